@@ -1,0 +1,5 @@
+/** `process.env` with `overlay` on top. `undefined` removes a variable, since JSON leaves it out. */
+export function environment(overlay: Record<string, string | undefined> = {}): Record<string, string | undefined> {
+  if (typeof overlay !== 'object' || Array.isArray(overlay)) throw new TypeError('The option `env` must be an object');
+  return { ...process.env, ...overlay };
+}

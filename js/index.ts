@@ -1,0 +1,3 @@
+export * from './config.js';
+export { CodexError, type CodexErrorDetails } from './error.js';
+export type * from './types.js';

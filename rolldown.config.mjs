@@ -1,0 +1,23 @@
+import { dts } from 'rolldown-plugin-dts';
+
+// One CommonJS file per entry serves both `import` and `require`, so there is one CodexError class.
+const script = (name, input) => ({
+  input,
+  platform: 'node',
+  external: ['codex-host'],
+  output: { file: `dist/${name}.js`, format: 'cjs' },
+});
+
+const types = (name, input, dir) => ({
+  input: { [name]: input },
+  platform: 'node',
+  plugins: [dts({ emitDtsOnly: true })],
+  output: { dir, format: 'es' },
+});
+
+export default [
+  script('index', 'js/index.ts'),
+  script('testing', 'js/testing/index.ts'),
+  types('index', 'js/index.ts', '.'),
+  types('testing', 'js/testing/index.ts', 'dist'),
+];

@@ -1,0 +1,4 @@
+//! The only code that imports napi. It converts values and holds no logic.
+
+mod config;
+mod json;

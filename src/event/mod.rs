@@ -1,0 +1,118 @@
+//! The events, usage and errors that every other module speaks.
+
+mod error;
+mod secret;
+mod tool;
+mod usage;
+
+use serde::{Deserialize, Serialize};
+
+pub use error::{ErrorCategory, Failure};
+pub use secret::{Redactor, Secret};
+pub use tool::ToolResult;
+pub use usage::Usage;
+
+/// One thing that happened in a turn. It serializes as the public `TurnEvent`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Event {
+    ThreadStarted {
+        thread_id: String,
+    },
+    TextDelta {
+        text: String,
+    },
+    TextEnd {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<Phase>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        abandoned: bool,
+    },
+    ThinkingDelta {
+        thinking: String,
+    },
+    ThinkingEnd,
+    ToolCallStart {
+        tool_call_id: String,
+        tool_name: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
+    },
+    /// The call's arguments, as JSON.
+    ToolCallDelta {
+        tool_call_id: String,
+        delta: String,
+    },
+    /// The arguments are complete; the tool may still be running.
+    ToolCallEnd {
+        tool_call_id: String,
+    },
+    ToolOutputDelta {
+        tool_call_id: String,
+        delta: String,
+    },
+    ToolResult {
+        tool_call_id: String,
+        tool_name: String,
+        result: ToolResult,
+    },
+    Notice {
+        kind: NoticeKind,
+        message: String,
+    },
+    Completion {
+        usage: Usage,
+        stop_reason: StopReason,
+    },
+    Error {
+        message: String,
+        category: ErrorCategory,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        retry_after_ms: Option<u64>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Commentary,
+    FinalAnswer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    Retry,
+    Warning,
+    SoftTimeout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Stop,
+    Cancel,
+}
+
+impl Event {
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::Notice { kind: NoticeKind::Warning, message: message.into() }
+    }
+
+    /// Roughly the bytes that this event holds, for bounding queues.
+    pub fn weight(&self) -> usize {
+        const FIXED: usize = size_of::<Event>();
+        FIXED
+            + match self {
+                Self::TextDelta { text }
+                | Self::ThinkingDelta { thinking: text }
+                | Self::ToolCallStart { detail: Some(text), .. }
+                | Self::ToolCallDelta { delta: text, .. }
+                | Self::ToolOutputDelta { delta: text, .. }
+                | Self::Notice { message: text, .. }
+                | Self::Error { message: text, .. } => text.len(),
+                Self::ToolResult { result, .. } => result.weight(),
+                _ => 0,
+            }
+    }
+}

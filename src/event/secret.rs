@@ -1,0 +1,91 @@
+//! Keys and tokens, and their removal from what a host gets to see.
+
+use std::fmt;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Event, Failure};
+
+/// A key or token. It has no `Display`, and its `Debug` hides it.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self(value.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(REDACTED)
+    }
+}
+
+const REDACTED: &str = "[redacted]";
+
+// Shorter values are placeholders such as "none" or "ollama", which also occur in ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+/// Replaces known secrets in text that came from Codex, a gateway or a tool.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    /// Longest first, so that no part of a secret that contains another is left.
+    secrets: Vec<(Secret, Finder<'static>)>,
+}
+
+impl Redactor {
+    pub fn add(&mut self, secret: &Secret) {
+        let value = secret.expose().trim();
+        // A gateway that rejects "Bearer KEY" quotes the key alone.
+        let value = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
+        if value.len() < SHORTEST_SECRET || self.secrets.iter().any(|(known, _)| known.expose() == value) {
+            return;
+        }
+        let position = self.secrets.partition_point(|(known, _)| known.expose().len() > value.len());
+        self.secrets.insert(position, (Secret::new(value), Finder::new(value).into_owned()));
+    }
+
+    pub fn text(&self, text: &mut String) {
+        for (secret, finder) in &self.secrets {
+            if finder.find(text.as_bytes()).is_some() {
+                *text = text.replace(secret.expose(), REDACTED);
+            }
+        }
+    }
+
+    /// Assistant text is left as the model wrote it.
+    pub fn event(&self, event: &mut Event) {
+        match event {
+            Event::ToolCallStart { detail: Some(text), .. }
+            | Event::ToolCallDelta { delta: text, .. }
+            | Event::ToolOutputDelta { delta: text, .. }
+            | Event::Notice { message: text, .. } => self.text(text),
+            Event::ToolResult { result, .. } => {
+                result.content.iter_mut().chain(&mut result.details).for_each(|value| self.value(value));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn failure(&self, failure: &mut Failure) {
+        self.text(&mut failure.message);
+        failure.stderr.iter_mut().for_each(|stderr| self.text(stderr));
+    }
+
+    fn value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.value(field)),
+            _ => {}
+        }
+    }
+}

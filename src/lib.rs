@@ -1,0 +1,11 @@
+//! Runs the OpenAI Codex CLI for a Node host. `docs/architecture.md` maps the modules.
+
+pub mod activity;
+mod binding;
+pub mod codex;
+pub mod config;
+pub mod event;
+pub mod guard;
+pub mod mcp;
+pub mod process;
+pub mod turn;
