@@ -1,0 +1,88 @@
+//! Reads and parses a Codex config file, with errors that never quote its text.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde_json::{Map, Value};
+use toml_edit::{Document, Item, TableLike};
+
+pub(super) const SIZE_LIMIT: u64 = 16 << 20;
+
+/// Displays as a clause with the cause, and leaves it to the caller to name the file.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("it is not a regular file")]
+    NotAFile,
+    #[error("it is larger than the limit of 16 MiB")]
+    TooLarge,
+    #[error("line {line} is not UTF-8, and Codex reads no other encoding")]
+    NotUtf8 { line: usize },
+    #[error("line {line} is not valid TOML: {cause}")]
+    Syntax { line: usize, cause: String },
+}
+
+/// The values in a config file, or `None` if there is no such file. Dates become strings.
+pub fn read_values(path: &Path) -> Result<Option<Map<String, Value>>, ReadError> {
+    read_text(path)?.map(|text| Ok(table_values(parse(&text)?.as_table()))).transpose()
+}
+
+pub(super) fn read_text(path: &Path) -> Result<Option<String>, ReadError> {
+    // Looking before opening keeps a FIFO from blocking the thread.
+    let size = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(error.into()),
+        Ok(metadata) if !metadata.is_file() => return Err(ReadError::NotAFile),
+        Ok(metadata) => metadata.len(),
+    };
+    if size > SIZE_LIMIT {
+        return Err(ReadError::TooLarge);
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    if File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
+        return Err(ReadError::TooLarge);
+    }
+    String::from_utf8(bytes)
+        .map(Some)
+        .map_err(|error| ReadError::NotUtf8 { line: line_at(error.as_bytes(), error.utf8_error().valid_up_to()) })
+}
+
+pub(super) fn parse(text: &str) -> Result<Document<&str>, ReadError> {
+    // The error's own Display quotes the line, which may hold a key.
+    Document::parse(text).map_err(|error| ReadError::Syntax {
+        line: line_at(text.as_bytes(), error.span().map_or(0, |span| span.start)),
+        cause: error.message().to_owned(),
+    })
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    memchr::memchr_iter(b'\n', text).take_while(|&newline| newline < offset).count() + 1
+}
+
+fn table_values(table: &dyn TableLike) -> Map<String, Value> {
+    table.iter().map(|(key, item)| (key.to_owned(), item_value(item))).collect()
+}
+
+pub(super) fn item_value(item: &Item) -> Value {
+    match item {
+        Item::None => Value::Null,
+        Item::Value(value) => plain_value(value),
+        Item::Table(table) => table_values(table).into(),
+        Item::ArrayOfTables(tables) => tables.iter().map(|table| table_values(table)).collect(),
+    }
+}
+
+fn plain_value(value: &toml_edit::Value) -> Value {
+    use toml_edit::Value as Toml;
+    match value {
+        Toml::String(text) => text.value().as_str().into(),
+        Toml::Integer(number) => (*number.value()).into(),
+        Toml::Float(number) => (*number.value()).into(),
+        Toml::Boolean(flag) => (*flag.value()).into(),
+        Toml::Datetime(date) => date.value().to_string().into(),
+        Toml::Array(items) => items.iter().map(plain_value).collect(),
+        Toml::InlineTable(table) => table_values(table).into(),
+    }
+}
