@@ -1,0 +1,143 @@
+//! The tools that a host lends, checked once, and the check of each call's arguments.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use jsonschema::{Draft, ValidationError, Validator};
+use rmcp::model::Tool;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::event::Failure;
+
+const LONGEST_NAME: usize = 64;
+const MOST_PROBLEMS: usize = 8;
+const MOST_NAMES: usize = 40;
+const LONGEST_QUOTE: usize = 300;
+
+/// A tool as the host describes it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub input_schema: Value,
+}
+
+/// Tools whose names and schemas are known to be usable.
+#[derive(Debug, Default)]
+pub struct Toolset {
+    listed: Vec<Tool>,
+    validators: HashMap<String, Validator>,
+}
+
+impl Toolset {
+    pub fn new(specs: Vec<ToolSpec>) -> Result<Self, Failure> {
+        check_names(&specs)?;
+        let mut toolset = Self::default();
+        for ToolSpec { name, description, input_schema } in specs {
+            let (schema, validator) = compile(input_schema)
+                .map_err(|problem| Failure::config(format!("tool {name:?}: inputSchema {problem}")))?;
+            toolset.listed.push(Tool::new(name.clone(), description, Arc::new(schema)));
+            toolset.validators.insert(name, validator);
+        }
+        Ok(toolset)
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.validators.contains_key(name)
+    }
+
+    /// In the host's order.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.listed.iter().map(|tool| tool.name.as_ref())
+    }
+
+    /// The error tells the model how to repair its call.
+    pub fn check(&self, name: &str, arguments: &Value) -> Result<(), String> {
+        let validator = self.validators.get(name).ok_or_else(|| self.unknown(name))?;
+        if validator.is_valid(arguments) {
+            return Ok(());
+        }
+        let mut message = format!("Invalid arguments for {name}:\n");
+        let mut errors = validator.iter_errors(arguments);
+        for error in errors.by_ref().take(MOST_PROBLEMS) {
+            // Masked, because a wrong value may be megabytes long and the model has just written it.
+            let problem = clip(error.masked_with("the value").to_string());
+            let _ = writeln!(message, "- arguments{}: {problem}", clip(error.instance_path().to_string()));
+        }
+        if errors.next().is_some() {
+            message.push_str("- and more\n");
+        }
+        Err(message + "The tool did not run. Correct the arguments and call it again.")
+    }
+
+    pub(super) fn listed(&self) -> &[Tool] {
+        &self.listed
+    }
+
+    fn unknown(&self, name: &str) -> String {
+        let name = clip(name.to_owned());
+        let known = self.names().take(MOST_NAMES).collect::<Vec<_>>().join(", ");
+        match self.listed.len() {
+            0 => format!("Unknown tool {name:?}. This server has no tools."),
+            1..=MOST_NAMES => format!("Unknown tool {name:?}. The tools are: {known}."),
+            count => format!("Unknown tool {name:?}. The tools are: {known} and {} more.", count - MOST_NAMES),
+        }
+    }
+}
+
+fn check_names(specs: &[ToolSpec]) -> Result<(), Failure> {
+    let mut seen = HashMap::with_capacity(specs.len());
+    for ToolSpec { name, .. } in specs {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+        if name.is_empty() || name.len() > LONGEST_NAME || !name.bytes().all(allowed) {
+            return Err(Failure::config(format!(
+                "invalid tool name {:?}. Use 1 to {LONGEST_NAME} ASCII letters, digits, \"_\" or \"-\".",
+                clip(name.clone())
+            )));
+        }
+        if let Some(other) = seen.insert(name.replace('-', "_"), name) {
+            return Err(Failure::config(if other == name {
+                format!("duplicate tool name {name:?}. Give each tool its own name.")
+            } else {
+                format!("tools {other:?} and {name:?} are duplicates to Codex, which reads \"-\" as \"_\". Rename one.")
+            }));
+        }
+    }
+    Ok(())
+}
+
+/// The schema as it is listed and its validator, or the rest of a sentence that starts with "inputSchema".
+fn compile(mut schema: Value) -> Result<(Map<String, Value>, Validator), String> {
+    const NOT_AN_OBJECT: &str = "must describe an object. Use { type: \"object\", properties: { … } }.";
+    // MCP clients refuse the whole list when one schema leaves out its type.
+    if schema.as_object_mut().is_some_and(|fields| *fields.entry("type").or_insert("object".into()) != "object") {
+        return Err(NOT_AN_OBJECT.into());
+    }
+    let validator = build(&schema);
+    let Value::Object(fields) = schema else { return Err(NOT_AN_OBJECT.into()) };
+    let validator = validator.map_err(|error| {
+        let (place, problem) = (clip(error.instance_path().to_string()), clip(error.to_string()));
+        format!("is not a valid, self-contained JSON Schema. Correct it at #{place}: {problem}")
+    })?;
+    Ok((fields, validator))
+}
+
+fn build(schema: &Value) -> Result<Validator, ValidationError<'static>> {
+    let options = || jsonschema::options().offline();
+    options().build(schema).or_else(|error| match schema.get("$schema") {
+        Some(_) => Err(error),
+        // MCP's default is 2020-12, but TypeBox writes draft 7 tuples without saying so.
+        None => options().with_draft(Draft::Draft7).build(schema).map_err(|_| error),
+    })
+}
+
+fn clip(mut text: String) -> String {
+    if text.len() > LONGEST_QUOTE {
+        text.truncate(text.floor_char_boundary(LONGEST_QUOTE));
+        text.push('…');
+    }
+    text
+}
