@@ -1,1 +1,47 @@
-//! writes
+//! The paths that an action is seen to write: absolute, normalised, in order and without duplicates.
+
+mod arguments;
+mod options;
+mod patch;
+mod programs;
+mod scope;
+mod shell;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod word;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use scope::Scope;
+use targets::Targets;
+
+/// What a shell command writes. It looks at the disk only to learn whether a copy's destination is a folder.
+pub fn of_command(command: &str, cwd: &Path) -> Vec<PathBuf> {
+    of_command_with_home(command, cwd, None)
+}
+
+/// [`of_command`] that also resolves `~` and `$HOME`.
+pub fn of_command_with_home(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+    let mut scope = Scope::new(cwd, home, command.len());
+    shell::walk(command, &mut scope);
+    scope.targets.into_paths()
+}
+
+/// What a patch in the `apply_patch` format adds, updates, moves or deletes.
+pub fn of_patch(patch: &str, cwd: &Path) -> Vec<PathBuf> {
+    resolve_all(patch::paths(patch), cwd)
+}
+
+/// The paths among a tool's arguments. Only the host knows whether the tool writes them.
+pub fn of_arguments(arguments: &Value, cwd: &Path) -> Vec<PathBuf> {
+    resolve_all(arguments::paths(arguments), cwd)
+}
+
+fn resolve_all(paths: Vec<&str>, cwd: &Path) -> Vec<PathBuf> {
+    let mut targets = Targets::default();
+    paths.into_iter().filter_map(|path| targets::resolve(Some(cwd), path)).for_each(|path| targets.add(path));
+    targets.into_paths()
+}
