@@ -40,4 +40,14 @@ impl Failure {
     pub fn config(message: impl Into<String>) -> Self {
         Self::new(ErrorCategory::Config, message)
     }
+
+    pub fn session(message: impl Into<String>) -> Self {
+        Self::new(ErrorCategory::Session, message)
+    }
+}
+
+impl From<tokio::task::JoinError> for Failure {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::new(ErrorCategory::Crash, format!("codex-host has a bug; please report it: {error}"))
+    }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use error::{ErrorCategory, Failure};
 pub use secret::{Redactor, Secret};
-pub use tool::ToolResult;
+pub use tool::{ToolCall, ToolResult};
 pub use usage::Usage;
 
 /// One thing that happened in a turn. It serializes as the public `TurnEvent`.

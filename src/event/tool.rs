@@ -1,7 +1,43 @@
-//! What a tool call returned.
+//! A tool call, and what it returned.
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+
+use super::Event;
+
+/// A call as the host is shown it.
+pub struct ToolCall {
+    pub name: String,
+    detail: Option<String>,
+    arguments: String,
+}
+
+impl ToolCall {
+    pub fn new(name: impl Into<String>, detail: Option<String>, arguments: &Value) -> Self {
+        let arguments = if arguments.is_null() { "{}".to_owned() } else { arguments.to_string() };
+        Self { name: name.into(), detail, arguments }
+    }
+
+    pub fn command(command: String) -> Self {
+        let arguments = json!({ "command": command });
+        Self::new("Bash", Some(command), &arguments)
+    }
+
+    /// Short enough for the providers that a host may replay it to.
+    pub fn unique_id() -> String {
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        format!("call_{:016x}", high ^ low)
+    }
+
+    /// All of the call but its result.
+    pub fn events(self, id: &str) -> [Event; 3] {
+        [
+            Event::ToolCallStart { tool_call_id: id.to_owned(), tool_name: self.name, detail: self.detail },
+            Event::ToolCallDelta { tool_call_id: id.to_owned(), delta: self.arguments },
+            Event::ToolCallEnd { tool_call_id: id.to_owned() },
+        ]
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,0 +1,76 @@
+//! Process groups on Linux and macOS, each led by a watchdog shell.
+//!
+//! Only another process can clean up after a host that was SIGKILLed. PDEATHSIG is Linux alone, reaches no
+//! grandchild, and needs `pre_exec`, which makes every spawn fork the host's whole heap.
+
+use std::ffi::OsString;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::Mark;
+
+pub struct Group {
+    id: Pid,
+    watchdog: Mutex<Child>,
+    /// Closing this, or dying, sets the watchdog off.
+    leash: Mutex<Option<ChildStdin>>,
+}
+
+impl Group {
+    pub fn new(mark: &Mark, grace: Duration, litter: &[PathBuf]) -> io::Result<Self> {
+        let mut path = OsString::from("/usr/bin:/bin:");
+        path.extend(std::env::var_os("PATH"));
+        let mut watchdog = Command::new("/bin/sh")
+            .args(["-c", r#"eval "$SCRIPT""#, "codex-host-watchdog", mark.variable()])
+            .arg(format!("{:.3}", grace.as_secs_f64()))
+            .args(litter)
+            .env_clear()
+            .env("PATH", path)
+            .env("SCRIPT", include_str!("watchdog.sh"))
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()
+            .map_err(|error| io::Error::other(format!("/bin/sh, which supervises it, did not start: {error}")))?;
+        Ok(Self { id: Pid::from_child(&watchdog), leash: watchdog.stdin.take().into(), watchdog: watchdog.into() })
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let child = command.process_group(self.id.as_raw_nonzero().get()).spawn()?;
+        if let Some(leash) = self.leash.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+            // If the watchdog is gone, `kill` still ends the group.
+            let _ = leash.write_all(format!("{}\n", child.id()).as_bytes());
+        }
+        Ok(child)
+    }
+
+    /// Starts to stop the group: SIGTERM, then SIGKILL after the grace.
+    pub fn stop(&self) {
+        self.leash.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    /// Only valid before `finish` returns: until then the unreaped watchdog keeps the id from being reused.
+    pub fn kill(&self) {
+        let _ = kill_process_group(self.id, Signal::KILL);
+    }
+
+    /// Stops the group, and blocks until nothing is left of it.
+    pub fn finish(&self) {
+        self.stop();
+        let _ = self.watchdog.lock().unwrap_or_else(PoisonError::into_inner).wait();
+    }
+}
+
+pub fn create_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
+}

@@ -1,0 +1,60 @@
+//! Job Objects, which Windows kills when their last handle closes: on request, or because the host died.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use win32job::{ExtendedLimitInfo, Job};
+
+use super::Mark;
+
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
+
+pub struct Group {
+    job: Mutex<Option<Job>>,
+}
+
+impl Group {
+    /// A job holds every descendant and files delete themselves, so only the other systems need the arguments.
+    pub fn new(_mark: &Mark, _grace: Duration, _litter: &[PathBuf]) -> io::Result<Self> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        Ok(Self { job: Some(job).into() })
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let mut child = command.creation_flags(CREATE_NO_WINDOW).spawn()?;
+        // Codex starts nothing before it has read stdin, so no descendant can miss the job.
+        if let Some(job) = self.job.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
+            && let Err(error) = job.assign_process(child.as_raw_handle() as isize)
+        {
+            let _ = child.kill();
+            return Err(error.into());
+        }
+        Ok(child)
+    }
+
+    /// A process without a console cannot be signalled, so there is no gentle way.
+    pub fn stop(&self) {
+        self.kill();
+    }
+
+    pub fn kill(&self) {
+        self.job.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    pub fn finish(&self) {
+        self.kill();
+    }
+}
+
+/// The file inherits the access list of its folder, which is in the user's profile.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).custom_flags(FILE_FLAG_DELETE_ON_CLOSE).open(path)
+}
