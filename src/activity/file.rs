@@ -32,7 +32,7 @@ pub fn create_next(dir: &Path, name: &str) -> io::Result<(PathBuf, File)> {
 
 fn create_numbered(dir: &Path, number: u128, name: &str) -> io::Result<(PathBuf, File)> {
     // An earlier holder of the claim made its log before it let go.
-    if highest_number(dir)? >= number {
+    if numbers(dir)?.contains(&number) {
         return Err(ErrorKind::AlreadyExists.into());
     }
     let path = dir.join(format!("{number:03}-{}.jsonl", safe_name(name)));
@@ -47,7 +47,11 @@ fn create_private(path: &Path) -> io::Result<File> {
 }
 
 fn highest_number(dir: &Path) -> io::Result<u128> {
-    fs::read_dir(dir)?.try_fold(0, |highest, entry| Ok(highest.max(number_of(&entry?.file_name()).unwrap_or(0))))
+    Ok(numbers(dir)?.into_iter().max().unwrap_or(0))
+}
+
+fn numbers(dir: &Path) -> io::Result<Vec<u128>> {
+    fs::read_dir(dir)?.filter_map(|entry| entry.map(|entry| number_of(&entry.file_name())).transpose()).collect()
 }
 
 fn number_of(file_name: &OsStr) -> Option<u128> {

@@ -2,6 +2,8 @@
 
 mod entry;
 mod file;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};

@@ -5,6 +5,8 @@ mod calls;
 mod endpoint;
 mod handler;
 mod result;
+#[cfg(test)]
+mod tests;
 mod toolset;
 
 use serde_json::{Map, Value};

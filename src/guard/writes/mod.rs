@@ -1,6 +1,7 @@
 //! The paths that an action is seen to write: absolute, normalised, in order and without duplicates.
 
 mod arguments;
+mod heredoc;
 mod options;
 mod patch;
 mod programs;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use super::targets::{Targets, resolve};
 
@@ -11,6 +12,8 @@ pub const UNKNOWN: &str = "\u{FFFF}";
 
 const FUEL_PER_BYTE: usize = 8;
 const LEAST_FUEL: usize = 1 << 20;
+// The parser takes quadratic time to recover from some long runs of syntax errors.
+const LONGEST_PARSE: Duration = Duration::from_secs(10);
 
 /// `None` after a `cd` to an unknown place.
 pub type Folder = Option<Rc<Path>>;
@@ -26,6 +29,7 @@ pub struct Scope {
     made_folders: HashSet<PathBuf>,
     /// The bytes left for variables, braces, loops and inner scripts, each of which can multiply the work.
     fuel: usize,
+    started: Instant,
 }
 
 impl Scope {
@@ -39,12 +43,17 @@ impl Scope {
             variables: home.and_then(Path::to_str).map(|home| ("HOME".into(), home.into())).into_iter().collect(),
             made_folders: HashSet::new(),
             fuel: LEAST_FUEL + FUEL_PER_BYTE * script_length,
+            started: Instant::now(),
         }
     }
 
     /// Whether that many more bytes may be worked on.
     pub fn spend(&mut self, bytes: usize) -> bool {
         self.fuel.checked_sub(bytes).map(|left| self.fuel = left).is_some()
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.started.elapsed() > LONGEST_PARSE
     }
 
     pub fn assign(&mut self, name: &str, value: String) {

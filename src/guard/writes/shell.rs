@@ -2,21 +2,35 @@
 
 use std::rc::Rc;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
+use super::heredoc::Lifted;
 use super::programs;
 use super::scope::{Folder, Scope, UNKNOWN};
 use super::word::{self, children, text};
 
-pub fn walk(source: &str, scope: &mut Scope) {
-    let mut parser = Parser::new();
-    let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
-    let Some(tree) = tree else { return };
+const CHUNK: usize = 1024;
+
+pub fn walk(script: &str, scope: &mut Scope) {
+    let lifted = &Lifted::new(script);
+    let source = lifted.script.as_str();
+    let Some(tree) = parse(source, scope) else { return };
     // A stack of steps and not recursion, because a tree is as deep as its script is long.
-    let mut walker = Walker { source, scope, steps: vec![Step::visit(tree.root_node())], piped: Rc::default() };
+    let mut walker = Walker { lifted, source, scope, steps: vec![Step::visit(tree.root_node())], piped: Rc::default() };
     while let Some(step) = walker.steps.pop() {
         walker.take(step);
     }
+}
+
+fn parse(source: &str, scope: &Scope) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    // Ending the input early keeps the tree of what came before.
+    let mut read = |offset: usize, _| {
+        let rest = source.as_bytes().get(offset..).filter(|_| !scope.is_overdue()).unwrap_or_default();
+        &rest[..rest.len().min(CHUNK)]
+    };
+    parser.parse_with_options(&mut read, None, None)
 }
 
 enum Step<'a> {
@@ -34,6 +48,7 @@ impl<'a> Step<'a> {
 }
 
 struct Walker<'a> {
+    lifted: &'a Lifted<'a>,
     source: &'a str,
     scope: &'a mut Scope,
     steps: Vec<Step<'a>>,
@@ -155,27 +170,14 @@ impl<'a> Walker<'a> {
 
     fn redirect(&mut self, redirects: &[Node<'a>]) -> Redirected<'a> {
         let mut found = Redirected::default();
-        let mut later = Vec::new();
-        let mut pending: Vec<Node> = redirects.iter().rev().copied().collect();
-        while let Some(redirect) = pending.pop() {
-            let mut inner = children(redirect);
-            // The grammar puts the rest of the line inside a redirection: more of them, arguments, further commands.
-            pending.extend(inner.iter().rev().filter(|child| is_redirect(**child)));
-            inner.retain(|child| !is_redirect(*child));
-            match redirect.kind() {
-                "file_redirect" => self.redirect_file(redirect, &mut found),
-                "herestring_redirect" => {
-                    found.input = inner.last().map(|word| word::value(*word, self.source, self.scope).into());
-                }
-                _ => {
-                    found.arguments.extend(redirect.children_by_field_name("argument", &mut redirect.walk()));
-                    let body = inner.iter().find(|child| child.kind() == "heredoc_body");
-                    found.input = body.map(|body| text(*body, self.source).into());
-                }
+        for &redirect in redirects {
+            if redirect.kind() == "file_redirect" {
+                self.redirect_file(redirect, &mut found);
+            } else if let Some(word) = children(redirect).pop() {
+                found.input = Some(word::value(word, self.source, self.scope).into());
             }
-            later.extend(inner);
         }
-        self.then_visit(later);
+        self.then_visit(redirects.iter().copied().flat_map(children).collect());
         found
     }
 
@@ -184,7 +186,15 @@ impl<'a> Walker<'a> {
         let operator = redirect.children(&mut cursor).find(|child| !child.is_named()).map_or("", |child| child.kind());
         let mut words = redirect.children_by_field_name("destination", &mut cursor);
         let Some(destination) = words.next() else { return };
+        // The grammar takes the arguments after a redirection for more destinations.
         found.arguments.extend(words);
+        if let Some(heredoc) = self.lifted.heredoc(text(destination, self.source)) {
+            found.input = Some(heredoc.body.into());
+            if heredoc.expands && (heredoc.body.contains("$(") || heredoc.body.contains('`')) {
+                // In double quotes the body expands in the same way.
+                programs::run(&["eval", &format!(": \"{}\"", heredoc.body.replace('"', "'"))], "", self.scope);
+            }
+        }
         let path = word::value(destination, self.source, self.scope);
         let is_descriptor = path.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
         if matches!(operator, ">" | ">>" | ">|" | "&>" | "&>>") || (operator == ">&" && !is_descriptor) {
@@ -198,5 +208,5 @@ impl<'a> Walker<'a> {
 }
 
 fn is_redirect(node: Node) -> bool {
-    matches!(node.kind(), "file_redirect" | "heredoc_redirect" | "herestring_redirect")
+    matches!(node.kind(), "file_redirect" | "herestring_redirect")
 }

@@ -57,6 +57,13 @@ fn heredocs_are_text_unless_something_runs_them() {
         ("cat <<EOF > a && rm b\nx\nEOF", "a, b"),
         ("cat <<EOF > a; rm b\nx\nEOF", "a, b"),
         ("cat > a <<-EOF\n\tx\n\tEOF\ncat > b <<EOF\ny\nEOF\n", "a, b"),
+        ("cat <<A > a && cat <<B > b\nx > y\nA\nz\nB\nrm c", "a, b, c"),
+        ("if x; then cat > a <<EOF; fi\nx > y\nEOF\nrm b", "a, b"),
+        ("(cat > a <<E\"O\"F)\nx\nEOF\nrm b", "a, b"),
+        ("cat <<EOF>a\nEOFX > y\n  EOF\nit's > z\nEOF\nrm b", "a, b"),
+        ("x \"$(cat <<EOF\ny\nEOF)\"\nrm a", "a"),
+        ("echo '<<A' \"<<B\" $'\\'<<C' $((1<<2)) # it's <<D\nrm a", "a"),
+        ("cat <<EOF\n\"$(rm \"a b\")\nEOF", "a b"),
         ("cat > a <<EOF\nEOF\nrm b", "a, b"),
         ("cat > a <<EOF\nnever closed", "a"),
         ("cat <<EOF\n$(rm a)\nEOF", "a"),
@@ -141,6 +148,7 @@ fn words_are_read_as_the_shell_reads_them() {
         ("F=a; D=\"d e\"; rm $F \"$D/${F}.md\" \"$F $F\"", "a, d e/a.md, a a"),
         ("export F='a b'; rm $F", "a, b"),
         ("F=a; F=$(x); rm $F $G/b \"${H:-c}\"", ""),
+        ("echo a\n\\rm b\\\nc", "bc"),
         ("F=a x; rm $F", ""),
         ("rm $PWD/a \"$(pwd)/b\"", "a, b"),
         ("rm d/{a,b}.md {c}", "d/a.md, d/b.md, {c}"),
@@ -187,7 +195,7 @@ fn a_tool_writes_the_arguments_that_are_named_like_paths() {
 
 #[test]
 fn deep_or_multiplying_scripts_end_and_hide_no_plain_write() {
-    let nested = |open: &str, close: &str| format!("{}x{}", open.repeat(20_000), close.repeat(20_000));
+    let nested = |open: &str, close: &str| format!("{}x{}", open.repeat(5_000), close.repeat(5_000));
     let scripts = [
         nested("( ", " )"),
         nested("echo \"$(", ")\""),
@@ -199,17 +207,18 @@ fn deep_or_multiplying_scripts_end_and_hide_no_plain_write() {
         nested("cd d; ", ""),
         nested("A=x$A$A; ", ""),
         nested("for i in a b; do ", "; done"),
-        format!("echo {}", "{a,b}".repeat(20_000)),
+        format!("echo {}", "{a,b}".repeat(5_000)),
         "A='eval $A; eval $A; eval $A; eval $A'; eval \"$A\"".into(),
-        format!("cat <<EOF\n{}\nEOF", "$A some text ".repeat(20_000)),
+        format!("cat <<EOF\n{}\nEOF", "$A some text ".repeat(5_000)),
         format!("cat <<EOF\n{}EOF", "some text\n".repeat(200_000)),
         format!("cat {}\n{}", "<<EOF ".repeat(300), "EOF\n".repeat(300)),
         format!("cat <<{0}\nx\n{0}", "E".repeat(2000)),
+        format!("cat <<EOF\n{}\nEOF", "$(a) some text ".repeat(5_000)),
     ];
-    for script in scripts {
-        let started = std::time::Instant::now();
-        let w = writes(&format!("rm /a\n{script}\nrm /b"));
-        eprintln!("{:?} {:?} {w}", &script[..20], started.elapsed());
+    // On a small stack, so that recursion over the tree would not go unnoticed.
+    let run = move || scripts.map(|script| writes(&format!("rm /a\n{script}\nrm /b")));
+    for paths in std::thread::Builder::new().stack_size(512 << 10).spawn(run).unwrap().join().unwrap() {
+        assert_eq!(paths, "/a, /b");
     }
 }
 
