@@ -9,6 +9,9 @@ use crate::process::Environment;
 
 pub const PROVIDERS_VARIABLE: &str = "PAPERCLIP_CODEX_PROVIDERS";
 
+/// Built-in providers of which Codex lets a few settings be changed.
+pub(super) const BEDROCK_IDS: [&str; 2] = ["amazon-bedrock", "amazon-bedrock-runtime"];
+
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{env:([A-Za-z_][A-Za-z0-9_]*)\}").expect("the pattern is valid"));
 
@@ -24,7 +27,7 @@ pub struct Providers {
 #[derive(Clone)]
 pub struct Provider {
     pub id: String,
-    /// With `{env:VAR}` expanded, nulls dropped and a missing `name` set to the id.
+    /// With `{env:VAR}` expanded, nulls dropped and a missing `name` set to the id, except for Bedrock.
     pub settings: Map<String, Value>,
     pub placeholders: Vec<Placeholder>,
 }
@@ -129,8 +132,10 @@ impl Provider {
     fn new(id: String, mut settings: Map<String, Value>, env: &Environment) -> Self {
         let mut expansion = Expansion { env, path: Vec::new(), found: Vec::new() };
         expansion.object(&mut settings);
-        // Codex refuses a provider without a name.
-        settings.entry("name").or_insert_with(|| id.clone().into());
+        // Codex refuses a provider without a name, and a Bedrock override with one.
+        if !BEDROCK_IDS.contains(&id.as_str()) {
+            settings.entry("name").or_insert_with(|| id.clone().into());
+        }
         Self { id, settings, placeholders: expansion.found }
     }
 

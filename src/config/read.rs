@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
 
 pub(super) const SIZE_LIMIT: u64 = 16 << 20;
+/// A file at the limit must still be readable, and so restorable, once providers and edits are in it.
+pub(super) const MERGED_SIZE_LIMIT: u64 = 2 * SIZE_LIMIT;
 
 /// Displays as a clause with the cause, and leaves it to the caller to name the file.
 #[derive(Debug, thiserror::Error)]
@@ -26,10 +28,14 @@ pub enum ReadError {
 
 /// The values in a config file, or `None` if there is no such file. Dates become strings.
 pub fn read_values(path: &Path) -> Result<Option<Map<String, Value>>, ReadError> {
-    read_text(path)?.map(|text| Ok(table_values(parse(&text)?.as_table()))).transpose()
+    read_text(path, SIZE_LIMIT)?.as_deref().map(parse_values).transpose()
 }
 
-pub(super) fn read_text(path: &Path) -> Result<Option<String>, ReadError> {
+pub(super) fn parse_values(text: &str) -> Result<Map<String, Value>, ReadError> {
+    Ok(table_values(parse(text)?.as_table()))
+}
+
+pub(super) fn read_text(path: &Path, limit: u64) -> Result<Option<String>, ReadError> {
     // Looking before opening keeps a FIFO from blocking the thread.
     let size = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -37,11 +43,11 @@ pub(super) fn read_text(path: &Path) -> Result<Option<String>, ReadError> {
         Ok(metadata) if !metadata.is_file() => return Err(ReadError::NotAFile),
         Ok(metadata) => metadata.len(),
     };
-    if size > SIZE_LIMIT {
+    if size > limit {
         return Err(ReadError::TooLarge);
     }
     let mut bytes = Vec::with_capacity(size as usize);
-    if File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
+    if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(ReadError::TooLarge);
     }
     String::from_utf8(bytes)
@@ -57,7 +63,7 @@ pub(super) fn parse(text: &str) -> Result<Document<&str>, ReadError> {
     })
 }
 
-fn line_at(text: &[u8], offset: usize) -> usize {
+pub(super) fn line_at(text: &[u8], offset: usize) -> usize {
     memchr::memchr_iter(b'\n', text).take_while(|&newline| newline < offset).count() + 1
 }
 
@@ -65,7 +71,7 @@ fn table_values(table: &dyn TableLike) -> Map<String, Value> {
     table.iter().map(|(key, item)| (key.to_owned(), item_value(item))).collect()
 }
 
-pub(super) fn item_value(item: &Item) -> Value {
+fn item_value(item: &Item) -> Value {
     match item {
         Item::None => Value::Null,
         Item::Value(value) => plain_value(value),

@@ -1,0 +1,67 @@
+//! Merges providers into the text of a config file.
+
+use serde_json::{Map, Value};
+
+use super::blocks::{Ids, ROOT, TABLES};
+use super::literal::{toml_key, toml_literal};
+use super::outline::{Line, Subject, line_ending, outline, push_lines, split_bom, unfold_providers, without};
+use super::providers::Providers;
+use super::read::{ReadError, SIZE_LIMIT, line_at, parse};
+
+#[derive(Debug, thiserror::Error)]
+pub enum MergeError {
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    #[error("line {line} sets model_providers to something other than a table")]
+    ProvidersNotATable { line: usize },
+    #[error("the providers are too large or too deeply nested for it")]
+    Unrepresentable,
+}
+
+/// `document`, which has no managed blocks, with `providers` in place of any of the same name.
+pub fn merge(document: &str, providers: &Providers) -> Result<String, MergeError> {
+    if let Some(item) = parse(document)?.get("model_providers").filter(|item| !item.is_table_like()) {
+        let line = line_at(document.as_bytes(), item.span().map_or(0, |span| span.start));
+        return Err(MergeError::ProvidersNotATable { line });
+    }
+
+    let ending = line_ending(document);
+    let (bom, body) = split_bom(document);
+    let body = unfold_providers(body);
+    let lines = outline(&body);
+    let ids = providers.iter().map(|provider| provider.id.as_str()).collect();
+    let kept = without(&body, &lines, &definitions(&lines, &ids, providers.selected().is_some()));
+
+    let mut merged = bom.to_owned();
+    if let Some(selected) = providers.selected() {
+        let selection = format!("model_provider = {}", toml_literal(&selected.id.as_str().into()));
+        merged.extend([ROOT.begin, ending, &selection, ending, ROOT.end, ending]);
+    }
+    merged.push_str(&kept);
+    let tables: Vec<_> = providers.iter().map(|it| provider_table(&it.id, &it.settings, ending)).collect();
+    let block = [TABLES.begin, ending, TABLES.signature, ending, &tables.join(ending), TABLES.end, ending];
+    push_lines(&mut merged, &block.concat(), ending);
+
+    if merged.len().saturating_sub(document.len()) as u64 > SIZE_LIMIT / 2 || parse(&merged).is_err() {
+        return Err(MergeError::Unrepresentable);
+    }
+    Ok(merged)
+}
+
+/// Flags the lines that define any of `ids`, and the root `model_provider` if `selection` is set.
+pub fn definitions(lines: &[Line], ids: &Ids, selection: bool) -> Vec<bool> {
+    let is_defining = |line: &Line| match &line.subject {
+        Subject::Selection => selection,
+        Subject::Provider(id) => ids.contains(&**id),
+        _ => false,
+    };
+    lines.iter().map(is_defining).collect()
+}
+
+pub fn provider_table(id: &str, settings: &Map<String, Value>, ending: &str) -> String {
+    let mut table = format!("[model_providers.{}]{ending}", toml_key(id));
+    for (key, value) in settings {
+        table.extend([&toml_key(key), " = ", &toml_literal(value), ending]);
+    }
+    table
+}
