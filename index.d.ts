@@ -77,8 +77,10 @@ interface ThreadOptions {
   env?: Record<string, string | undefined>;
   /** Any other Codex setting, nested or with dotted keys. The options above win over it. */
   config?: Record<string, unknown>;
+  /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */
+  configOverrides?: string[];
 }
-/** Limits on a turn, in milliseconds. None is set by default. */
+/** Limits on a turn, in milliseconds. Soft, idle and hard are not set by default. */
 interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
@@ -88,6 +90,8 @@ interface Timeouts {
   hardMs?: number;
   /** How long Codex has to stop by itself after an abort or a timeout. Default: 1,000. */
   graceMs?: number;
+  /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
+  guardMs?: number;
 }
 /** One prompt. */
 interface TurnInput {
@@ -119,6 +123,12 @@ interface Usage {
 }
 /** `'cancel'` when the host ended the turn. */
 type StopReason = 'stop' | 'cancel';
+/** The gateway that a turn went to. Absent for Codex's built-in providers. */
+interface ProviderUsed {
+  id: string;
+  /** Without credentials or query. */
+  baseUrl?: string;
+}
 /** What a turn came to. */
 interface TurnResult {
   /** The final message. */
@@ -131,6 +141,7 @@ interface TurnResult {
   usage: Usage;
   /** The size of the last model request. */
   contextTokens?: number;
+  provider?: ProviderUsed;
   activityLogPath?: string;
 }
 /** A block of an MCP tool result. */
@@ -269,19 +280,51 @@ interface CodexThread extends AsyncDisposable {
   /** Cancels its turn and releases the thread. */
   close(): Promise<void>;
 }
+/** What `startToolBridge` serves. */
+interface ToolBridgeOptions {
+  tools: Tool[];
+  /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
+  guard?: Guard;
+  /** The MCP server's name in `codexArgs`. Default: `'host_tools'`. */
+  toolNamespace?: string;
+}
 /** A running MCP server for a host that starts Codex itself. */
 interface ToolBridge extends AsyncDisposable {
   url: string;
   /** The bearer token that every request must carry. */
   token: string;
+  /** Arguments for `codex exec` that add this bridge, and the guard's hooks. */
+  codexArgs: string[];
+  /** The variables that those arguments refer to. */
+  codexEnv: Record<string, string>;
   close(): Promise<void>;
 }
+/** Serves tools over MCP on loopback, for a host that starts Codex itself. It does not keep Node alive. */
+declare function startToolBridge(options: ToolBridgeOptions): Promise<ToolBridge>;
+/** What {@link prepareCodexRuntimeConfig} did, and the way to undo it. */
+interface PreparedCodexRuntimeConfig {
+  /** What was merged, healed or refused, for the run's log. They never hold a secret. */
+  notes: string[];
+  /** Restores config.toml and keeps edits made since, unless a newer call owns the file. Safe to call twice. */
+  cleanup(): Promise<void>;
+}
+/**
+ * Merges the providers in `PAPERCLIP_CODEX_PROVIDERS` into `codexHome`'s config.toml, after healing what a crashed
+ * run left there. `env` is laid over `process.env`. A `codexHome` of `null` is managed by the user and never touched.
+ */
+declare function prepareCodexRuntimeConfig(input: {
+  env: Record<string, string>;
+  codexHome: string | null;
+}): Promise<PreparedCodexRuntimeConfig>;
+/** Returns the text of a config.toml without the provider blocks that a merge put in it. */
+declare function stripManagedCodexProviderBlocks(content: string): string;
 /** What is known about a failure besides its message. */
 interface CodexErrorDetails {
   category: ErrorCategory;
   retryAfterMs?: number;
   threadId?: string;
   usage?: Usage;
+  provider?: ProviderUsed;
   exitCode?: number;
   stderr?: string;
   activityLogPath?: string;
@@ -296,10 +339,17 @@ declare class CodexError extends Error implements CodexErrorDetails {
   readonly threadId?: string;
   /** What the turn had used when it failed. */
   readonly usage?: Usage;
+  readonly provider?: ProviderUsed;
   readonly exitCode?: number;
   /** The tail of Codex's stderr. */
   readonly stderr?: string;
   readonly activityLogPath?: string;
   constructor(message: string, details: CodexErrorDetails);
 }
-export { Awaitable, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, Guard, GuardAction, GuardVerdict, McpContent, McpServer, McpToolResult, OnEvent, Provider, Providers, Sandbox, StopReason, ThreadOptions, Timeouts, Tool, ToolBridge, ToolCall, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage };
+/** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
+declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<TurnResult>;
+/** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
+declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
+/** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
+declare function startCodexServer(options?: CodexOptions): Promise<CodexServer>;
+export { Awaitable, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, Guard, GuardAction, GuardVerdict, McpContent, McpServer, McpToolResult, OnEvent, PreparedCodexRuntimeConfig, Provider, ProviderUsed, Providers, Sandbox, StopReason, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

@@ -18,6 +18,7 @@ const types = (name, input, dir) => ({
 export default [
   script('index', 'js/index.ts'),
   script('testing', 'js/testing/index.ts'),
+  script('cli', 'js/cli/index.ts'),
   types('index', 'js/index.ts', '.'),
   types('testing', 'js/testing/index.ts', 'dist'),
 ];

@@ -1,4 +1,4 @@
-import type { ErrorCategory, Usage } from './types.js';
+import type { ErrorCategory, ProviderUsed, Usage } from './types.js';
 
 /** What is known about a failure besides its message. */
 export interface CodexErrorDetails {
@@ -6,6 +6,7 @@ export interface CodexErrorDetails {
   retryAfterMs?: number;
   threadId?: string;
   usage?: Usage;
+  provider?: ProviderUsed;
   exitCode?: number;
   stderr?: string;
   activityLogPath?: string;
@@ -21,6 +22,7 @@ export class CodexError extends Error implements CodexErrorDetails {
   declare readonly threadId?: string;
   /** What the turn had used when it failed. */
   declare readonly usage?: Usage;
+  declare readonly provider?: ProviderUsed;
   declare readonly exitCode?: number;
   /** The tail of Codex's stderr. */
   declare readonly stderr?: string;

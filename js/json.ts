@@ -24,3 +24,10 @@ export function unwrap<T>(json: string): T {
   if ('Ok' in reply) return reply.Ok;
   throw 'typeError' in reply.Err ? new TypeError(reply.Err.typeError) : toError(reply.Err.failure);
 }
+
+/** Throws an error from the addon as the TypeError or CodexError that it stands for. */
+export function rethrow(error: unknown): never {
+  const { message } = error as Partial<Error>;
+  if (message?.startsWith('{"Err":')) unwrap(message);
+  throw error;
+}

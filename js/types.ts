@@ -79,9 +79,11 @@ export interface ThreadOptions {
   env?: Record<string, string | undefined>;
   /** Any other Codex setting, nested or with dotted keys. The options above win over it. */
   config?: Record<string, unknown>;
+  /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */
+  configOverrides?: string[];
 }
 
-/** Limits on a turn, in milliseconds. None is set by default. */
+/** Limits on a turn, in milliseconds. Soft, idle and hard are not set by default. */
 export interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
@@ -91,6 +93,8 @@ export interface Timeouts {
   hardMs?: number;
   /** How long Codex has to stop by itself after an abort or a timeout. Default: 1,000. */
   graceMs?: number;
+  /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
+  guardMs?: number;
 }
 
 /** One prompt. */
@@ -124,6 +128,13 @@ export interface Usage {
 /** `'cancel'` when the host ended the turn. */
 export type StopReason = 'stop' | 'cancel';
 
+/** The gateway that a turn went to. Absent for Codex's built-in providers. */
+export interface ProviderUsed {
+  id: string;
+  /** Without credentials or query. */
+  baseUrl?: string;
+}
+
 /** What a turn came to. */
 export interface TurnResult {
   /** The final message. */
@@ -136,6 +147,7 @@ export interface TurnResult {
   usage: Usage;
   /** The size of the last model request. */
   contextTokens?: number;
+  provider?: ProviderUsed;
   activityLogPath?: string;
 }
 
@@ -256,10 +268,23 @@ export interface CodexThread extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+/** What `startToolBridge` serves. */
+export interface ToolBridgeOptions {
+  tools: Tool[];
+  /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
+  guard?: Guard;
+  /** The MCP server's name in `codexArgs`. Default: `'host_tools'`. */
+  toolNamespace?: string;
+}
+
 /** A running MCP server for a host that starts Codex itself. */
 export interface ToolBridge extends AsyncDisposable {
   url: string;
   /** The bearer token that every request must carry. */
   token: string;
+  /** Arguments for `codex exec` that add this bridge, and the guard's hooks. */
+  codexArgs: string[];
+  /** The variables that those arguments refer to. */
+  codexEnv: Record<string, string>;
   close(): Promise<void>;
 }

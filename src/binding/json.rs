@@ -19,6 +19,19 @@ impl From<Failure> for Rejection {
     }
 }
 
+/// For calls whose value is not JSON. `js/json.ts` finds the rejection in the error's message.
+impl From<Rejection> for napi::Error {
+    fn from(rejection: Rejection) -> Self {
+        reply::<()>(Err(rejection)).map_or_else(|error| error, Self::from_reason)
+    }
+}
+
+impl From<Failure> for napi::Error {
+    fn from(failure: Failure) -> Self {
+        Rejection::from(failure).into()
+    }
+}
+
 pub fn parse<Options: DeserializeOwned>(json: &str) -> Result<Options, Rejection> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
         .map_err(|error| Rejection::TypeError(describe(&error.path().to_string(), &error.inner().to_string())))

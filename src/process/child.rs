@@ -102,6 +102,10 @@ impl Child {
         Exit { status, stderr: stderr.unwrap_or_default() }
     }
 
+    pub fn begin_to_stop(&self) {
+        self.group.stop();
+    }
+
     /// Stops the child and its descendants, by force after the grace.
     pub async fn stop(&self) -> Exit {
         self.group.stop();

@@ -1,0 +1,89 @@
+// Lends the host's tools and guard to Rust, behind one callback that never throws.
+import { toJson } from './json.js';
+import type { Guard, GuardAction, Tool, ToolCall } from './types.js';
+
+export type HostCallback = (request: string) => Promise<string>;
+
+type Request =
+  | { type: 'execute'; id: string; name: string; arguments: unknown }
+  | { type: 'abort'; id: string }
+  | { type: 'guard'; action: GuardAction };
+
+interface SelfConverting {
+  '~standard'?: { jsonSchema?: Record<string, (options: { target: string }) => object> };
+}
+
+export interface Lent {
+  /** To be laid over the options that go to Rust. */
+  described: { tools: object[]; isGuarded: boolean };
+  callback: HostCallback;
+}
+
+export function lend(tools: Tool[] = [], guard?: Guard): Lent {
+  if (!Array.isArray(tools)) throw new TypeError('The option `tools` must be an array');
+  if (guard !== undefined && typeof guard !== 'function') throw new TypeError('The option `guard` must be a function');
+  const described = tools.map((tool, index) => {
+    if (typeof tool?.execute !== 'function')
+      throw new TypeError(`The option \`tools[${index}].execute\` must be a function`);
+    const inputSchema = toJsonSchema(tool.inputSchema, 'input', `tools[${index}].inputSchema`);
+    return { name: tool.name, description: tool.description, inputSchema };
+  });
+  const byName = new Map(tools.map((tool) => [tool.name, tool]));
+  const running = new Map<string, AbortController>();
+
+  async function execute(id: string, tool: Tool | undefined, args: unknown): Promise<string> {
+    const controller = new AbortController();
+    running.set(id, controller);
+    // Node makes the signal on first use, and most tools never look at it.
+    const call: ToolCall = {
+      toolCallId: id,
+      get signal() {
+        return controller.signal;
+      },
+    };
+    try {
+      return toJson(await tool?.execute(args, call));
+    } catch (error) {
+      return toJson({ isError: true, content: [{ type: 'text', text: messageOf(error) }] });
+    } finally {
+      running.delete(id);
+    }
+  }
+
+  async function ask(action: GuardAction): Promise<string> {
+    try {
+      return toJson({ Ok: (await guard?.(action)) ?? null });
+    } catch (error) {
+      return toJson({ Err: messageOf(error) });
+    }
+  }
+
+  function callback(json: string): Promise<string> {
+    const request = JSON.parse(json) as Request;
+    if (request.type === 'execute') return execute(request.id, byName.get(request.name), request.arguments);
+    if (request.type === 'guard') return ask(request.action);
+    running.get(request.id)?.abort();
+    return Promise.resolve('');
+  }
+
+  return { described: { tools: described, isGuarded: guard !== undefined }, callback };
+}
+
+/** A JSON Schema as it is, or what a Standard Schema such as Zod 4's converts itself to. */
+export function toJsonSchema(schema: object, side: 'input' | 'output', option: string): object {
+  if (typeof schema !== 'object' || schema === null) throw new TypeError(`The option \`${option}\` must be an object`);
+  const standard = (schema as SelfConverting)['~standard'];
+  if (!standard || '$schema' in schema) return schema;
+  const converted = standard.jsonSchema?.[side]?.({ target: 'draft-2020-12' });
+  if (!converted)
+    throw new TypeError(`The option \`${option}\` cannot convert itself. Pass a JSON Schema, or use Zod 4.2 or later`);
+  return converted;
+}
+
+function messageOf(thrown: unknown): string {
+  try {
+    return String((thrown as Partial<Error> | undefined)?.message || thrown);
+  } catch {
+    return 'It threw a value that cannot be shown.';
+  }
+}

@@ -1,0 +1,130 @@
+// Hands a running turn to the host, as a callback and a result or as a stream.
+import { type Failure, rethrow, toError } from './json.js';
+import type { OnEvent, TurnEvent, TurnInput, TurnResult } from './types.js';
+
+export interface TurnHandle {
+  next(): Promise<(string | TurnEvent)[]>;
+  outcome(): Promise<string>;
+  overdue(): Promise<void>;
+  cancel(): void;
+  close(): void;
+}
+
+type Outcome = TurnResult & { failure?: Failure };
+
+class Turn {
+  readonly handle: TurnHandle;
+  readonly #signal: AbortSignal | undefined;
+  readonly #cancel = (): void => this.handle.cancel();
+  /** Whether the last event has been pulled. */
+  hasEnded = false;
+
+  constructor(input: TurnInput, start: () => TurnHandle) {
+    try {
+      this.handle = start();
+    } catch (error) {
+      rethrow(error);
+    }
+    this.#signal = input.signal;
+    this.#signal?.addEventListener('abort', this.#cancel);
+  }
+
+  async pull(): Promise<TurnEvent[]> {
+    const events: TurnEvent[] = [];
+    for (const part of await this.handle.next()) {
+      if (typeof part !== 'string') events.push(part);
+      else for (const event of JSON.parse(part) as TurnEvent[]) events.push(event);
+    }
+    const last = events.at(-1)?.type;
+    this.hasEnded = last === undefined || last === 'completion' || last === 'error';
+    return events;
+  }
+
+  /** Cancels the turn if it still runs. */
+  close(): void {
+    this.#signal?.removeEventListener('abort', this.#cancel);
+    this.handle.close();
+  }
+}
+
+export async function runTurn(
+  input: TurnInput,
+  onEvent: OnEvent | undefined,
+  start: () => TurnHandle,
+): Promise<TurnResult> {
+  if (onEvent !== undefined && typeof onEvent !== 'function') throw new TypeError('`onEvent` must be a function');
+  const turn = new Turn(input, start);
+  const waitFor = patience(turn.handle);
+  let outcome: string;
+  try {
+    while (!turn.hasEnded) {
+      for (const event of await turn.pull()) {
+        const returned = onEvent?.(event) as PromiseLike<unknown> | undefined;
+        if (typeof returned?.then === 'function') await waitFor(returned);
+      }
+    }
+  } finally {
+    turn.close();
+    outcome = await turn.handle.outcome();
+  }
+  const { failure, ...result } = JSON.parse(outcome) as Outcome;
+  if (!failure) return result;
+  const { threadId, usage, provider, activityLogPath } = result;
+  throw toError({ ...failure, threadId, usage, provider, activityLogPath });
+}
+
+/** Waits for a consumer's promises until the turn is overdue, so that a stuck one cannot outlast an abort. */
+function patience(handle: TurnHandle): (consumer: PromiseLike<unknown>) => Promise<unknown> {
+  let overdue: Promise<void> | undefined;
+  let isOverdue = false;
+  let giveUp: (value?: unknown) => void;
+  return (consumer) =>
+    new Promise((resolve, reject) => {
+      giveUp = resolve;
+      consumer.then(resolve, reject);
+      if (isOverdue) resolve(undefined);
+      overdue ??= handle.overdue().then(() => {
+        isOverdue = true;
+        giveUp();
+      });
+    });
+}
+
+/** Not a generator, whose `return` would wait behind a pending `next` instead of cancelling it. */
+export function streamTurn(input: TurnInput, start: () => TurnHandle): AsyncIterableIterator<TurnEvent> {
+  let turn: Turn | undefined;
+  let pulling: Promise<void> | undefined;
+  let events: TurnEvent[] = [];
+  let position = 0;
+  let isLeft = false;
+
+  async function pull(from: Turn): Promise<void> {
+    events = await from.pull();
+    position = 0;
+    pulling = undefined;
+    if (from.hasEnded) from.close();
+  }
+
+  return {
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+    async next() {
+      for (;;) {
+        const value = events[position];
+        if (isLeft || (!value && turn?.hasEnded && !pulling)) return { done: true, value: undefined };
+        if (value) {
+          position++;
+          return { done: false, value };
+        }
+        await (pulling ??= pull((turn ??= new Turn(input, start))));
+      }
+    },
+    async return() {
+      isLeft = true;
+      turn?.close();
+      await turn?.handle.outcome();
+      return { done: true, value: undefined };
+    },
+  };
+}

@@ -1,0 +1,149 @@
+//! The items of a turn. `codex exec` spells them in snake_case and the server in camelCase.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::event::Usage;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Item {
+    #[serde(alias = "agentMessage", alias = "plan")]
+    AgentMessage {
+        id: String,
+        text: String,
+        #[serde(default)]
+        phase: Value,
+    },
+    /// `text` on exec; `summary` and `content` on the server.
+    Reasoning {
+        id: String,
+        text: Option<String>,
+        #[serde(default)]
+        summary: Vec<String>,
+        #[serde(default)]
+        content: Vec<String>,
+    },
+    #[serde(alias = "commandExecution")]
+    CommandExecution {
+        id: String,
+        command: String,
+        #[serde(alias = "aggregatedOutput")]
+        aggregated_output: Option<String>,
+        #[serde(alias = "exitCode")]
+        exit_code: Option<i64>,
+        #[serde(default)]
+        status: Status,
+    },
+    #[serde(alias = "fileChange")]
+    FileChange {
+        id: String,
+        changes: Vec<Change>,
+        #[serde(default)]
+        status: Status,
+    },
+    #[serde(alias = "mcpToolCall")]
+    McpToolCall {
+        id: String,
+        server: String,
+        tool: String,
+        #[serde(default)]
+        arguments: Value,
+        result: Option<McpResult>,
+        error: Option<Message>,
+        #[serde(default)]
+        status: Status,
+    },
+    #[serde(alias = "webSearch")]
+    WebSearch {
+        id: String,
+        query: String,
+        #[serde(default)]
+        action: Value,
+    },
+    /// Exec alone; the server sends `turn/plan/updated`.
+    TodoList { items: Vec<Step> },
+    /// Not fatal.
+    Error { message: String },
+    /// The host's own input, echoed.
+    #[serde(rename = "userMessage", alias = "hookPrompt")]
+    Input,
+    /// A kind that is newer than this code.
+    #[serde(untagged)]
+    Other(Map<String, Value>),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[serde(alias = "declined")]
+    Failed,
+    #[default]
+    #[serde(other)]
+    Fine,
+}
+
+#[derive(Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub kind: ChangeKind,
+    /// The server alone.
+    pub diff: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum ChangeKind {
+    Named(String),
+    Tagged { r#type: String },
+}
+
+#[derive(Deserialize)]
+pub struct McpResult {
+    #[serde(default)]
+    pub content: Vec<Value>,
+    #[serde(alias = "structuredContent")]
+    pub structured_content: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Message {
+    pub message: String,
+}
+
+/// One step of a plan: `completed` on exec, `status` on the server.
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Step {
+    #[serde(alias = "step")]
+    pub text: String,
+    #[serde(default)]
+    pub completed: bool,
+    pub status: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    #[serde(alias = "inputTokens")]
+    input_tokens: Option<u64>,
+    #[serde(alias = "outputTokens")]
+    output_tokens: Option<u64>,
+    #[serde(alias = "cachedInputTokens")]
+    cached_input_tokens: Option<u64>,
+    #[serde(alias = "cacheWriteInputTokens")]
+    cache_write_input_tokens: Option<u64>,
+    #[serde(alias = "reasoningOutputTokens")]
+    reasoning_output_tokens: Option<u64>,
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self {
+            input_tokens: tokens.input_tokens.unwrap_or(0),
+            output_tokens: tokens.output_tokens.unwrap_or(0),
+            cache_read_tokens: tokens.cached_input_tokens.unwrap_or(0),
+            cache_write_tokens: tokens.cache_write_input_tokens.unwrap_or(0),
+            reasoning_tokens: tokens.reasoning_output_tokens.unwrap_or(0),
+        }
+    }
+}

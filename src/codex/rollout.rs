@@ -1,0 +1,91 @@
+//! Reads the file in which Codex records a thread, for what `codex exec` does not print.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use memchr::memmem;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::item::wire::Tokens;
+
+/// Quotes inside a JSON string are escaped, so no message can imitate this.
+const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
+const BLOCK: u64 = 64 << 10;
+
+pub struct Rollout(PathBuf);
+
+/// The thread's usage after one model request.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Count {
+    #[serde(rename = "total_token_usage")]
+    pub total: Tokens,
+    #[serde(rename = "last_token_usage")]
+    pub last: Tokens,
+}
+
+impl Rollout {
+    pub fn find(home: &Path, thread_id: &str) -> Option<Self> {
+        let sessions = home.join("sessions");
+        let ending = format!("{}.jsonl", thread_id.to_lowercase());
+        let mut likely = days_around_creation(thread_id).into_iter().flatten().map(|day| sessions.join(day));
+        likely.find_map(|day| search(&day, &ending, 0)).or_else(|| search(&sessions, &ending, 3)).map(Self)
+    }
+
+    /// The id of the provider that the thread is pinned to.
+    pub fn provider(&self) -> Option<String> {
+        let header: Value = serde_json::from_slice(&self.lines()?.next()?).ok()?;
+        header.pointer("/payload/model_provider")?.as_str().map(str::to_owned)
+    }
+
+    pub fn first_count(&self) -> Option<Count> {
+        self.lines()?.find_map(|line| parse_count(&line))
+    }
+
+    /// Reads from the end, so that a long thread costs no more than a short one.
+    pub fn last_count(&self) -> Option<Count> {
+        let mut file = File::open(&self.0).ok()?;
+        let mut end = file.metadata().ok()?.len();
+        loop {
+            let start = end.saturating_sub(BLOCK);
+            let mut block = Vec::new();
+            file.seek(SeekFrom::Start(start)).ok()?;
+            file.by_ref().take(end - start).read_to_end(&mut block).ok()?;
+            let count = block.rsplit(|byte| *byte == b'\n').find_map(parse_count);
+            if count.is_some() || start == 0 {
+                return count;
+            }
+            // Blocks overlap by more than a record, so that each record is whole in one of them.
+            end = start + BLOCK / 4;
+        }
+    }
+
+    fn lines(&self) -> Option<impl Iterator<Item = Vec<u8>>> {
+        Some(BufReader::new(File::open(&self.0).ok()?).split(b'\n').map_while(Result::ok))
+    }
+}
+
+fn parse_count(line: &[u8]) -> Option<Count> {
+    memmem::find(line, COUNT_MARKER)?;
+    Count::deserialize(serde_json::from_slice::<Value>(line).ok()?.pointer("/payload/info")?).ok()
+}
+
+/// A thread's id holds its time, and its folder is that day in whatever zone Codex ran in.
+fn days_around_creation(thread_id: &str) -> Option<impl Iterator<Item = String>> {
+    let (seconds, _) = uuid::Uuid::try_parse(thread_id).ok()?.get_timestamp()?.to_unix();
+    let day = Timestamp::from_second(seconds.try_into().ok()?).ok()?.to_zoned_datetime(TimeZone::UTC).date();
+    Some([0, -1, 1].into_iter().map(move |offset| day.saturating_add(offset.days()).strftime("%Y/%m/%d").to_string()))
+}
+
+fn search(folder: &Path, ending: &str, depth: u8) -> Option<PathBuf> {
+    std::fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+        if entry.file_name().as_encoded_bytes().ends_with(ending.as_bytes()) {
+            return Some(entry.path());
+        }
+        let depth = depth.checked_sub(1)?;
+        search(&entry.path(), ending, depth)
+    })
+}

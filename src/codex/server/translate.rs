@@ -1,0 +1,86 @@
+//! Translates one turn's notifications into events, usage and an ending.
+
+use super::wire::{Notification, TokenUsage, Turn, TurnError, TurnStatus};
+use crate::codex::item::{Items, Stage};
+use crate::codex::{Ending, Progress, Tally, failure};
+use crate::event::{Event, NoticeKind, Usage};
+
+pub struct Translator {
+    pub turn_id: String,
+    pub items: Items,
+    /// Codex's `TZ`.
+    zone: Option<String>,
+    /// The thread's running total, which Codex repeats when a request fails and when a thread is resumed.
+    pub total: Usage,
+    pub tally: Tally,
+    pub has_started: bool,
+    pub ending: Option<Ending>,
+}
+
+impl Translator {
+    pub fn new(turn_id: String, id_prefix: String, lent_server: Option<String>, zone: Option<String>) -> Self {
+        let (items, total, tally) = (Items::new(id_prefix, lent_server), Usage::default(), Tally::default());
+        Self { turn_id, items, zone, total, tally, has_started: false, ending: None }
+    }
+
+    pub fn push(&mut self, line: &str, progress: &mut Progress) {
+        use Notification::*;
+        let (None, Ok(notification)) = (&self.ending, serde_json::from_str(line)) else { return };
+        let out = &mut progress.events;
+        match notification {
+            Warning { message } => out.push(Event::warning(message)),
+            Usage { turn_id, token_usage } => self.count(&token_usage, turn_id == self.turn_id),
+            // An earlier turn's command may report its end late.
+            TurnStarted { turn: Turn { id: turn_id, .. } }
+            | TurnCompleted { turn: Turn { id: turn_id, .. } }
+            | ItemStarted { turn_id, .. }
+            | ItemCompleted { turn_id, .. }
+            | TextDelta { turn_id, .. }
+            | ThinkingDelta { turn_id, .. }
+            | ThinkingPart { turn_id, .. }
+            | OutputDelta { turn_id, .. }
+            | Plan { turn_id, .. }
+            | Error { turn_id, .. }
+                if turn_id != self.turn_id => {}
+            TurnStarted { .. } => self.has_started = true,
+            TurnCompleted { turn } => self.ending = Some(self.end(turn)),
+            ItemStarted { item, .. } => self.items.push(item, Stage::Started, progress),
+            ItemCompleted { item, .. } => self.items.push(item, Stage::Completed, progress),
+            TextDelta { item_id, delta, .. } => self.items.text.stream(item_id, delta, out),
+            ThinkingDelta { item_id, delta, .. } => self.items.thinking.stream(item_id, delta, out),
+            ThinkingPart { summary_index: 0, .. } => {}
+            ThinkingPart { item_id, .. } => self.items.thinking.stream(item_id, "\n".into(), out),
+            OutputDelta { item_id, delta, .. } => self.items.output(&item_id, delta, out),
+            Plan { plan, .. } => self.items.plan(plan, out),
+            Error { error, will_retry, .. } => {
+                self.items.abandon_speech(out);
+                out.extend(will_retry.then(|| Event::Notice { kind: NoticeKind::Retry, message: describe(error) }));
+            }
+        }
+    }
+
+    fn count(&mut self, tokens: &TokenUsage, is_ours: bool) {
+        let (total, last) = (Usage::from(tokens.total), Usage::from(tokens.last));
+        if is_ours && total != self.total && last != Usage::default() {
+            self.tally = Tally { usage: self.tally.usage.plus(last), context_tokens: Some(last.input_tokens) };
+        }
+        self.total = total;
+    }
+
+    fn end(&self, turn: Turn) -> Ending {
+        let message = match (turn.status, turn.error) {
+            (TurnStatus::Completed, _) => return Ok(()),
+            (TurnStatus::Interrupted, None) => Some("Codex interrupted the turn by itself.".to_owned()),
+            (_, error) => error.map(describe),
+        };
+        Err(failure::of_turn(message.as_deref(), self.zone.as_deref()))
+    }
+}
+
+/// As `codex exec` words it.
+fn describe(error: TurnError) -> String {
+    match error.additional_details.filter(|details| !details.is_empty()) {
+        Some(details) => format!("{} ({details})", error.message),
+        None => error.message,
+    }
+}

@@ -1,0 +1,61 @@
+//! What the user's own config files say, as far as our settings must fit around it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::tree::Tree;
+use crate::config::read_values;
+use crate::event::Failure;
+
+/// A repository cannot choose where prompts go.
+const NOT_FOR_PROJECTS: [&str; 3] = ["model_provider", "model_providers", "projects"];
+
+pub struct UserConfig {
+    /// The system's file, config.toml, a trusted project's files and the `config` option, merged in that order.
+    pub values: Tree,
+    pub trusts_project: bool,
+    /// From every file, trusted or not.
+    pub mcp_server_names: BTreeSet<String>,
+}
+
+impl UserConfig {
+    pub fn read(home: &Path, cwd: &Path, config: &Tree) -> Result<Self, Failure> {
+        let path = home.join("config.toml");
+        let own = read_values(&path).map_err(|error| {
+            Failure::config(format!("{} cannot be used: {error}. Fix or remove it.", path.display()))
+        })?;
+        // Codex reports the faults of the other files, where it reads them at all.
+        let lenient = |path: &Path| Tree(read_values(path).ok().flatten().unwrap_or_default());
+        let mut values = if cfg!(unix) { lenient(Path::new("/etc/codex/config.toml")) } else { Tree::default() };
+        values.lay(Tree(own.unwrap_or_default()));
+
+        let depth = cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let folders: Vec<_> = cwd.ancestors().take(depth + 1).collect();
+        let trust = |folder: &&Path| {
+            let path = ["projects", folder.to_str()?, "trust_level"];
+            config.text(&path).or(values.text(&path))
+        };
+        let trusts_project = [cwd, folders[depth]].iter().find_map(trust) == Some("trusted");
+
+        let mut mcp_server_names = BTreeSet::new();
+        for folder in folders.iter().rev().map(|folder| folder.join(".codex")).filter(|folder| folder != home) {
+            let mut project = lenient(&folder.join("config.toml"));
+            mcp_server_names.extend(server_names(&project));
+            if trusts_project {
+                project.0.retain(|key, _| !NOT_FOR_PROJECTS.contains(&key.as_str()));
+                values.lay(project);
+            }
+        }
+        values.lay(config.clone());
+        mcp_server_names.extend(server_names(&values));
+        Ok(Self { values, trusts_project, mcp_server_names })
+    }
+}
+
+fn server_names(config: &Tree) -> impl Iterator<Item = String> {
+    config
+        .get(&["mcp_servers"])
+        .and_then(|servers| servers.as_object())
+        .into_iter()
+        .flat_map(|table| table.keys().cloned())
+}

@@ -1,0 +1,92 @@
+//! The PreToolUse hook's protocol: what Codex sends, and how it is told to refuse.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::writes;
+use crate::event::{ToolCall, ToolResult};
+
+/// The arguments of the hook's MCP call.
+#[derive(Deserialize)]
+pub struct Request {
+    pub tool_name: String,
+    pub tool_input: Value,
+    pub cwd: PathBuf,
+}
+
+/// Serializes as the public `GuardAction`.
+#[derive(Serialize)]
+pub struct Action {
+    kind: Kind,
+    name: String,
+    input: Value,
+    cwd: PathBuf,
+    writes: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Command,
+    Patch,
+    Tool,
+}
+
+pub enum Verdict {
+    Allow,
+    Block(String),
+}
+
+impl Action {
+    /// Parses the command, which may take a while. `home` is what `~` means.
+    pub fn of_hook(Request { tool_name: name, tool_input: input, cwd }: Request, home: Option<&Path>) -> Self {
+        let (kind, writes) = match (name.as_str(), input["command"].as_str()) {
+            ("Bash", Some(command)) => (Kind::Command, writes::of_command_with_home(command, &cwd, home)),
+            ("apply_patch", Some(patch)) => (Kind::Patch, writes::of_patch(patch, &cwd)),
+            _ => return Self::of_tool(name, input, cwd),
+        };
+        Self { kind, name, input, cwd, writes }
+    }
+
+    pub fn of_tool(name: String, input: Value, cwd: PathBuf) -> Self {
+        Self { kind: Kind::Tool, writes: writes::of_arguments(&input, &cwd), name, input, cwd }
+    }
+
+    /// Codex reports nothing of a blocked action, so it is shown as this call.
+    pub fn to_call(&self) -> ToolCall {
+        let detail = match self.kind {
+            Kind::Command => return ToolCall::command(self.input["command"].as_str().unwrap_or_default().to_owned()),
+            Kind::Patch => Some(self.writes.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")),
+            Kind::Tool => None,
+        };
+        ToolCall::new(&self.name, detail, &self.input)
+    }
+}
+
+impl Verdict {
+    /// Reads what the host's guard returned. Anything unclear blocks.
+    pub fn of_answer(answer: &Value) -> Self {
+        match (answer, &answer["block"]) {
+            (Value::Null, _) | (_, Value::Bool(false)) => Self::Allow,
+            // Codex ignores a refusal that has no reason.
+            (_, Value::Bool(true)) => {
+                let reason = answer["reason"].as_str().filter(|reason| !reason.trim().is_empty());
+                Self::Block(reason.unwrap_or("The host does not allow this action.").to_owned())
+            }
+            _ => Self::failed("it must return { block, reason } or nothing"),
+        }
+    }
+
+    pub fn failed(cause: &str) -> Self {
+        Self::Block(format!("The action was not run, because the host's guard failed: {cause}"))
+    }
+
+    pub fn to_hook_reply(&self) -> ToolResult {
+        let Self::Block(reason) = self else { return ToolResult::text("{}") };
+        let output =
+            json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
+        ToolResult::text(json!({ "hookSpecificOutput": output }).to_string())
+    }
+}
