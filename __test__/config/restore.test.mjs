@@ -27,6 +27,7 @@ describe.each([
     ['a changed value', (text) => text.replace('model = "m"', 'model = "n"')],
     ['a removed table', (text) => text.replace('[tui]\nnotifications = true\n', '')],
     ['a new comment', (text) => text.replace('[tui]\n', '[tui]\n# quieter\n')],
+    ['a marker in a new string', (text) => `${text}[a]\nb = '''\n# END PAPERCLIP MANAGED MCP\n'''\n`],
     ['a key appended after the blocks', (text) => text + 'animations = false\n'],
   ])('%s is all that differs from the original', async (_name, edit) => {
     const home = await run(USER_CONFIG, (during) => during.edit(edit));
@@ -122,10 +123,10 @@ test('an edit that breaks the file is left for the user to fix, and then nothing
   expect([home.read(), home.files()]).toEqual([USER_CONFIG + PROJECT, ['config.toml']]);
 });
 
-test('cleanup restores even when the backup was deleted', async () => {
+test.each(['backup', 'state'])('cleanup restores even when the %s was deleted', async (file) => {
   const home = createHome(USER_CONFIG);
   const { cleanup } = await home.prepare();
-  rmSync(`${home.config}.paperclip-backup`);
+  rmSync(`${home.config}.paperclip-${file}`);
   await cleanup();
   expect([home.read(), home.files()]).toEqual([USER_CONFIG, ['config.toml']]);
 });
@@ -194,6 +195,43 @@ describe("beside Paperclip's own code", () => {
     await home.prepare(gateway('eu'), paperclip.prepareCodexRuntimeConfig);
     await home.heal();
     expect([home.read(), home.files()]).toEqual([USER_CONFIG, ['config.toml']]);
+  });
+
+  test.each(['before', 'after'])('its MCP writer may put an older merge back %s the newer cleanup', async (when) => {
+    const home = createHome(USER_CONFIG);
+    const older = await home.prepare();
+    const readByTheWriter = home.read();
+    const newer = await home.prepare(gateway('eu'));
+    if (when === 'after') await newer.cleanup();
+    home.edit(() => readByTheWriter);
+    await writeMcpBlock(home.path);
+    await newer.cleanup();
+    await older.cleanup();
+    expect([home.read(), home.files()]).toEqual([USER_CONFIG, ['config.toml']]);
+  });
+
+  test('two of its MCP writers at once, one on top of the other, leave no trace', async () => {
+    const home = createHome(USER_CONFIG);
+    const written = async (before, names, token) => {
+      home.edit(() => before);
+      await writeMcpBlock(home.path, names, token);
+      return home.read();
+    };
+    for (let extra = 1; extra < 120; extra += 3) {
+      for (const [seen, names] of [
+        ['merge', ['tools']],
+        ['merge', []],
+        ['nothing', ['tools']],
+      ]) {
+        const { cleanup } = await home.prepare();
+        const merged = home.read();
+        const longer = await written(merged, extra % 2 ? ['tools'] : ['tools', 'more'], 't'.repeat(1 + extra));
+        const shorter = await written(seen === 'merge' ? merged : '', names, 't');
+        home.edit(() => shorter + longer.slice(shorter.length));
+        await cleanup();
+        expect([home.read(), home.files()]).toEqual([USER_CONFIG, ['config.toml']]);
+      }
+    }
   });
 
   test('it can heal from our backup', async () => {

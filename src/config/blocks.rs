@@ -10,24 +10,27 @@ use super::read::parse;
 
 pub struct Markers {
     pub begin: &'static str,
-    /// The comment below `begin` that names the block's writer.
-    pub signature: &'static str,
+    /// The start of the comment below `begin` that names the block's writer.
+    signature: Option<&'static str>,
     pub end: &'static str,
 }
 
+/// Followed by the run's id.
+pub const RUN_SIGNATURE: &str = "# Written by codex-host for run ";
+
 pub const ROOT: Markers = Markers {
     begin: "# >>> paperclip codex providers (root) -- managed, do not edit >>>",
-    signature: "",
+    signature: None,
     end: "# <<< paperclip codex providers (root) <<<",
 };
 pub const TABLES: Markers = Markers {
     begin: "# >>> paperclip codex providers (tables) -- managed, do not edit >>>",
-    signature: "# Written by codex-host for one run.",
+    signature: Some(RUN_SIGNATURE),
     end: "# <<< paperclip codex providers (tables) <<<",
 };
-const MCP: Markers = Markers {
+pub const MCP: Markers = Markers {
     begin: "# BEGIN PAPERCLIP MANAGED MCP",
-    signature: "# Written by Paperclip for governed MCP gateway access. Do not edit this block by hand.",
+    signature: Some("# Written by Paperclip for governed MCP"),
     end: "# END PAPERCLIP MANAGED MCP",
 };
 
@@ -35,7 +38,9 @@ pub type Ids<'a> = HashSet<&'a str>;
 
 impl Markers {
     pub fn mark(&self, line: &Line) -> bool {
-        [self.begin, self.signature, self.end].iter().any(|marker| line.is_comment(marker))
+        line.is_comment(self.begin)
+            || line.is_comment(self.end)
+            || self.signature.is_some_and(|start| line.text.trim_start().starts_with(start))
     }
 
     /// Each block with its markers. One that is never closed runs to the next, or to the end.
@@ -82,6 +87,11 @@ pub fn marked_ids<'a>(lines: &'a [Line]) -> Ids<'a> {
         lines[block].iter().filter_map(Line::provider).take(count)
     };
     TABLES.blocks(lines).into_iter().flat_map(ids_in).collect()
+}
+
+/// The run that wrote the tables block. Paperclip's own code does not sign.
+pub fn signed_run<'a>(lines: &[Line<'a>]) -> Option<&'a str> {
+    lines.iter().find_map(|line| line.text.trim().strip_prefix(RUN_SIGNATURE))
 }
 
 /// Flags the two blocks, as far as they define `ids` or make a selection that `is_ours`.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::blocks::{Ids, ROOT, TABLES};
+use super::blocks::{Ids, ROOT, RUN_SIGNATURE, TABLES};
 use super::literal::{toml_key, toml_literal};
 use super::outline::{Line, Subject, line_ending, outline, push_lines, split_bom, unfold_providers, without};
 use super::providers::Providers;
@@ -19,7 +19,7 @@ pub enum MergeError {
 }
 
 /// `document`, which has no managed blocks, with `providers` in place of any of the same name.
-pub fn merge(document: &str, providers: &Providers) -> Result<String, MergeError> {
+pub fn merge(document: &str, providers: &Providers, run: &str) -> Result<String, MergeError> {
     if let Some(item) = parse(document)?.get("model_providers").filter(|item| !item.is_table_like()) {
         let line = line_at(document.as_bytes(), item.span().map_or(0, |span| span.start));
         return Err(MergeError::ProvidersNotATable { line });
@@ -39,7 +39,7 @@ pub fn merge(document: &str, providers: &Providers) -> Result<String, MergeError
     }
     merged.push_str(&kept);
     let tables: Vec<_> = providers.iter().map(|it| provider_table(&it.id, &it.settings, ending)).collect();
-    let block = [TABLES.begin, ending, TABLES.signature, ending, &tables.join(ending), TABLES.end, ending];
+    let block = [TABLES.begin, ending, RUN_SIGNATURE, run, ending, &tables.join(ending), TABLES.end, ending];
     push_lines(&mut merged, &block.concat(), ending);
 
     if merged.len().saturating_sub(document.len()) as u64 > SIZE_LIMIT / 2 || parse(&merged).is_err() {

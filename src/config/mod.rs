@@ -1,6 +1,6 @@
 //! Gateways as Codex providers, and their temporary merge into a managed `config.toml`.
 //!
-//! Text goes through `outline`, `blocks`, `merge`, `restore` and `reinsert`, which touch no file.
+//! Text goes through `outline`, `blocks`, `merge`, `torn`, `restore` and `reinsert`, which touch no file.
 //! `store` holds the effects, `recovery` reads what earlier runs left, and `runtime` orders the steps.
 
 mod blocks;
@@ -16,6 +16,7 @@ mod reinsert;
 mod restore;
 mod runtime;
 mod store;
+mod torn;
 
 pub use blocks::strip_managed_blocks;
 pub use literal::{toml_key, toml_literal};

@@ -31,7 +31,8 @@ fn reserved_id(Provider { id, settings, .. }: &Provider) -> Option<String> {
     let problem = match id.as_str() {
         id if RESERVED_IDS.contains(&id) => "this id is reserved for a built-in provider, so Codex will refuse it",
         id if BEDROCK_IDS.contains(&id) && settings.keys().any(|key| !BEDROCK_SETTINGS.contains(&key.as_str())) => {
-            "this id is reserved for a built-in provider, of which Codex lets only base_url, auth, http_headers and aws change"
+            "this id is reserved for a built-in provider, of which Codex lets only base_url, auth, \
+             http_headers and aws change"
         }
         _ => return None,
     };

@@ -89,7 +89,8 @@ impl Recovery {
         if let Some(target) = &self.displaced_link {
             let kept = store.keep_link(target)?;
             notes.push(format!(
-                "{CONFIG} now differs from the target of its symlink, which is never written; the link is kept as \"{}\".",
+                "{CONFIG} now differs from the target of its symlink, which is never written; the link \
+                 is kept as \"{}\".",
                 kept.display()
             ));
         }

@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::blocks::{Ids, ROOT, TABLES, marked_ids, mcp_block, provider_blocks, selects, strip_managed_blocks};
+use super::blocks::{
+    Ids, ROOT, TABLES, marked_ids, mcp_block, provider_blocks, selects, signed_run, strip_managed_blocks,
+};
 use super::merge::definitions;
 use super::outline::{Kind, Line, outline, split_bom, unfold_providers, without};
 use super::read::{ReadError, parse_values};
 use super::record::{Record, fingerprint};
 use super::reinsert::reinsert;
+use super::torn::{was_read_as_empty, without_trails};
 
 #[derive(Debug, PartialEq)]
 pub enum Restored {
@@ -22,16 +25,24 @@ pub enum Restored {
     },
 }
 
-/// Undoes the merges in `records`, or one by Paperclip's own code if there are none.
+/// Undoes the merge that `current` holds: one of `records`, or else whatever its markers show.
 pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<Restored, ReadError> {
+    if current == original || was_read_as_empty(original, current) {
+        return Ok(Restored::Original);
+    }
+    let current = &without_trails(current);
     let lines = outline(current);
     let has = |marker| lines.iter().any(|line| line.is_comment(marker));
-    // Paperclip's own code may have merged over us and left our records behind.
-    let records = if has(TABLES.begin) && !has(TABLES.signature) { &[] } else { records };
+    // Paperclip takes no lock, so the blocks may be an older run's, written back, or those of its own merge.
+    let records = match signed_run(&lines) {
+        Some(run) => records.iter().find(|record| record.run == run).map(std::slice::from_ref).unwrap_or_default(),
+        None if has(TABLES.begin) => &[],
+        None => records,
+    };
     let mut mcp = mcp_block(&lines);
     // Paperclip empties the file before it writes its MCP block, so a crash can leave nothing else.
     let emptied = statements(&lines, &mcp).next().is_none() && !has(TABLES.begin);
-    if emptied || current == original || (records.is_empty() && only_lost_lines(original, current)) {
+    if emptied || (records.is_empty() && only_lost_lines(original, current)) {
         return Ok(Restored::Original);
     }
 

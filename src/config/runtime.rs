@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::blocks::{Ids, marked_ids, strip_managed_blocks};
+use super::blocks::{signed_run, strip_managed_blocks};
 use super::merge::merge;
 use super::notes;
 use super::outline::outline;
@@ -16,9 +16,15 @@ use super::recovery::Recovery;
 use super::store::{BACKUP, Backup, CONFIG, PRIVATE, Store, has_leftovers};
 use crate::process::Environment;
 
+/// Bounds the state of a home whose runs never clean up. A forgotten merge is still undone by its markers.
+const REMEMBERED_MERGES: usize = 64;
+
 #[derive(Debug, thiserror::Error)]
 pub enum RuntimeConfigError {
-    #[error("Could not update {CONFIG} in \"{}\": {cause}. Check that the folder is writable and has room.", home.display())]
+    #[error(
+        "Could not update {CONFIG} in \"{}\": {cause}. Check that the folder is writable and has room.",
+        home.display()
+    )]
     Write { home: PathBuf, cause: io::Error },
     /// Worded for the user. Nothing was changed.
     #[error("{0}")]
@@ -50,7 +56,7 @@ pub struct Lease {
 }
 
 enum Change {
-    /// The backup is also held here, in case its file is deleted during the run.
+    /// The backup is also held here, in case its files are deleted during the run.
     Merged(Backup),
     /// Paperclip expects a file after healing, even where there was none before the crash.
     EmptyFile,
@@ -66,7 +72,10 @@ pub fn prepare(env: &Environment, home: Option<&Path>) -> Result<Prepared, Runti
 
     let Some(home) = home else {
         notes.extend(providers.map(|_| {
-            format!("{PROVIDERS_VARIABLE} is set, but CODEX_HOME names a user-managed home, so nothing was merged. Add the providers to its {CONFIG}, or unset CODEX_HOME.")
+            format!(
+                "{PROVIDERS_VARIABLE} is set, but CODEX_HOME names a user-managed home, so nothing was merged. \
+                 Add the providers to its {CONFIG}, or unset CODEX_HOME."
+            )
         }));
         return Ok(Prepared { notes, lease: None });
     };
@@ -93,39 +102,24 @@ fn install(home: &Path, providers: &Providers, notes: &mut Vec<String>) -> Resul
     if recovery.text.len() as u64 > SIZE_LIMIT {
         return Err(untouched(&config, ReadError::TooLarge));
     }
-    let merged = merge(&recovery.text, providers).map_err(|error| untouched(&config, error))?;
+    let record = Record::new(&recovery.text, recovery.origin.clone(), providers);
+    let merged = merge(&recovery.text, providers, &record.run).map_err(|error| untouched(&config, error))?;
+
+    notes.extend(recovery.set_aside(&store)?);
+    if earlier.is_some() {
+        notes.push(took_over(&config));
+    } else if recovery.differs {
+        notes.push(removed_stale_blocks(&config));
+    }
+    let mut records = earlier.map(|earlier| earlier.records).unwrap_or_default();
+    records.push(record.clone());
+    records.drain(..records.len().saturating_sub(REMEMBERED_MERGES));
 
     // Taking over goes straight from one merge to the next: a run that is just starting must not find no gateway.
-    let mut records = Vec::new();
-    match earlier {
-        Some(earlier) if !earlier.records.is_empty() => {
-            notes.extend(recovery.set_aside(&store)?);
-            records = earlier.records;
-            notes.push(took_over(&config));
-        }
-        // Only with its own backup, and no records, can a merge by Paperclip's code be undone.
-        Some(_) => {
-            notes.extend(recovery.apply(&store)?);
-            notes.push(took_over(&config));
-        }
-        None if recovery.differs => {
-            notes.extend(recovery.apply(&store)?);
-            notes.push(removed_stale_blocks(&config));
-        }
-        None => {}
-    }
-
     let Recovery { text, origin, .. } = recovery;
-    let record = Record::new(&text, origin.clone(), providers);
-    let taking_over = !records.is_empty();
-    // Until the merged file has landed, a crash may leave either run's providers in it.
-    records.push(record.clone());
     store.write_records(records)?;
     store.write(BACKUP, &text, PRIVATE)?;
     store.write(CONFIG, &merged, PRIVATE)?;
-    if taking_over {
-        store.write_records(vec![record.clone()])?;
-    }
     notes.push(notes::merged(providers, &config));
     Ok(Change::Merged(Backup { text, origin: Some(origin), records: vec![record] }))
 }
@@ -145,7 +139,8 @@ fn heal(home: &Path, notes: &mut Vec<String>) -> Result<Option<Change>, Stop> {
     notes.extend(recovery.apply(&store)?);
     if backup.is_some() {
         notes.push(format!(
-            "Restored \"{}\" from its pre-run backup, removing the stale providers of a run that was interrupted or is still going.",
+            "Restored \"{}\" from its pre-run backup, removing the stale providers of a run that was \
+             interrupted or is still going.",
             config.display()
         ));
     } else if recovery.differs {
@@ -173,14 +168,12 @@ impl Lease {
             (Change::Merged(ours), Some(stored)) if owner(&stored) == owner(ours) => {
                 recover(&store, Some(&stored))?.apply(&store)?;
             }
-            (Change::Merged(ours), None) if holds_blocks_of(&store, &ours.records) => {
+            (Change::Merged(ours), stored)
+                if stored.as_ref().and_then(owner).is_none() && signer(&store) == owner(ours) =>
+            {
                 recover(&store, Some(ours))?.apply(&store)?;
             }
-            (Change::EmptyFile, None) => {
-                if store.path(CONFIG).symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
-                    store.put_back(&Origin::Absent, "")?;
-                }
-            }
+            (Change::EmptyFile, None) if is_empty_file(&store.path(CONFIG)) => store.put_back(&Origin::Absent, "")?,
             _ => {}
         }
         Ok(())
@@ -191,9 +184,12 @@ fn has_managed_blocks(config: &Path) -> bool {
     read_text(config, SIZE_LIMIT).ok().flatten().is_some_and(|text| strip_managed_blocks(&text) != text)
 }
 
-fn holds_blocks_of(store: &Store, records: &[Record]) -> bool {
-    let ours: Ids = records.iter().flat_map(Record::ids).collect();
-    store.read(CONFIG).ok().flatten().is_some_and(|text| marked_ids(&outline(&text)) == ours)
+fn is_empty_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == 0)
+}
+
+fn signer(store: &Store) -> Option<String> {
+    signed_run(&outline(&store.read(CONFIG).ok()??)).map(str::to_owned)
 }
 
 fn read_backup(store: &Store) -> Result<Option<Backup>, Stop> {
@@ -210,7 +206,8 @@ fn untouched(path: &Path, cause: impl Display) -> Stop {
 
 fn took_over(config: &Path) -> String {
     format!(
-        "Took over \"{}\" and its backup from an earlier run that was interrupted or is still going. The newest run owns the file, which can select only one gateway at a time.",
+        "Took over \"{}\" and its backup from an earlier run that was interrupted or is still going. The \
+         newest run owns the file, which can select only one gateway at a time.",
         config.display()
     )
 }
