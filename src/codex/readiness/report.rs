@@ -1,0 +1,100 @@
+//! The outcome of the checks, as `js/check.ts` documents it.
+
+use serde::Serialize;
+
+use crate::event::{Failure, Redactor};
+
+/// In the order in which the checks are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Id {
+    Installed,
+    Version,
+    Config,
+    Providers,
+    Key,
+    Login,
+    Sandbox,
+    Gateway,
+}
+
+/// From worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Fail,
+    Warn,
+    Pass,
+}
+
+/// What the probe found wrong with a gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Diagnosis {
+    Unreachable,
+    Certificate,
+    Proxy,
+    KeyRejected,
+    MissingV1,
+    ChatOnly,
+    UnknownModel,
+    HtmlPage,
+    NotStreaming,
+    Redirect,
+    RateLimit,
+    Slow,
+    Error,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub id: Id,
+    pub status: Status,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instruction: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
+}
+
+impl Id {
+    pub fn pass(self, message: impl Into<String>) -> Check {
+        Check { id: self, status: Status::Pass, message: message.into(), instruction: None, diagnosis: None }
+    }
+
+    pub fn warn(self, message: impl Into<String>, instruction: impl Into<String>) -> Check {
+        Check { status: Status::Warn, ..self.fail(message, instruction) }
+    }
+
+    pub fn fail(self, message: impl Into<String>, instruction: impl Into<String>) -> Check {
+        Check { status: Status::Fail, instruction: Some(instruction.into()), ..self.pass(message) }
+    }
+
+    /// The error that a turn would fail with. Its last sentence is the cure, where it has more than one.
+    pub fn fail_as(self, failure: &Failure, default_cure: &str) -> Check {
+        match failure.message.rsplit_once(". ") {
+            Some((cause, cure)) => self.fail(format!("{cause}."), cure),
+            None => self.fail(&failure.message, default_cure),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    checks: Vec<Check>,
+}
+
+impl Report {
+    /// Keeps the worst finding for each id.
+    pub fn new(mut checks: Vec<Check>, version: Option<String>, redactor: &Redactor) -> Self {
+        checks.sort_by_key(|check| (check.id, check.status));
+        checks.dedup_by_key(|check| check.id);
+        for check in &mut checks {
+            check.instruction.iter_mut().chain([&mut check.message]).for_each(|text| redactor.text(text));
+        }
+        Self { ok: checks.iter().all(|check| check.status != Status::Fail), version, checks }
+    }
+}
