@@ -31,6 +31,9 @@ export function codexFields({ codexPath, codexHome, env }: CodexOptions): object
 
 export function threadFields(options: ThreadOptions): [fields: object, host?: HostCallback] {
   const { tools, guard, env = {} } = options;
+  if (!['undefined', 'object', 'string'].includes(typeof options.providers)) {
+    throw new TypeError('The option `providers` must be an object or its JSON');
+  }
   const lent = lend(tools, guard);
   const plain = Object.fromEntries(PLAIN_THREAD_OPTIONS.map((name) => [name, options[name]]));
   const fields = { ...plain, ...lent.described, env: withNulls(env) };

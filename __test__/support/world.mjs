@@ -38,6 +38,21 @@ export function providersOf(gateway, settings = {}, id = 'gw') {
   return { providers: { [id]: provider }, model_provider: id };
 }
 
+/** Runs `start(listener)`, checks its events against the promises, and gives `{ result, error, events }`. */
+export async function observe(start, onEvent) {
+  const events = [];
+  const listen = (event) => {
+    events.push(event);
+    return onEvent?.(event);
+  };
+  const ending = await start(listen).then(
+    (result) => ({ result }),
+    (error) => ({ error }),
+  );
+  if (ending.result || ending.error.name === 'CodexError') expectWellFormed(events);
+  return { ...ending, events };
+}
+
 /**
  * A gateway, a quiet home and a way to run turns on `transport`. `codex` is laid over the Codex options.
  * Turns use `gpt-5.5` unless they set `model`, and every turn's events are checked against the promises.
@@ -56,20 +71,8 @@ export async function createWorld(transport, replies, { editConfig, ...codex } =
   };
 
   /** Gives `{ result, error, events }`, whether or not the turn fails. */
-  async function attempt(turn = {}, onEvent) {
-    const events = [];
-    const listen = (event) => {
-      events.push(event);
-      return onEvent?.(event);
-    };
-    const running = (server?.runTurn ?? runCodexTurn)(complete(turn), listen);
-    const ending = await running.then(
-      (result) => ({ result }),
-      (error) => ({ error }),
-    );
-    if (ending.result || ending.error.name === 'CodexError') expectWellFormed(events);
-    return { ...ending, events };
-  }
+  const attempt = (turn = {}, onEvent) =>
+    observe((listen) => (server?.runTurn ?? runCodexTurn)(complete(turn), listen), onEvent);
 
   /** Gives the result with its `events`. */
   async function run(turn, onEvent) {

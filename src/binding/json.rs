@@ -33,8 +33,9 @@ impl From<Failure> for napi::Error {
 }
 
 pub fn parse<Options: DeserializeOwned>(json: &str) -> Result<Options, Rejection> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-        .map_err(|error| Rejection::TypeError(describe(&error.path().to_string(), &error.inner().to_string())))
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        Rejection::TypeError(describe(&error.path().to_string().replace("wholeEnv", "env"), &error.inner().to_string()))
+    })
 }
 
 /// `{"Ok": …}` or `{"Err": …}`, which `js/json.ts` unwraps.

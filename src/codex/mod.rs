@@ -5,6 +5,7 @@ pub mod failure;
 mod install;
 mod item;
 mod locate;
+mod meter;
 pub mod options;
 pub mod readiness;
 mod resume;
@@ -15,8 +16,9 @@ pub mod settings;
 use std::time::Duration;
 
 pub use install::Install;
+pub use meter::Tally;
 
-use crate::event::{Event, Failure, Usage};
+use crate::event::{Event, Failure};
 
 /// How long Codex may take to exit once its work is over.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -43,13 +45,6 @@ pub struct Progress {
     pub events: Vec<Event>,
     /// Calls of the host's own tools that Codex announced. The bridge makes their events.
     pub lent_calls: usize,
-}
-
-/// What a turn used.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
-    pub usage: Usage,
-    pub context_tokens: Option<u64>,
 }
 
 /// Runs file work off the async threads.

@@ -10,22 +10,15 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::item::wire::Tokens;
+use super::meter::{Count, Meter, Tally};
+use crate::event::Usage;
 
-/// Quotes inside a JSON string are escaped, so no message can imitate this.
+/// Quotes inside a JSON string are escaped, so no message can imitate these.
 const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
+const TURN_MARKER: &[u8] = br#""type":"task_started""#;
 const BLOCK: u64 = 64 << 10;
 
 pub struct Rollout(PathBuf);
-
-/// The thread's usage after one model request.
-#[derive(Clone, Copy, Deserialize)]
-pub struct Count {
-    #[serde(rename = "total_token_usage")]
-    pub total: Tokens,
-    #[serde(rename = "last_token_usage")]
-    pub last: Tokens,
-}
 
 impl Rollout {
     pub fn find(home: &Path, thread_id: &str) -> Option<Self> {
@@ -37,12 +30,26 @@ impl Rollout {
 
     /// The id of the provider that the thread is pinned to.
     pub fn provider(&self) -> Option<String> {
-        let header: Value = serde_json::from_slice(&self.lines()?.next()?).ok()?;
+        let header: Value = serde_json::from_slice(&self.lines_from(0)?.next()?).ok()?;
         header.pointer("/payload/model_provider")?.as_str().map(str::to_owned)
     }
 
-    pub fn first_count(&self) -> Option<Count> {
-        self.lines()?.find_map(|line| parse_count(&line))
+    pub fn size(&self) -> u64 {
+        self.0.metadata().map_or(0, |file| file.len())
+    }
+
+    /// The usage of the last turn after `offset`, at which the thread's total was `total`.
+    pub fn tally_from(&self, offset: u64, total: Usage) -> Tally {
+        let mut meter = Meter { total, ..Meter::default() };
+        for line in self.lines_from(offset).into_iter().flatten() {
+            if let Some(count) = parse_count(&line) {
+                meter.add(count);
+            } else if memmem::find(&line, TURN_MARKER).is_some() {
+                // A fork may begin with a copy of earlier turns.
+                meter.tally = Tally::default();
+            }
+        }
+        meter.tally
     }
 
     /// Reads from the end, so that a long thread costs no more than a short one.
@@ -63,8 +70,10 @@ impl Rollout {
         }
     }
 
-    fn lines(&self) -> Option<impl Iterator<Item = Vec<u8>>> {
-        Some(BufReader::new(File::open(&self.0).ok()?).split(b'\n').map_while(Result::ok))
+    fn lines_from(&self, offset: u64) -> Option<impl Iterator<Item = Vec<u8>>> {
+        let mut file = File::open(&self.0).ok()?;
+        file.seek(SeekFrom::Start(offset)).ok()?;
+        Some(BufReader::with_capacity(BLOCK as usize, file).split(b'\n').map_while(Result::ok))
     }
 }
 

@@ -6,6 +6,8 @@ mod input;
 mod ledger;
 mod lender;
 mod prepare;
+#[cfg(test)]
+mod properties;
 mod supervisor;
 mod warm;
 

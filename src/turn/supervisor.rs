@@ -13,7 +13,7 @@ use super::feed::log_warning;
 use super::input::LogOptions;
 use super::{Outcome, Turn};
 use crate::activity::ActivityLog;
-use crate::codex::server::unguarded;
+use crate::codex::server::{Steering, unguarded};
 use crate::codex::{Ending, Progress, Run, Tally, off_thread};
 use crate::event::{ErrorCategory, Event, Failure, NoticeKind, StopReason};
 
@@ -94,7 +94,7 @@ impl Supervisor {
     /// Passes Codex's events on as fast as the host takes them, and the host's steers to Codex.
     async fn relay(&mut self, run: &mut impl Run, is_guarded: bool) -> Result<Ending, Cut> {
         let turn = &self.turn;
-        let (mut progress, mut steering) = (Progress::default(), None);
+        let (mut progress, mut steering) = (Progress::default(), None::<Steering>);
         loop {
             let read = async {
                 turn.feed.room().await;
@@ -102,9 +102,10 @@ impl Supervisor {
             };
             let ending = tokio::select! {
                 biased;
-                Some(((text, reply), steering)) = async { self.steers.recv().await.zip(steering.as_ref()) }, if steering.is_some() => {
-                    let steered = crate::codex::server::Steering::steer(steering, text);
-                    tokio::spawn(async { reply.send(steered.await) });
+                Some((text, reply)) = self.steers.recv(), if steering.is_some() => {
+                    if let Some(steered) = steering.as_ref().map(|steering| steering.steer(text)) {
+                        tokio::spawn(async { reply.send(steered.await) });
+                    }
                     continue;
                 }
                 ending = read => ending,

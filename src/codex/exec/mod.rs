@@ -1,6 +1,7 @@
 //! A turn on its own `codex exec --json` process.
 
 mod command;
+mod history;
 mod translate;
 mod wire;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use history::History;
 use tokio::io::AsyncWriteExt;
 use tokio_util::task::AbortOnDropHandle;
 pub use translate::Translator;
@@ -16,7 +18,7 @@ use super::options::Prompt;
 use super::rollout::Rollout;
 use super::settings::Settings;
 use super::{EXIT_PATIENCE, Ending, Install, Progress, Run, Tally, failure, off_thread, resume};
-use crate::event::{Event, Failure, ToolCall, Usage};
+use crate::event::{Event, Failure, ToolCall};
 use crate::process::{Child, Lines, Output};
 
 pub struct ExecRun {
@@ -29,14 +31,6 @@ pub struct ExecRun {
     /// When stdout ended with the turn still open.
     closed_at: Option<tokio::time::Instant>,
     _prompt_writer: AbortOnDropHandle<()>,
-}
-
-/// What is needed to tell this turn's usage from the thread's.
-struct History {
-    home: PathBuf,
-    is_resumed: bool,
-    is_recorded: bool,
-    total_before: Option<Usage>,
 }
 
 impl ExecRun {
@@ -53,13 +47,9 @@ impl ExecRun {
         let (mut command, history, fork_warning, text) = off_thread(move || {
             let rollout = settings.thread_id.as_ref().and_then(|id| Rollout::find(&install.home, id));
             let fork_warning = rollout.as_ref().and_then(|rollout| resume::reason_to_fork(rollout, &settings));
-            let command = command::build(&install, &settings, &prompt, fork_warning.is_some() || settings.ephemeral)?;
-            let history = History {
-                home: install.home,
-                is_resumed: settings.thread_id.is_some(),
-                is_recorded: !settings.ephemeral,
-                total_before: rollout.and_then(|rollout| rollout.last_count()).map(|count| count.total.into()),
-            };
+            let forks = fork_warning.is_some() || settings.ephemeral;
+            let command = command::build(&install, &settings, &prompt, forks)?;
+            let history = History::before_turn(install.home, &settings, rollout, forks);
             Ok::<_, Failure>((command, history, fork_warning, prompt.text))
         })
         .await??;
@@ -120,22 +110,5 @@ impl Run for ExecRun {
         }
         let (thread_id, total) = (self.translator.thread_id, self.translator.usage);
         off_thread(move || self.history.tally(thread_id, total)).await.unwrap_or_default()
-    }
-}
-
-impl History {
-    /// A turn that failed or was cut printed no usage, but recorded it.
-    fn tally(self, thread_id: Option<String>, printed_total: Option<Usage>) -> Tally {
-        let rollout = thread_id.filter(|_| self.is_recorded).and_then(|id| Rollout::find(&self.home, &id));
-        let latest = rollout.as_ref().and_then(Rollout::last_count);
-        // A fork inherits a total that its own file does not hold.
-        let inherited = || {
-            let first = rollout.filter(|_| self.is_resumed)?.first_count()?;
-            Some(Usage::from(first.total).since(first.last.into()))
-        };
-        let before = self.total_before.or_else(inherited).unwrap_or_default();
-        let total = printed_total.or(latest.map(|count| count.total.into())).unwrap_or(before);
-        let context_tokens = latest.map(|count| Usage::from(count.last).input_tokens).filter(|tokens| *tokens > 0);
-        Tally { usage: total.since(before), context_tokens }
     }
 }

@@ -5,6 +5,8 @@ mod hook_check;
 mod inbox;
 mod router;
 mod run;
+#[cfg(test)]
+mod schema_tests;
 mod thread;
 mod translate;
 mod wire;

@@ -99,8 +99,9 @@ impl Router {
 
     pub fn dispatch(&self, line: &str) {
         let Ok(message) = serde_json::from_str::<Envelope>(line) else { return };
+        let address = message.params.and_then(|params| serde_json::from_str(params.get()).ok());
         let mut state = self.state();
-        match (message.id, message.method, message.params) {
+        match (message.id, message.method, address) {
             (Some(id), Some(method), _) => state.send(&decline(&id, &method)),
             (None, Some(method), Some(address)) => state.deliver(&method, address, line),
             (Some(id), None, _) => {

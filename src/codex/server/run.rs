@@ -53,7 +53,7 @@ impl ServerRun {
             let (settings, zone) = (&thread.settings, thread.server.install.env.get("TZ").map(str::to_owned));
             let mut translator =
                 Translator::new(turn_id.clone(), ToolCall::unique_id(), settings.lent_server.clone(), zone);
-            translator.total = total;
+            translator.meter.total = total;
             let steering = Steering { router, thread_id, turn_id };
             Ok(Self(Some(Active { session: guard, translator, steering, mark: settings.mark.clone() })))
         });
@@ -72,7 +72,7 @@ impl Run for ServerRun {
 
     async fn finish(mut self, ending: Option<&mut Ending>, grace: Duration) -> Tally {
         let Some(active) = self.0.take() else { return Tally::default() };
-        let so_far = active.translator.tally;
+        let so_far = active.translator.meter.tally;
         let (report, settled) = oneshot::channel();
         tokio::spawn(async move { report.send(active.settle().await) });
         match ending {
@@ -95,7 +95,7 @@ impl Active {
         let Session { inbox, lines, total, .. } = self.session.as_mut()?;
         let read =
             inbox.take().await.and_then(|bytes| Ok(lines.push(&bytes, |line| self.translator.push(line, progress))?));
-        *total = self.translator.total;
+        *total = self.translator.meter.total;
         self.translator.ending.clone().or(read.err().map(Err))
     }
 
@@ -121,7 +121,7 @@ impl Active {
         {
             session.connection.abandon().await;
         }
-        self.translator.tally
+        self.translator.meter.tally
     }
 
     /// Codex refuses to interrupt a turn that it has accepted but not begun, so this insists.

@@ -1,26 +1,25 @@
 //! Translates one turn's notifications into events, usage and an ending.
 
-use super::wire::{Notification, TokenUsage, Turn, TurnError, TurnStatus};
+use super::wire::{Notification, Turn, TurnError, TurnStatus};
 use crate::codex::item::{Items, Stage};
-use crate::codex::{Ending, Progress, Tally, failure};
-use crate::event::{Event, NoticeKind, Usage};
+use crate::codex::meter::Meter;
+use crate::codex::{Ending, Progress, failure};
+use crate::event::{Event, NoticeKind};
 
 pub struct Translator {
     pub turn_id: String,
     pub items: Items,
     /// Codex's `TZ`.
     zone: Option<String>,
-    /// The thread's running total, which Codex repeats when a request fails and when a thread is resumed.
-    pub total: Usage,
-    pub tally: Tally,
+    pub meter: Meter,
     pub has_started: bool,
     pub ending: Option<Ending>,
 }
 
 impl Translator {
     pub fn new(turn_id: String, id_prefix: String, lent_server: Option<String>, zone: Option<String>) -> Self {
-        let (items, total, tally) = (Items::new(id_prefix, lent_server), Usage::default(), Tally::default());
-        Self { turn_id, items, zone, total, tally, has_started: false, ending: None }
+        let items = Items::new(id_prefix, lent_server);
+        Self { turn_id, items, zone, meter: Meter::default(), has_started: false, ending: None }
     }
 
     pub fn push(&mut self, line: &str, progress: &mut Progress) {
@@ -29,7 +28,9 @@ impl Translator {
         let out = &mut progress.events;
         match notification {
             Warning { message } => out.push(Event::warning(message)),
-            Usage { turn_id, token_usage } => self.count(&token_usage, turn_id == self.turn_id),
+            Usage { turn_id, token_usage } if turn_id == self.turn_id => self.meter.add(token_usage),
+            // A resumed thread repeats its last count.
+            Usage { token_usage, .. } => self.meter.total = token_usage.total.into(),
             // An earlier turn's command may report its end late.
             TurnStarted { turn: Turn { id: turn_id, .. } }
             | TurnCompleted { turn: Turn { id: turn_id, .. } }
@@ -57,14 +58,6 @@ impl Translator {
                 out.extend(will_retry.then(|| Event::Notice { kind: NoticeKind::Retry, message: describe(error) }));
             }
         }
-    }
-
-    fn count(&mut self, tokens: &TokenUsage, is_ours: bool) {
-        let (total, last) = (Usage::from(tokens.total), Usage::from(tokens.last));
-        if is_ours && total != self.total && last != Usage::default() {
-            self.tally = Tally { usage: self.tally.usage.plus(last), context_tokens: Some(last.input_tokens) };
-        }
-        self.total = total;
     }
 
     fn end(&self, turn: Turn) -> Ending {

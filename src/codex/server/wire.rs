@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::codex::item::wire::{Item, Message, Step, Tokens};
+use crate::codex::item::wire::{Item, Message, Step};
+use crate::codex::meter::Count;
 
 /// Any message, read only as far as is needed to route it.
 #[derive(Deserialize)]
@@ -14,8 +15,9 @@ pub struct Envelope<'a> {
     pub id: Option<Value>,
     #[serde(borrow)]
     pub method: Option<Cow<'a, str>>,
+    /// Raw, so that a request of any shape can be declined.
     #[serde(borrow)]
-    pub params: Option<Address<'a>>,
+    pub params: Option<&'a RawValue>,
     #[serde(borrow)]
     pub result: Option<&'a RawValue>,
     pub error: Option<Message>,
@@ -59,7 +61,7 @@ pub enum Notification {
     #[serde(rename = "turn/plan/updated")]
     Plan { turn_id: String, plan: Vec<Step> },
     #[serde(rename = "thread/tokenUsage/updated")]
-    Usage { turn_id: String, token_usage: TokenUsage },
+    Usage { turn_id: String, token_usage: Count },
     #[serde(rename = "error")]
     Error { turn_id: String, error: TurnError, will_retry: bool },
     #[serde(rename = "warning")]
@@ -87,14 +89,6 @@ pub enum TurnStatus {
 pub struct TurnError {
     pub message: String,
     pub additional_details: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub struct TokenUsage {
-    /// The whole thread.
-    pub total: Tokens,
-    /// One model request.
-    pub last: Tokens,
 }
 
 /// The reply to `thread/start`, `thread/resume` and `thread/fork`.

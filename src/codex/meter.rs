@@ -1,0 +1,42 @@
+//! Tells one turn's usage from the running counts that Codex keeps for its thread.
+
+use serde::Deserialize;
+
+use super::item::wire::Tokens;
+use crate::event::Usage;
+
+/// What a turn used.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub usage: Usage,
+    pub context_tokens: Option<u64>,
+}
+
+/// As the server sends it, and as a rollout stores it.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Count {
+    /// The whole thread.
+    #[serde(alias = "total_token_usage")]
+    pub total: Tokens,
+    /// One model request.
+    #[serde(alias = "last_token_usage")]
+    last: Tokens,
+}
+
+/// Adds requests up, because the total cannot be trusted: a fork inherits it, and a full context resets it.
+#[derive(Clone, Copy, Default)]
+pub struct Meter {
+    pub total: Usage,
+    pub tally: Tally,
+}
+
+impl Meter {
+    /// Codex repeats its last count when a request fails.
+    pub fn add(&mut self, count: Count) {
+        let (total, last) = (Usage::from(count.total), Usage::from(count.last));
+        if total != self.total && last != Usage::default() {
+            self.tally = Tally { usage: self.tally.usage.plus(last), context_tokens: Some(last.input_tokens) };
+        }
+        self.total = total;
+    }
+}
