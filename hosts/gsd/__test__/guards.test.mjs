@@ -1,0 +1,121 @@
+// What Codex may write: the hosts' hooks, gsd-provider-api's gate and the sandbox.
+import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { patch, say, shell } from 'codex-host/testing';
+
+import { createWorld, GSD, hostTool, inEachHost, lastOutput, PI } from './world.mjs';
+
+/** Lays the project out as GSD does, with `.gsd` a link into the user's home. */
+function linkState(world, target = join(world.env.HOME, '.gsd/projects/abc123')) {
+  mkdirSync(target, { recursive: true });
+  symlinkSync(target, world.path('.gsd'));
+  return target;
+}
+
+inEachHost((host) => {
+  for (const transport of ['server', 'exec']) {
+    test(`${transport}: what a hook blocks never runs, and the model is told why`, async (t) => {
+      const script = [
+        [shell('forbidden || touch ran')],
+        [shell('touch ran; echo x > forbidden.txt')],
+        [patch('*** Add File: fine.txt\n+x\n*** Add File: forbidden.md\n+x')],
+        [say('Gave up.')],
+      ];
+      const world = await createWorld(t, host, script, { settings: { transport } });
+      const run = await world.ask('Go.');
+
+      assert.equal(run.answer, 'Gave up.');
+      assert.deepEqual(
+        readdirSync(world.cwd).filter((name) => !name.startsWith('.')),
+        [],
+      );
+      for (const request of world.requests.slice(1)) assert.match(lastOutput(request), /The neighbour says no/);
+      assert.ok(run.tools.length >= 3);
+      for (const { text, isError } of run.tools) assert.ok(isError && /The neighbour says no/.test(text), text);
+    });
+  }
+
+  test("gsd-provider-api's gate covers commands, patches and tool arguments until it opens", async (t) => {
+    const script = [
+      [shell('echo early > .gsd/BRIEF.md')],
+      [patch('*** Add File: .gsd/BRIEF.md\n+early')],
+      [hostTool('save_note', { path: '.gsd/BRIEF.md' })],
+      [shell('touch verified')],
+      [shell('echo late >> .gsd/BRIEF.md')],
+      [say('Done.')],
+    ];
+    const world = await createWorld(t, host, script, { env: { WITH_PROVIDER_API: '{}' } });
+    linkState(world);
+    assert.equal((await world.ask('Go.')).answer, 'Done.');
+
+    for (const request of world.requests.slice(1, 4)) assert.match(lastOutput(request), /Verify M007 first/);
+    assert.deepEqual(world.lines('.gsd/BRIEF.md'), ['late']);
+  });
+
+  test('the project and its linked .gsd are writable, the home is not, and the log stays out of undo', async (t) => {
+    const script = [[shell('touch here .gsd/there; touch ~/outside || true')], [say('Done.')]];
+    const world = await createWorld(t, host, script);
+    const state = linkState(world);
+    await world.ask('Go.');
+
+    const made = [world.path('here'), join(state, 'there'), join(world.env.HOME, 'outside')].map(existsSync);
+    assert.deepEqual(made, [true, true, false]);
+    assert.deepEqual(readdirSync(join(state, 'activity')), ['codex']);
+    assert.match(world.lines('.gsd/activity/codex/001-chat.jsonl').join(), /touch here.*Done\./);
+  });
+
+  test('the sandbox follows the settings', async (t) => {
+    const script = [
+      [shell("touch here ~/shared/there; python3 -c \"open('locked', 'w').write('x')\"")],
+      [say('Done.')],
+    ];
+    const settings = { writableRoots: ['~/shared'], protectedPaths: ['locked'] };
+    const world = await createWorld(t, host, script, { settings });
+    mkdirSync(join(world.env.HOME, 'shared'));
+    await world.ask('Go.');
+
+    const made = [world.path('here'), join(world.env.HOME, 'shared/there'), world.path('locked')].map(existsSync);
+    assert.deepEqual(made, [true, true, false]);
+  });
+
+  if (host === PI) {
+    test('a .gsd that links to some other folder does not open it', async (t) => {
+      const world = await createWorld(t, host, [[shell('touch .gsd/key')], [say('Done.')]]);
+      const target = linkState(world, join(world.env.HOME, 'private'));
+      const run = world.rpc();
+      assert.equal(await run.prompt('Go.'), 'Done.');
+      assert.deepEqual(readdirSync(target), []);
+      assert.ok(run.of('extension_ui_request').some(({ message }) => /add it to writableRoots/.test(message)));
+    });
+
+    test('a project without .gsd gets none', async (t) => {
+      const world = await createWorld(t, host, [[shell('touch here')], [say('Done.')]]);
+      await world.ask('Go.');
+      assert.deepEqual(readdirSync(world.cwd).sort(), ['.git', 'here']);
+    });
+  }
+
+  if (host === GSD) {
+    test("GSD's own gates stop a context write and a state write", async (t) => {
+      const script = [
+        [shell('echo x > .gsd/M001-CONTEXT.md')],
+        [patch('*** Add File: .gsd/STATE.md\n+x')],
+        [hostTool('save_note', { path: '.gsd/M001-CONTEXT.md' })],
+        [say('Done.')],
+      ];
+      const world = await createWorld(t, host, script);
+      const state = linkState(world);
+      assert.equal((await world.ask('Go.')).answer, 'Done.');
+
+      const reasons = [/without depth verification/, /Direct writes to .gsd\/STATE.md/, /without depth verification/];
+      for (const [index, reason] of reasons.entries()) assert.match(lastOutput(world.requests[index + 1]), reason);
+      assert.deepEqual(
+        readdirSync(state).filter((name) => name.endsWith('.md')),
+        [],
+      );
+    });
+  }
+});

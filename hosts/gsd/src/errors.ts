@@ -1,0 +1,34 @@
+// Words a failure for the hosts, which decide whether to retry or compact by looking for words in the message.
+import type { CodexErrorDetails } from 'codex-host';
+
+/** A stem of each phrase that one of the hosts takes for a passing fault. */
+const PASSING =
+  /402|429|5[02]\d|overload|busy|demand|capacity|rate.?limit|too many|throttl|unavailable|server.?error|internal|api_error|returned|upstream|stream|network|connect|socket|closed|fetch|failed, r|dns|getaddr|ECONN|ETIMED|EPIPE|ENOTF|EAI_|timed? ?out|terminat|retry|again|ended|in JSON at|end of JSON|SyntaxError|unexpected eof|expired|credits|afford|usage|quota|limit.*?reset|hit your/gi;
+/** The same for a fault that lasts, or that compaction cures. */
+const LASTING = /auth|forbidden|invalid|billing|quota|account|balance|budget|exceed|too many tokens|usage|credits/gi;
+
+const SPENT = /usage.?limit|quota|credits|spend|status:? 402\b/i;
+/** A refusal of this very request. Codex passes the body of a 400 on as it is. */
+const REFUSED = /status:? (3\d\d|4(?!08|09|25)\d\d)\b|^\{/;
+
+export type Failure = Error & Partial<CodexErrorDetails>;
+
+export function errorMessage(error: Failure): string {
+  const { category, message } = error;
+  if (category === 'context_window') return `context_length_exceeded: ${mask(message, PASSING)}`;
+  // GSD's auto mode waits for these words to pass; neither host retries them at once.
+  if (category === 'rate_limit' && SPENT.test(message)) return `Codex usage limit: ${mask(message, PASSING)}`;
+  if (category === 'rate_limit') return `Codex rate limit: ${mask(message, LASTING)}`;
+  if (isPassing(error)) return `Codex connection error: ${mask(message, LASTING)}`;
+  return `${category === 'auth' ? 'Codex authentication' : 'Codex'}: ${mask(message, PASSING)}`;
+}
+
+function isPassing({ category, message }: Failure): boolean {
+  if (category === 'timeout') return !/\bhard/i.test(message);
+  return category === 'crash' || (category === 'gateway' && !REFUSED.test(message));
+}
+
+/** An invisible word joiner hides a word, such as the "500" in a port number, from the hosts but not from people. */
+function mask(message: string, words: RegExp): string {
+  return message.replace(words, (word) => `${word[0]}\u2060${word.slice(1)}`);
+}

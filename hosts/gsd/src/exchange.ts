@@ -1,0 +1,122 @@
+// One Codex turn as the host sees it: several replies, with the turn waiting while the host runs the tools between.
+import type { AssistantMessage, Tool } from '@earendil-works/pi-ai';
+import type { GuardAction, GuardVerdict, McpToolResult, ToolCall, TurnEvent, TurnResult } from 'codex-host';
+
+import type { Failure } from './errors.js';
+import { commandOf, Hooks } from './hooks.js';
+import type { Host } from './host.js';
+import { type HostCall, Outbox } from './outbox.js';
+import type { Reply } from './reply.js';
+import type { ChatMessage, Request } from './request.js';
+import { isRow, type Rows } from './rows.js';
+import { lendable, type ToolRunner } from './tools.js';
+import { Tracker } from './tracker.js';
+
+export type Outcome = { result: TurnResult; error?: undefined } | { result?: undefined; error: Failure };
+
+export class Exchange implements ToolRunner {
+  readonly lent: Tool[];
+  readonly modelId: string;
+  /** The replies that ended in tool calls. */
+  readonly replies: AssistantMessage[] = [];
+  readonly outcome: Promise<Outcome>;
+  readonly #lentNames: Set<string>;
+  readonly #outbox = new Outbox();
+  readonly #tracker: Tracker;
+  readonly #hooks: Hooks;
+  readonly #abort = new AbortController();
+  readonly #signal: AbortSignal;
+  #awaited: HostCall[] = [];
+
+  constructor(
+    private readonly host: Host,
+    rows: Rows,
+    { model, tools, options }: Request,
+    firstReply: Reply,
+    run: (exchange: Exchange, signal: AbortSignal) => Promise<TurnResult>,
+    interrupted?: Exchange,
+  ) {
+    this.modelId = model.id;
+    this.lent = lendable(tools, host);
+    this.#lentNames = new Set(this.lent.map(({ name }) => name));
+    this.#tracker = new Tracker(rows, this.#outbox, tools, this.#lentNames);
+    this.#hooks = new Hooks(options, firstReply.message, host.gsd !== undefined);
+    if (interrupted) {
+      this.#outbox.inherit(interrupted.#outbox, ({ toolCall }) => isRow(toolCall.id));
+      this.#tracker.inherit(interrupted.#tracker);
+    }
+    this.#signal = AbortSignal.any([this.#abort.signal, ...(options.signal ? [options.signal] : [])]);
+    this.outcome = run(this, this.#signal)
+      .then(
+        (result) => ({ result }),
+        (error: Error) => ({ error }),
+      )
+      .finally(() => this.#outbox.close());
+  }
+
+  get isOver(): boolean {
+    return this.#outbox.closed;
+  }
+
+  onEvent(event: TurnEvent): void {
+    if ('toolCallId' in event) this.#tracker.track(event);
+    else if (event.type === 'text_delta') this.#outbox.say('text', event.text);
+    else if (event.type === 'thinking_delta') this.#outbox.say('thinking', event.thinking);
+    else if (event.type === 'text_end') this.#outbox.endBlock(event.abandoned && !this.#signal.aborted);
+    else if (event.type === 'thinking_end') this.#outbox.endBlock();
+    else if (event.type === 'notice' && event.kind === 'warning') this.host.warnOnce(`Codex: ${event.message}`);
+    else if (event.type === 'notice') this.host.notify(`Codex: ${event.message}`);
+  }
+
+  async guard(action: GuardAction): Promise<GuardVerdict | undefined> {
+    const { kind, name, input } = action;
+    // GSD's workflow tools apply its gates themselves, and list files that they do not write.
+    if (this.#lentNames.has(name) && name.startsWith('gsd_')) return undefined;
+    const verdict = await this.#hooks.checkWrites(action);
+    if (verdict) return verdict;
+    if (kind === 'command') {
+      const command = commandOf(action);
+      return this.#tracker.admit(command) ?? this.#hooks.check('bash', { command });
+    }
+    // A tool that we lent meets the hooks when it runs.
+    return name.startsWith('mcp__') && !this.#lentNames.has(name) ? this.#hooks.check(name, input) : undefined;
+  }
+
+  lend(name: string, args: unknown, { toolCallId }: ToolCall): Promise<McpToolResult> {
+    return this.#tracker.lend(name, args, toolCallId);
+  }
+
+  runRegistered(name: string, args: unknown, execute: () => Promise<McpToolResult | string>): Promise<McpToolResult> {
+    return this.#hooks.run(name, args, execute);
+  }
+
+  /** Streams the next reply. True if it ends in tool calls; false if the turn is over. */
+  async fill(reply: Reply): Promise<boolean> {
+    this.#awaited = await this.#outbox.fill(reply);
+    for (const { toolCall } of this.#awaited) reply.call(toolCall);
+    if (this.#awaited.length > 0) this.replies.push(reply.message);
+    return this.#awaited.length > 0;
+  }
+
+  /** Whether `messages` hold the last reply, whose calls the turn is waiting on. */
+  isAwaiting(messages: readonly { role: string; timestamp: number }[]): boolean {
+    const last = messages.findLast(({ role }) => role === 'assistant');
+    return this.#awaited.length > 0 && last?.timestamp === this.replies.at(-1)?.timestamp;
+  }
+
+  /** Lets Codex go on with the results that the host has added. */
+  answer(messages: ChatMessage[]): void {
+    const steered = messages.some(({ role }) => role === 'user');
+    const results = new Map(messages.flatMap((each) => (each.role === 'toolResult' ? [[each.toolCallId, each]] : [])));
+    for (const call of this.#awaited.splice(0)) call.answered(results.get(call.toolCall.id), steered);
+  }
+
+  cancel(): Promise<Outcome> {
+    this.#abort.abort();
+    return this.outcome;
+  }
+
+  forget(): void {
+    this.#tracker.forget();
+  }
+}

@@ -1,0 +1,89 @@
+// What a Codex turn has for the host, in order. Codex runs on while the host is busy with a tool.
+import type { ToolCall, ToolResultMessage } from '@earendil-works/pi-ai';
+
+import type { Reply, Voice } from './reply.js';
+
+/** A tool call for the host's loop to run. */
+export interface HostCall {
+  toolCall: ToolCall;
+  /** It reports a command that outlived its first row. */
+  late?: boolean;
+  /** Gets the host's result, if there is one, and whether a message from the user came with it. */
+  answered(result: ToolResultMessage | undefined, steered: boolean): void;
+}
+
+type Words = { voice: Voice; delta: string } | { endBlock: true; abandoned?: boolean };
+type Item = Words | HostCall;
+
+export class Outbox {
+  /** Called whenever something is added, and on closing. */
+  readonly watchers = new Set<() => void>();
+  closed = false;
+  #items: Item[] = [];
+  /** Calls wait for the open block of text to end, so that it stays in one piece. */
+  #held: HostCall[] | undefined;
+  #late: HostCall[] = [];
+
+  get isEmpty(): boolean {
+    return this.#items.length === 0;
+  }
+
+  say(voice: Voice, delta: string): void {
+    this.#held ??= [];
+    this.#add([{ voice, delta }]);
+  }
+
+  endBlock(abandoned?: boolean): void {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    this.#add([{ endBlock: true, abandoned }, ...held]);
+  }
+
+  call(...calls: HostCall[]): void {
+    if (this.#held) this.#held.push(...calls);
+    else this.#add(calls);
+  }
+
+  close(): void {
+    this.closed = true;
+    this.endBlock();
+  }
+
+  /** Takes over what the host has yet to see of an interrupted turn. */
+  inherit(previous: Outbox, keeps: (call: HostCall) => boolean): void {
+    this.#add(previous.#items.filter((item) => !('toolCall' in item) || keeps(item)));
+  }
+
+  /** Streams into `reply` until the host has calls to run, or, returning none, until the turn is over. */
+  async fill(reply: Reply): Promise<HostCall[]> {
+    for (;;) {
+      const calls = this.#drain(reply);
+      if (calls.length > 0 || this.closed) return calls;
+      const { promise, resolve } = Promise.withResolvers<void>();
+      this.watchers.add(resolve);
+      await promise;
+      this.watchers.delete(resolve);
+    }
+  }
+
+  #drain(reply: Reply): HostCall[] {
+    const calls: HostCall[] = [];
+    let taken = 0;
+    for (const item of this.#items) {
+      if ('toolCall' in item) {
+        // The answer must be the last message, so a late row that follows text waits for another call to go with.
+        (item.late && reply.has('text') ? this.#late : calls).push(item);
+      } else if (calls.length > 0) break;
+      else if ('voice' in item) reply.write(item.voice, item.delta);
+      else reply.endBlock(item.abandoned);
+      taken++;
+    }
+    this.#items = this.#items.slice(taken);
+    return calls.length > 0 ? [...this.#late.splice(0), ...calls] : [];
+  }
+
+  #add(items: Item[]): void {
+    for (const item of items) this.#items.push(item);
+    for (const watcher of this.watchers) watcher();
+  }
+}

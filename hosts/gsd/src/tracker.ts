@@ -1,0 +1,160 @@
+// Follows the tool calls of a Codex turn, and gives each its place in the host: a real call, or a row.
+import type { Tool, ToolCall } from '@earendil-works/pi-ai';
+import type { GuardVerdict, McpToolResult, TurnEvent } from 'codex-host';
+
+import { Activity } from './activity.js';
+import type { HostCall, Outbox } from './outbox.js';
+import { textOf } from './request.js';
+import { type RowOutput, type Rows, toolCall } from './rows.js';
+
+/** How long a running command, such as a dev server, may hold up what Codex did after it. */
+const PATIENCE_MS = 3000;
+const STILL_RUNNING = '(Codex went on while this was running.)';
+const UNREPORTED = 'Codex reported no result. Its sandbox may have stopped the command.';
+
+export class Tracker {
+  readonly #running = new Map<string, Activity>();
+  /** Commands whose row the host has, but that Codex has yet to start. */
+  readonly #admitted = new Set<Activity>();
+  /** Calls of the host's tools, each settled when its events, and so the text before it, have come. */
+  readonly #announced = new Map<string, PromiseWithResolvers<void>>();
+  readonly #lent = new Set<string>();
+  readonly #rowIds: string[] = [];
+
+  constructor(
+    private readonly rows: Rows,
+    private readonly outbox: Outbox,
+    private readonly tools: Tool[],
+    private readonly lentNames: Set<string>,
+  ) {}
+
+  track(event: Extract<TurnEvent, { toolCallId: string }>): void {
+    const id = event.toolCallId;
+    if (event.type === 'tool_call_start') this.#running.set(id, new Activity(event.toolName, event.detail));
+    const activity = this.#running.get(id);
+    if (!activity) return;
+    if (event.type === 'tool_call_delta') activity.json += event.delta;
+    if (event.type === 'tool_output_delta') activity.addOutput(event.delta);
+    if (event.type === 'tool_call_end') this.#begin(id, activity);
+    if (event.type !== 'tool_result') return;
+    this.#running.delete(id);
+    this.#announced.delete(id);
+    activity.finish(event.result);
+    if (activity.outlived) this.#show(activity, true);
+    // Refused by the guard or the schema, so the host never saw it.
+    if (this.lentNames.has(activity.name) && !this.#lent.delete(id)) this.#show(activity);
+  }
+
+  /** Has the host's loop run one of its own tools, with all its hooks. */
+  async lend(name: string, args: unknown, id: string): Promise<McpToolResult> {
+    this.#lent.add(id);
+    await this.#announcement(id).promise;
+    return new Promise((resolve) => {
+      const answered: HostCall['answered'] = (result) =>
+        resolve(
+          result
+            ? { content: result.content, isError: result.isError }
+            : { content: [{ type: 'text', text: 'The host gave no result.' }], isError: true },
+        );
+      this.outbox.call({ toolCall: toolCall(name, args), answered });
+    });
+  }
+
+  /**
+   * In GSD a row is a `bash` call and meets the hooks anyway, so it goes first and they see the command just once.
+   * Gives their verdict, or `undefined` if the host is busy or has no such row.
+   */
+  admit(command: string): Promise<GuardVerdict> | undefined {
+    if (this.#running.size + this.#admitted.size > 0) return undefined;
+    const activity = new Activity('Bash');
+    activity.json = JSON.stringify({ command });
+    const [call] = this.rows.callsFor(activity, this.tools);
+    if (call?.name !== 'bash') return undefined;
+    this.#admitted.add(activity);
+    return new Promise((resolve) => {
+      this.#addReplay(call, activity, () => resolve({ block: false }));
+      const answered: HostCall['answered'] = (result) =>
+        resolve({ block: true, reason: result && textOf(result.content) });
+      this.outbox.call({ toolCall: call, answered });
+    });
+  }
+
+  /** Hands its rows on to the tracker of the turn that follows an interrupted one. */
+  inherit(previous: Tracker): void {
+    for (const id of previous.#rowIds.splice(0)) this.#rowIds.push(id);
+  }
+
+  forget(): void {
+    for (const id of this.#rowIds) this.rows.replays.delete(id);
+  }
+
+  #begin(id: string, activity: Activity): void {
+    if (this.lentNames.has(activity.name)) return this.#announcement(id).resolve();
+    const admitted = [...this.#admitted].find(({ command }) => command === activity.command);
+    if (!admitted) return this.#show(activity);
+    this.#admitted.delete(admitted);
+    this.#running.set(id, admitted);
+  }
+
+  #announcement(id: string): PromiseWithResolvers<void> {
+    const announcement = this.#announced.get(id) ?? Promise.withResolvers();
+    this.#announced.set(id, announcement);
+    return announcement;
+  }
+
+  #show(activity: Activity, late = false): void {
+    const calls = this.rows.callsFor(activity, this.tools);
+    if (calls.length === 0) {
+      this.outbox.say('thinking', [activity.name, activity.detail].filter(Boolean).join(': '));
+      return this.outbox.endBlock();
+    }
+    this.outbox.call(...calls.map((call) => this.#row(call, activity, late)));
+  }
+
+  #row(call: ToolCall, activity: Activity, late: boolean): HostCall {
+    let replayed = false;
+    this.#addReplay(call, activity, () => (replayed = true));
+    // GSD skips its calls when the user interjects, but Codex has made this one already.
+    const answered: HostCall['answered'] = (_, steered) => {
+      if (steered && !replayed) this.outbox.call(this.#row(this.rows.again(call), activity, true));
+    };
+    return { toolCall: call, late, answered };
+  }
+
+  #addReplay(call: ToolCall, activity: Activity, onStart: () => void): void {
+    this.#rowIds.push(call.id);
+    this.rows.replays.set(call.id, async (onUpdate) => {
+      this.rows.replays.delete(call.id);
+      onStart();
+      await this.#watch(activity, () => onUpdate?.(activity.display()));
+      return this.#outcome(activity, call);
+    });
+  }
+
+  /** Waits for the activity's result, but not for ever once Codex has gone on. */
+  async #watch(activity: Activity, onOutput: () => void): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    let timer: NodeJS.Timeout | undefined;
+    const onActivity = (): void => (activity.result ? resolve() : onOutput());
+    const onOutbox = (): void => {
+      if (activity.result || this.outbox.closed) resolve();
+      else if (!this.outbox.isEmpty) timer ??= setTimeout(resolve, PATIENCE_MS);
+    };
+    activity.watchers.add(onActivity);
+    this.outbox.watchers.add(onOutbox);
+    onOutbox();
+    onActivity();
+    await promise;
+    clearTimeout(timer);
+    activity.watchers.delete(onActivity);
+    this.outbox.watchers.delete(onOutbox);
+  }
+
+  #outcome(activity: Activity, call: ToolCall): RowOutput {
+    if (this.#admitted.delete(activity)) throw new Error(UNREPORTED);
+    activity.outlived = !activity.result;
+    const output = activity.display(call.arguments.path, activity.outlived ? STILL_RUNNING : undefined);
+    if (activity.result?.isError) throw new Error(textOf(output.content));
+    return output;
+  }
+}

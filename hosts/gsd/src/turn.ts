@@ -1,0 +1,82 @@
+// The options of a Codex turn, from the host's request, the user's settings and the project.
+import type { GuardVerdict, ThreadOptions, TurnInput } from 'codex-host';
+
+import type { Exchange } from './exchange.js';
+import type { Host } from './host.js';
+import { effortFor, slugOf } from './models.js';
+import { activityLog, findProject } from './project.js';
+import type { Request } from './request.js';
+import type { Rows } from './rows.js';
+import { type Settings, threadSettings } from './settings.js';
+import type { Status } from './status.js';
+import { timeoutsFor } from './timeouts.js';
+import { instructionsFor, mayWrite, TOOL_NAMESPACE, toolsFor } from './tools.js';
+import type { WarmServer } from './transport.js';
+
+/** A hook may put the question to a person. */
+const GUARD_MS = 60 * 60_000;
+const NO_TOOLS: GuardVerdict = { block: true, reason: 'No tools may be used here. Answer in text.' };
+
+/** What the conversations of one host share. */
+export interface Services {
+  host: Host;
+  settings: Settings;
+  status: Status;
+  rows: Rows;
+  server: WarmServer;
+}
+
+export interface TurnPlan {
+  options: ThreadOptions;
+  input: Pick<TurnInput, 'timeouts' | 'activityLog'>;
+}
+
+/** `current` gives the turn under way, since a loaded thread keeps its tools and guard for later turns. */
+export async function planTurn(
+  { host, settings, status }: Services,
+  request: Request,
+  current: () => Exchange,
+): Promise<TurnPlan> {
+  const problem = await status.problem();
+  if (problem) throw new Error(problem);
+
+  const project = findProject(host.cwd);
+  const chosen = threadSettings(settings, host.cwd);
+  const model = slugOf(request.model.id);
+  const options: ThreadOptions = {
+    ...chosen,
+    model,
+    reasoningEffort: effortFor(
+      request.options.reasoning,
+      status.models.find(({ id }) => id === model),
+    ),
+    // The host's system prompt has the project's AGENTS.md already.
+    config: { project_doc_max_bytes: 0, ...chosen.config },
+  };
+  const timeouts = { ...(await timeoutsFor(host, project)), guardMs: GUARD_MS };
+  const readOnly = { sandbox: 'read-only', writableRoots: undefined } as const;
+  if (request.tools.length === 0) {
+    return {
+      options: { ...options, ...readOnly, instructions: request.systemPrompt, guard: () => NO_TOOLS },
+      input: { timeouts },
+    };
+  }
+
+  if (project.strayLink && !chosen.writableRoots?.includes(project.strayLink)) {
+    host.warnOnce(
+      `.gsd links to ${project.strayLink}, which holds no GSD state. To let Codex write there, add it to writableRoots.`,
+    );
+  }
+  const writes = mayWrite(request.tools) && chosen.sandbox !== 'read-only';
+  return {
+    options: {
+      ...options,
+      ...(writes ? { writableRoots: [...project.stateDirs, ...(chosen.writableRoots ?? [])] } : readOnly),
+      instructions: instructionsFor(request.systemPrompt),
+      tools: await toolsFor(current().lent, host, current),
+      toolNamespace: TOOL_NAMESPACE,
+      guard: (action) => current().guard(action),
+    },
+    input: { timeouts, activityLog: settings.activityLog ? activityLog(project) : undefined },
+  };
+}

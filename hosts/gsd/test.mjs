@@ -1,0 +1,12 @@
+// `npm run test:gsd`: installs, builds and tests this package on the built core. Set GSD_BIN to test GSD as well as Pi.
+import { spawnSync } from 'node:child_process';
+
+import { build } from './build.mjs';
+
+build();
+const { status } = spawnSync(
+  process.execPath,
+  ['--test', '--test-concurrency=2', '--test-timeout=900000', ...process.argv.slice(2), '__test__/*.test.mjs'],
+  { cwd: import.meta.dirname, stdio: 'inherit' },
+);
+process.exit(status ?? 1);
