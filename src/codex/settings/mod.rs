@@ -1,5 +1,6 @@
 //! Turns a thread's options into Codex settings, once for both wires.
 
+mod access;
 pub mod gateway;
 pub mod hooks;
 mod sandbox;

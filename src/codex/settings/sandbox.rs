@@ -6,15 +6,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Settings;
+use super::access::{Access, Rules, WORKSPACE};
 use super::user::UserConfig;
 use crate::codex::options::{Sandbox, ThreadOptions};
 use crate::event::Failure;
 
 const PROFILE: &str = "codex-host";
+const MOST_LINKS: usize = 40;
 const WORKSPACE_WRITE: &str = "sandbox_workspace_write";
-
-/// Codex keeps these read-only inside every writable root.
-const READ_ONLY_FOLDERS: [&str; 3] = [".git", ".codex", ".agents"];
 
 /// What the thread would run under without our paths.
 enum Base<'a> {
@@ -31,9 +30,9 @@ impl Settings {
         let users_roots = user.values.list(&[WORKSPACE_WRITE, "writable_roots"]).iter().filter_map(Value::as_str);
         let base = base(options, user);
         let users_roots = users_roots.filter(|_| matches!(base, Base::Mode(_))).map(|root| self.expand_home(root));
-        let mut roots: Vec<_> =
+        let roots: Vec<_> =
             users_roots.chain(options.writable_roots.clone()).map(|root| self.real_path(&root)).collect();
-        let protected: Vec<_> = options.protected_paths.iter().map(|path| self.real_path(path)).collect();
+        let protected: Vec<_> = options.protected_paths.iter().map(|path| self.written_path(path)).collect();
 
         let parent = match base {
             Base::Mode(Sandbox::DangerFullAccess) if !protected.is_empty() => {
@@ -41,39 +40,18 @@ impl Settings {
                     "protectedPaths needs a sandbox, and this turn has full access. Set sandbox to \"workspace-write\".",
                 ));
             }
-            Base::Mode(Sandbox::WorkspaceWrite) if !protected.is_empty() => ":workspace",
+            Base::Mode(Sandbox::WorkspaceWrite) if !protected.is_empty() => WORKSPACE,
             Base::Profile(name) => name,
             Base::Mode(mode) => {
-                self.config.set(&[WORKSPACE_WRITE, "writable_roots"], json!(roots));
+                self.config
+                    .set(&[WORKSPACE_WRITE, "writable_roots"], Vec::from_iter(roots.iter().map(|root| key(root))));
                 // The paths are only safe if Codex agrees that the turn is read-only.
                 self.sandbox = self.sandbox.or((!protected.is_empty()).then_some(mode));
                 return Ok(());
             }
         };
 
-        let mut filesystem: Map<_, _> = roots.iter().map(|root| entry(root, "write")).collect();
-        let is_workspace = extends_workspace(parent, user);
-        if is_workspace {
-            let temporary =
-                ["/tmp"].into_iter().chain(self.env.filled("TMPDIR")).map(|path| self.real_path(Path::new(path)));
-            roots.extend(temporary.chain([self.real_path(&self.cwd)]));
-        }
-        for path in &protected {
-            // Each folder above it becomes a mount point, which cannot be renamed.
-            let folders = path.ancestors().skip(1).filter(|folder| is_writable(folder, &roots, &protected));
-            for folder in folders {
-                std::fs::create_dir_all(folder).map_err(|error| {
-                    Failure::config(format!(
-                        "{}, which holds a protected path, cannot be made: {error}",
-                        folder.display()
-                    ))
-                })?;
-                filesystem.extend([entry(folder, "write")]);
-            }
-        }
-        filesystem.retain(|root, _| !protected.iter().any(|path| Path::new(root).starts_with(path)));
-        filesystem.extend(protected.iter().map(|path| entry(path, "read")));
-
+        let filesystem: Map<_, _> = roots.iter().map(|root| (key(root), "write".into())).collect();
         let mut profile = json!({ "extends": parent, "filesystem": filesystem });
         if matches!(base, Base::Mode(_)) {
             let is_on = |name| user.values.get(&[WORKSPACE_WRITE, name]) == Some(&Value::Bool(true));
@@ -84,6 +62,8 @@ impl Settings {
                 }
             }
         }
+        let rules = Rules::of(&profile, self, user);
+        protect(&protected, &rules, &mut profile["filesystem"])?;
         // Any sandbox mode beside it would silently discard the profile.
         self.sandbox = None;
         self.config.0.shift_remove("sandbox_mode");
@@ -92,13 +72,22 @@ impl Settings {
         Ok(())
     }
 
-    fn expand_home(&self, path: &str) -> PathBuf {
-        let expanded = path.strip_prefix("~/").zip(self.env.filled("HOME"));
+    pub(super) fn expand_home(&self, path: &str) -> PathBuf {
+        let expanded = path.strip_prefix("~/").or((path == "~").then_some("")).zip(self.env.filled("HOME"));
         expanded.map_or_else(|| path.into(), |(rest, home)| Path::new(home).join(rest))
     }
 
+    /// Where a write to `path` lands, also through a link to something that does not exist yet.
+    fn written_path(&self, path: &Path) -> PathBuf {
+        let follow = |path: &PathBuf| {
+            let (link, target) = path.ancestors().find_map(|link| Some((link, link.read_link().ok()?)))?;
+            Some(self.real_path(&link.with_file_name(target).join(path.strip_prefix(link).ok()?)))
+        };
+        std::iter::successors(Some(self.real_path(path)), follow).take(MOST_LINKS).last().unwrap_or_default()
+    }
+
     /// Resolves symlinks as far as the path exists.
-    fn real_path(&self, path: &Path) -> PathBuf {
+    pub(super) fn real_path(&self, path: &Path) -> PathBuf {
         let mut real = PathBuf::new();
         for component in self.cwd.join(path).components() {
             match component {
@@ -126,23 +115,35 @@ fn base<'a>(options: &ThreadOptions, user: &'a UserConfig) -> Base<'a> {
     }
 }
 
-fn extends_workspace(profile: &str, user: &UserConfig) -> bool {
-    let lineage = std::iter::successors(Some(profile), |name| user.values.text(&["permissions", name, "extends"]));
-    lineage.take(32).any(|name| name == ":workspace")
+fn protect(protected: &[PathBuf], rules: &Rules, filesystem: &mut Value) -> Result<(), Failure> {
+    if let Some(pattern) = protected.iter().map(|path| key(path)).find(|path| path.contains(['*', '?', '[', ']'])) {
+        return Err(Failure::config(format!(
+            "{pattern} cannot be protected, as Codex takes *, ?, [ and ] for a pattern. Name a file or a folder without them."
+        )));
+    }
+    let is_protected = |path: &Path| protected.iter().any(|above| path.starts_with(above));
+    let can_be_renamed = |folder: &&Path| {
+        rules.at(folder) == Some(Access::Write)
+            && !is_protected(folder)
+            && !rules.writable_roots().any(|root| root == *folder)
+    };
+    // An entry makes a folder a mount point, which cannot be renamed.
+    for folder in protected.iter().flat_map(|path| path.ancestors()).filter(can_be_renamed) {
+        std::fs::create_dir_all(folder).map_err(|error| {
+            Failure::config(format!("{}, which holds a protected path, cannot be made: {error}", folder.display()))
+        })?;
+        filesystem[key(folder)] = "write".into();
+    }
+    // Where nothing can be written anyway an entry does harm: it opens a denied path, and for a missing file the
+    // sandbox fails to make its placeholder.
+    let is_open = |path: &&Path| rules.at(path) == Some(Access::Write) && !path.parent().is_some_and(is_protected);
+    let roots_inside = rules.writable_roots().filter(|root| is_protected(root));
+    for path in protected.iter().map(PathBuf::as_path).filter(is_open).chain(roots_inside) {
+        filesystem[key(path)] = "read".into();
+    }
+    Ok(())
 }
 
-/// Whether the sandbox lets commands write strictly inside a root at `folder`, so that saying so grants nothing.
-fn is_writable(folder: &Path, roots: &[PathBuf], protected: &[PathBuf]) -> bool {
-    let is_open = |name: Component| !READ_ONLY_FOLDERS.iter().any(|closed| name.as_os_str() == *closed);
-    let is_inside =
-        |root: &PathBuf| folder.strip_prefix(root).is_ok_and(|rest| rest.components().next().is_some_and(is_open));
-    let is_closed =
-        |root: &PathBuf| folder.strip_prefix(root).is_ok_and(|rest| !rest.components().take(1).all(is_open));
-    roots.iter().any(is_inside)
-        && !roots.iter().any(is_closed)
-        && !protected.iter().any(|path| folder.starts_with(path))
-}
-
-fn entry(path: &Path, access: &str) -> (String, Value) {
-    (path.to_string_lossy().into_owned(), access.into())
+fn key(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }
