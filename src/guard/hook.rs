@@ -43,9 +43,11 @@ impl Action {
     /// Parses the command, which may take a while. `home` is what `~` means.
     pub fn of_hook(Request { tool_name: name, tool_input: input, cwd }: Request, home: Option<&Path>) -> Self {
         let (kind, writes) = match (name.as_str(), input["command"].as_str()) {
-            ("Bash", Some(command)) => (Kind::Command, writes::of_command_with_home(command, &cwd, home)),
+            ("Bash", Some(command)) => (Kind::Command, writes::of_command(command, &cwd, home)),
             ("apply_patch", Some(patch)) => (Kind::Patch, writes::of_patch(patch, &cwd)),
-            _ => return Self::of_tool(name, input, cwd),
+            _ if name.starts_with("mcp__") => return Self::of_tool(name, input, cwd),
+            // Codex's other tools, such as `view_image`, write nothing.
+            _ => (Kind::Tool, Vec::new()),
         };
         Self { kind, name, input, cwd, writes }
     }
@@ -56,12 +58,19 @@ impl Action {
 
     /// Codex reports nothing of a blocked action, so it is shown as this call.
     pub fn to_call(&self) -> ToolCall {
-        let detail = match self.kind {
-            Kind::Command => return ToolCall::command(self.input["command"].as_str().unwrap_or_default().to_owned()),
-            Kind::Patch => Some(self.writes.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")),
-            Kind::Tool => None,
-        };
-        ToolCall::new(&self.name, detail, &self.input)
+        let command = self.input["command"].as_str().unwrap_or_default();
+        match self.kind {
+            Kind::Command => ToolCall::command(command.to_owned()),
+            Kind::Patch => {
+                let describe = |(kind, path): (&str, PathBuf)| {
+                    (format!("{kind} {}", path.display()), json!({ "path": path.to_string_lossy(), "kind": kind }))
+                };
+                let (lines, changes): (Vec<_>, Vec<_>) =
+                    writes::changes_of_patch(command, &self.cwd).into_iter().map(describe).unzip();
+                ToolCall::new(&self.name, Some(lines.join(", ")), &json!({ "changes": changes }))
+            }
+            Kind::Tool => ToolCall::new(&self.name, None, &self.input),
+        }
     }
 }
 

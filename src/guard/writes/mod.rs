@@ -19,13 +19,9 @@ use serde_json::Value;
 use scope::Scope;
 use targets::Targets;
 
-/// What a shell command writes. It looks at the disk only to learn whether a copy's destination is a folder.
-pub fn of_command(command: &str, cwd: &Path) -> Vec<PathBuf> {
-    of_command_with_home(command, cwd, None)
-}
-
-/// [`of_command`] that also resolves `~` and `$HOME`.
-pub fn of_command_with_home(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+/// What a shell command writes. `home` is what `~` means.
+/// It looks at the disk only to learn whether a copy's destination is a folder.
+pub fn of_command(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     let mut scope = Scope::new(cwd, home, command.len());
     shell::walk(command, &mut scope);
     scope.targets.into_paths()
@@ -34,6 +30,12 @@ pub fn of_command_with_home(command: &str, cwd: &Path, home: Option<&Path>) -> V
 /// What a patch in the `apply_patch` format adds, updates, moves or deletes.
 pub fn of_patch(patch: &str, cwd: &Path) -> Vec<PathBuf> {
     resolve_all(patch::paths(patch), cwd)
+}
+
+/// The files of [`of_patch`], each after the kind of its change: `add`, `update` or `delete`.
+pub fn changes_of_patch(patch: &str, cwd: &Path) -> Vec<(&'static str, PathBuf)> {
+    let resolve = |(kind, path)| Some((kind, targets::resolve(Some(cwd), path)?));
+    patch::changes(patch).into_iter().filter_map(resolve).collect()
 }
 
 /// The paths among a tool's arguments. Only the host knows whether the tool writes them.

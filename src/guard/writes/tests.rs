@@ -14,7 +14,7 @@ fn shown(paths: Vec<PathBuf>) -> String {
 }
 
 fn writes(script: &str) -> String {
-    shown(of_command_with_home(script, Path::new("/w"), Some(Path::new("/home/me"))))
+    shown(of_command(script, Path::new("/w"), Some(Path::new("/home/me"))))
 }
 
 #[track_caller]
@@ -163,7 +163,7 @@ fn words_are_read_as_the_shell_reads_them() {
 fn a_copy_into_an_existing_folder_names_the_new_file() {
     let root = tempfile::tempdir().unwrap();
     std::fs::create_dir(root.path().join("d")).unwrap();
-    assert_eq!(of_command("cp x/a d", root.path()), [root.path().join("d/a")]);
+    assert_eq!(of_command("cp x/a d", root.path(), None), [root.path().join("d/a")]);
 }
 
 const PATCH: &str = "*** Begin Patch\n  *** Add File: a b\n+*** Add File: no\n*** Update File: c\n*** Move to: /d\n@@\n \
@@ -234,7 +234,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_clean_paths(script in r#"(rm |cd |cp |sh -c |<<|E|\.\.|[ -/;<>`{}\\~é\n]){0,40}"#) {
-        let paths = of_command(&script, Path::new("/w"));
+        let paths = of_command(&script, Path::new("/w"), None);
         for (index, path) in paths.iter().enumerate() {
             prop_assert!(path.has_root() && path.iter().all(|part| part != ".."));
             prop_assert!(!paths[..index].contains(path));
