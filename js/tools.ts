@@ -1,8 +1,11 @@
 // Lends the host's tools and guard to Rust, behind one callback that never throws.
 import { toJson } from './json.js';
-import type { Guard, GuardAction, Tool, ToolCall } from './types.js';
+import type { Guard, GuardAction, McpToolResult, Tool, ToolCall } from './types.js';
 
-export type HostCallback = (request: string) => Promise<string>;
+/** JSON, or a result that is only text. */
+type Answer = string | { text: string };
+
+export type HostCallback = (request: string) => Promise<Answer>;
 
 type Request =
   | { type: 'execute'; id: string; name: string; arguments: unknown }
@@ -31,7 +34,7 @@ export function lend(tools: Tool[] = [], guard?: Guard): Lent {
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   const running = new Map<string, AbortController>();
 
-  async function execute(id: string, tool: Tool | undefined, args: unknown): Promise<string> {
+  async function execute(id: string, tool: Tool | undefined, args: unknown): Promise<Answer> {
     const controller = new AbortController();
     running.set(id, controller);
     // Node makes the signal on first use, and most tools never look at it.
@@ -42,7 +45,7 @@ export function lend(tools: Tool[] = [], guard?: Guard): Lent {
       },
     };
     try {
-      return toJson(await tool?.execute(args, call));
+      return toAnswer(await tool?.execute(args, call));
     } catch (error) {
       return toJson({ isError: true, content: [{ type: 'text', text: messageOf(error) }] });
     } finally {
@@ -58,7 +61,7 @@ export function lend(tools: Tool[] = [], guard?: Guard): Lent {
     }
   }
 
-  function callback(json: string): Promise<string> {
+  function callback(json: string): Promise<Answer> {
     const request = JSON.parse(json) as Request;
     if (request.type === 'execute') return execute(request.id, byName.get(request.name), request.arguments);
     if (request.type === 'guard') return ask(request.action);
@@ -78,6 +81,13 @@ export function toJsonSchema(schema: object, side: 'input' | 'output', option: s
   if (!converted)
     throw new TypeError(`The option \`${option}\` cannot convert itself. Pass a JSON Schema, or use Zod 4.2 or later`);
   return converted;
+}
+
+function toAnswer(result: string | McpToolResult | undefined): Answer {
+  if (typeof result === 'string') return { text: result };
+  const block = Array.isArray(result?.content) && result.content.length === 1 ? result.content[0] : undefined;
+  const isPlain = block?.type === 'text' && Object.keys(block).length === 2 && Object.keys(result ?? {}).length === 1;
+  return isPlain && typeof block.text === 'string' ? { text: block.text } : toJson(result);
 }
 
 function messageOf(thrown: unknown): string {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use napi::Status;
-use napi::bindgen_prelude::Promise;
+use napi::bindgen_prelude::{Either, Promise};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi_derive::napi;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,7 +16,15 @@ use crate::mcp::{ToolSpec, parse_result};
 use crate::turn::{Host, HostFuture, Lending};
 
 /// Weak, so that lending tools does not keep Node alive. A throw or a wrong type becomes an ordinary error.
-pub type Callback = ThreadsafeFunction<String, Promise<String>, String, Status, false, true>;
+pub type Callback = ThreadsafeFunction<String, Promise<Answer>, String, Status, false, true>;
+
+/// JSON, or a result that is only text: escaping a long one would keep the main thread busy.
+type Answer = Either<String, PlainText>;
+
+#[napi(object, object_to_js = false)]
+pub struct PlainText {
+    pub text: String,
+}
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -41,7 +50,7 @@ pub fn lending(options: &str, callback: Option<Callback>) -> Result<Option<Lendi
 struct JsHost(Callback);
 
 impl JsHost {
-    async fn send(&self, request: Request<'_>) -> Result<String, String> {
+    async fn send(&self, request: Request<'_>) -> Result<Answer, String> {
         let answer = async { self.0.call_async_catch(serde_json::to_string(&request)?).await?.await };
         answer.await.map_err(|error: napi::Error| error.reason.clone())
     }
@@ -50,9 +59,11 @@ impl JsHost {
 impl Host for JsHost {
     fn execute<'a>(&'a self, id: &'a str, name: &'a str, arguments: &'a Value) -> HostFuture<'a, ToolResult> {
         Box::pin(async move {
-            self.send(Request::Execute { id, name, arguments })
-                .await
-                .map_or_else(ToolResult::error, |json| parse_result(&json))
+            match self.send(Request::Execute { id, name, arguments }).await {
+                Ok(Either::A(json)) => parse_result(&json),
+                Ok(Either::B(PlainText { text })) => ToolResult::text(text),
+                Err(reason) => ToolResult::error(reason),
+            }
         })
     }
 
@@ -64,7 +75,9 @@ impl Host for JsHost {
 
     fn guard<'a>(&'a self, action: &'a Action) -> HostFuture<'a, Result<Value, String>> {
         Box::pin(async move {
-            let json = self.send(Request::Guard { action }).await?;
+            let Either::A(json) = self.send(Request::Guard { action }).await? else {
+                return Err("it gave no verdict".into());
+            };
             serde_json::from_str(&json).map_err(|error| error.to_string())?
         })
     }
