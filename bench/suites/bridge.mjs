@@ -1,0 +1,119 @@
+// The tool bridge against the TypeScript SDK's server, with the client in another process, and the guard's cost.
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+
+import { runCodexTurn } from 'codex-host';
+import { createQuietHome, say, shell, startGateway } from 'codex-host/testing';
+
+import { openSession } from '../bridge/client.mjs';
+import { interleave } from '../measure.mjs';
+
+const PEERS = { session: 'MCP SDK, one session', stateless: 'MCP SDK, stateless' };
+const COMMANDS = 30;
+
+async function boot(contender, toolCount) {
+  const child = fork(new URL('../bridge/server.mjs', import.meta.url), [contender, toolCount], { execArgv: [] });
+  const answer = async () => (await once(child, 'message'))[0];
+  await answer();
+  return {
+    ask: (message) => (child.send(message), answer()),
+    stop: () => (child.disconnect(), once(child, 'exit')),
+  };
+}
+
+async function callTool(request, times) {
+  const body = await request('tools/call', { name: 'tool_0', arguments: { text: 'ten bytes ', times } });
+  assert(body.length > times * 10 && body.includes('"text":"ten bytes '));
+}
+
+function row(work, unit, figures, key, peer, ratio) {
+  return {
+    work,
+    unit,
+    ours: figures.ours[key],
+    peer: { name: PEERS[peer], value: figures[peer][key] },
+    target: { ratio },
+  };
+}
+
+/** Microseconds per call, of wall time and of the server's main thread. */
+async function timeCalls({ peers = ['session'], toolCount = 1, connections = 16, calls = 1000, times = 10 }) {
+  const [servers, contenders] = [[], {}];
+  for (const name of ['ours', ...peers]) {
+    const server = await boot(name, toolCount);
+    const requests = await openSession(await server.ask('start'), connections);
+    servers.push(server);
+    contenders[name] = async () => {
+      const [cpu, start] = [await server.ask('cpu'), performance.now()];
+      let left = calls;
+      const work = async (request) => {
+        while (left-- > 0) await callTool(request, times);
+      };
+      await Promise.all(requests.map(work));
+      const wall = performance.now() - start;
+      return { wall: (wall * 1000) / calls, cpu: (((await server.ask('cpu')) - cpu) * 1000) / calls };
+    };
+  }
+  const figures = await interleave(contenders, { rounds: 7, warmups: 4 });
+  await Promise.all(servers.map((server) => server.stop()));
+  return figures;
+}
+
+async function* callRows(work, load, targets = {}) {
+  const figures = await timeCalls(load);
+  for (const peer of load.peers ?? ['session']) {
+    yield row(`${work}: time per call`, 'µs', figures, 'wall', peer, targets.wall);
+    yield row(`${work}: main-thread CPU per call`, 'µs', figures, 'cpu', peer, targets.cpu);
+  }
+}
+
+async function timeFirstCall(name, toolCount) {
+  const server = await boot(name, toolCount);
+  const start = performance.now();
+  const [request] = await openSession(await server.ask('start'), 1);
+  const list = await request('tools/list');
+  await callTool(request, 1);
+  const wall = performance.now() - start;
+  assert(list.includes(`"tool_${toolCount - 1}"`));
+  await server.stop();
+  return { wall };
+}
+
+async function guardRow() {
+  let replies;
+  const gateway = await startGateway(() => [replies.shift()]);
+  const home = await createQuietHome(gateway);
+  const turn = (guard) => {
+    replies = [...Array.from({ length: COMMANDS }, (_, index) => shell(`echo ${index} > out.txt`)), say('done')];
+    gateway.requests.length = 0;
+    return runCodexTurn({ ...home.options, model: 'gpt-5.5', sandbox: 'workspace-write', prompt: 'go', guard });
+  };
+  const figures = await interleave({
+    plain: async () => void (await turn()),
+    async guarded() {
+      let writes = 0;
+      await turn((action) => void (writes += action.writes.length));
+      assert.equal(writes, COMMANDS);
+    },
+  });
+  await Promise.all([gateway.close(), home.remove()]);
+  const work = `A guarded turn of ${COMMANDS} commands, over the same turn unguarded`;
+  return { work, unit: 'ms', ours: figures.guarded.wall, floor: figures.plain.wall, target: { overFloor: 0.05 } };
+}
+
+export default async function* () {
+  const targets = { wall: 4, cpu: 10 };
+  yield* callRows('Bridge, 1 tool, 16 calls at once', { peers: ['session', 'stateless'] }, targets);
+  yield* callRows('Bridge, 150 tools, 16 calls at once', { toolCount: 150 }, targets);
+  yield* callRows('Bridge, 1,000 tools, 16 calls at once', { toolCount: 1000 }, targets);
+  yield* callRows('Bridge, 1 tool, one call at a time', { connections: 1 }, { wall: 2, cpu: 2 });
+  yield* callRows('Bridge, a 10 MB result', { connections: 1, calls: 3, times: 1e6 }, { wall: 2, cpu: 2 });
+
+  for (const [tools, toolCount] of Object.entries({ '1 tool': 1, '150 tools': 150, '1,000 tools': 1000 })) {
+    const contenders = ['ours', 'session'].map((name) => [name, () => timeFirstCall(name, toolCount)]);
+    const figures = await interleave(Object.fromEntries(contenders), { rounds: 9, warmups: 1 });
+    yield row(`Bridge, ${tools}: import to first call`, 'ms', figures, 'wall', 'session', 10);
+  }
+  yield await guardRow();
+}
