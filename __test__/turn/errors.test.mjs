@@ -111,6 +111,12 @@ describe.each(transports)('%s', (transport) => {
       message: expect.stringContaining('nonsense'),
     });
 
+    const mistyped = await fail({
+      config: { 'model_providers.other': { name: 'other', http_headers: 'sk-mistyped' } },
+    });
+    expect(mistyped).toMatchObject({ category: 'config', message: expect.stringContaining('http_headers') });
+    expect(JSON.stringify([mistyped, mistyped.message])).not.toContain('sk-mistyped');
+
     appendFileSync(join(home.codexHome, 'config.toml'), 'experimental_bearer_token = "sk-unclosed\n');
     const error = await fail();
     expect(error).toMatchObject({ category: 'config', message: expect.stringMatching(/config.toml.*line \d+/) });

@@ -130,6 +130,28 @@ describe.each(transports)('%s', (transport) => {
     expect(JSON.stringify(gateway.requests[1].body).includes('users-own-key')).toBe(false);
   });
 
+  test("CODEX_API_KEY takes the place of the user's login, and leaves it alone", async () => {
+    const editConfig = (config) => config.replace('model_provider = "gw"', '');
+    const { run, gateway, home } = await createWorld(transport, [[say('Done.')]], {
+      editConfig,
+      env: { CODEX_API_KEY: 'sk-process' },
+    });
+    const login = join(home.codexHome, 'auth.json');
+    writeFileSync(login, '{"OPENAI_API_KEY":"sk-login"}');
+    await run();
+    await run({ env: { CODEX_API_KEY: 'sk-thread' } });
+
+    expect(gateway.requests.map(({ headers }) => headers.authorization)).toEqual([
+      'Bearer sk-process',
+      'Bearer sk-thread',
+    ]);
+    expect(['sk-login', 'sk-process', 'sk-thread'].map((key) => filesHolding(home.root, key))).toEqual([
+      [login],
+      [],
+      [],
+    ]);
+  });
+
   test("with no model_provider, the user's selection stands, in our definition if we have one", async () => {
     const { run } = await createWorld(transport, [[say('Theirs.')]]);
     const given = await gatewayFor([[say('Ours.')]]);

@@ -45,6 +45,8 @@ export async function startGateway(replies: Script | Item[][]): Promise<Gateway>
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url = '', headers, method } = request;
+    // Codex's built-in provider tries a WebSocket first, and falls back at once on this status.
+    if (headers.upgrade) return void response.writeHead(426).end();
     if (method !== 'POST' || !/\/responses(\?|$)/.test(url)) return void response.writeHead(404).end();
     const body = (await json(request)) as RequestBody;
     const items = await script(body, requests.push({ url, headers, body }) - 1, response);

@@ -40,7 +40,11 @@ const START_RULES: &[Rule] = &[
     ),
     (r"active writer|is closing", Session, "Wait for the thread's other turn to end."),
     (r"is no longer configured", Session, "Pass the providers option again, or start a new thread."),
-    (r"config|mcp server|model.provider|unexpected argument|invalid value|output schema|CODEX_HOME", Config, ""),
+    (
+        r"config|permissions|instructions|mcp server|model.provider|unexpected argument|invalid value|output schema|CODEX_HOME",
+        Config,
+        "",
+    ),
     (r"not logged in|log in|sign in", Auth, CHECK_KEY),
 ];
 
@@ -71,7 +75,8 @@ pub fn of_turn(message: Option<&str>, zone: Option<&str>) -> Failure {
 
 /// A request that the server refused.
 pub fn of_request(message: &str) -> Failure {
-    apply(START_RULES, message).unwrap_or_else(|| of_turn(Some(message), None))
+    let message = without_values(message);
+    apply(START_RULES, &message).unwrap_or_else(|| of_turn(Some(&message), None))
 }
 
 /// A Codex that exited without ending its work. Before it `had_started`, stderr may hold a refusal.
@@ -99,7 +104,12 @@ fn readable(stderr: &str) -> String {
             r"(?m)\x1b\[[0-9;]*m|^(\s*\d* \|.*|Stack backtrace:|\s+\d+: .*|Reading prompt from stdin\.\.\.)\r?(\n|\z)",
         )
     });
-    NOISE.replace_all(stderr, "").trim().to_owned()
+    without_values(NOISE.replace_all(stderr, "").trim())
+}
+
+/// A setting of the wrong type is quoted, and may be a key.
+fn without_values(message: &str) -> String {
+    pattern(r#"string "([^"\\]|\\.)*""#).replace_all(message, "string").into_owned()
 }
 
 fn delay_ms(message: &str) -> Option<u64> {

@@ -17,6 +17,8 @@ use std::sync::{Arc, PoisonError};
 use connection::Connection;
 pub use hook_check::{check_hooks, unguarded};
 pub use run::{ServerRun, Steering};
+use serde::de::IgnoredAny;
+use serde_json::json;
 pub use thread::Thread;
 use tokio::sync::Mutex;
 pub use translate::Translator;
@@ -24,6 +26,7 @@ pub use translate::Translator;
 use super::Install;
 use super::options::ThreadOptions;
 use super::settings::Settings;
+use super::settings::gateway::LOGIN_VARIABLE;
 use crate::event::Failure;
 
 pub struct Server {
@@ -70,7 +73,15 @@ impl Server {
             _ => {}
         }
         // Otherwise a released thread stays in memory, and keeps its old settings.
-        let connection = Arc::new(Connection::open(&self.install, &["thread_unload_delay_secs=0".into()]).await?);
+        let mut settings = vec!["thread_unload_delay_secs=0".to_owned()];
+        // Unlike exec, the server ignores this variable. It logs in with it in memory, leaving the user's login alone.
+        let key = self.install.env.filled(LOGIN_VARIABLE);
+        settings.extend(key.map(|_| r#"cli_auth_credentials_store="ephemeral""#.to_owned()));
+        let connection = Arc::new(Connection::open(&self.install, &settings).await?);
+        if let Some(key) = key {
+            let login = json!({ "type": "apiKey", "apiKey": key.trim() });
+            connection.router.request::<IgnoredAny>("account/login/start", &login).await?;
+        }
         *process = Process::Started(connection.clone());
         Ok(connection)
     }

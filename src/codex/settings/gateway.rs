@@ -15,6 +15,9 @@ use crate::process::Environment;
 /// Codex joins query values as they are. `%` stays, for values that were encoded with that in mind.
 const BREAKS_A_QUERY: &AsciiSet = &CONTROLS.add(b'&').add(b'#').add(b'+');
 
+/// Takes the place of `codex login`.
+pub const LOGIN_VARIABLE: &str = "CODEX_API_KEY";
+
 /// A provider whose variables have been read.
 #[derive(Clone)]
 pub struct Gateway {
@@ -50,7 +53,7 @@ pub fn secret_variables(providers: Option<&Providers>, user: &UserConfig) -> BTr
     let tables = given().map(|provider| &provider.settings).chain(users.filter_map(Value::as_object));
     let placeholders = given().flat_map(|provider| &provider.placeholders).filter(|found| found.path != ["name"]);
     let named = tables.flat_map(named_variables).chain(placeholders.map(|found| found.variable.as_str()));
-    named.chain([PROVIDERS_VARIABLE, "CODEX_API_KEY"]).map(str::to_owned).collect()
+    named.chain([PROVIDERS_VARIABLE, LOGIN_VARIABLE]).map(str::to_owned).collect()
 }
 
 fn named_variables(settings: &Map<String, Value>) -> impl Iterator<Item = &str> {
@@ -69,6 +72,17 @@ impl Gateway {
         let users_choice = user.values.text(&["model_provider"]).unwrap_or("openai");
         if let Some(provider) = providers.and_then(|given| given.selected().or_else(|| given.get(users_choice))) {
             return Self::carried(provider, env).map(Some);
+        }
+        // A server has one login, so a thread with its own key needs a provider of its own.
+        if users_choice == "openai" && is_threads_own(LOGIN_VARIABLE) && env.filled(LOGIN_VARIABLE).is_some() {
+            let base_url = user.values.text(&["openai_base_url"]).unwrap_or("https://api.openai.com/v1");
+            let settings = [("name", "OpenAI"), ("base_url", base_url), ("env_key", LOGIN_VARIABLE)];
+            return Self::read(
+                users_choice,
+                settings.into_iter().map(|(key, text)| (key.into(), text.into())).collect(),
+                env,
+            )
+            .map(Some);
         }
         let Some(Value::Object(settings)) = user.values.get(&["model_providers", users_choice]) else {
             return Ok(None);

@@ -3,6 +3,7 @@
 mod access;
 pub mod gateway;
 pub mod hooks;
+mod launch;
 mod sandbox;
 mod servers;
 mod tree;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use gateway::Gateway;
 use hooks::Hooks;
+pub use launch::unique_file_name;
 use serde_json::Value;
 pub use tree::Tree;
 pub use user::UserConfig;
@@ -81,7 +83,7 @@ impl Settings {
         };
         settings.set_variables(options, &user);
         settings.set_model(options);
-        settings.set_gateway(options, &user)?;
+        settings.set_gateway(options, &user, &install.env)?;
         settings.confine(options, &user)?;
         for (name, server) in &options.mcp_servers {
             settings.add_server(name, server)?;
@@ -164,7 +166,12 @@ impl Settings {
         }
     }
 
-    fn set_gateway(&mut self, options: &ThreadOptions, user: &UserConfig) -> Result<(), Failure> {
+    fn set_gateway(
+        &mut self,
+        options: &ThreadOptions,
+        user: &UserConfig,
+        process_env: &Environment,
+    ) -> Result<(), Failure> {
         let providers = gateway::parse_providers(options.providers.as_ref(), &self.env)?;
         // The variable may hold keys even when the option has taken its place.
         let unused = options.providers.as_ref().and_then(|_| gateway::parse_providers(None, &self.env).ok().flatten());
@@ -177,7 +184,7 @@ impl Settings {
             self.redactor.add(&Secret::new(value.unwrap_or_default()));
         }
 
-        let is_threads_own = |variable: &str| self.wire == Wire::Server && options.env.contains_key(variable);
+        let is_threads_own = |variable: &str| self.env.get(variable) != process_env.get(variable);
         let gateway = Gateway::select(providers.as_ref(), user, &self.env, is_threads_own)?;
         if let Some(gateway) = &gateway {
             gateway.add_secrets_to(&mut self.redactor);
