@@ -10,6 +10,7 @@ const script = (name, input) => ({
 
 const types = (name, input, dir) => ({
   input: { [name]: input },
+  checks: { bundlerTimings: false },
   platform: 'node',
   plugins: [dts({ emitDtsOnly: true })],
   output: { dir, format: 'es' },

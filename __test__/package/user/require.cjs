@@ -1,0 +1,1 @@
+require('./work.cjs')({ ...require('codex-host'), ...require('codex-host/testing') });
