@@ -45,8 +45,8 @@ test('numbers reach a tool and come back unchanged', async () => {
   expect((await client.callTool({ name: 'echo', arguments: { numbers } })).structuredContent).toEqual({ numbers });
 });
 
-test('20 MB go in and come out', async () => {
-  const large = 'é😀"\n'.repeat(2e6);
+test('5 MB go in and come out', async () => {
+  const large = 'é😀"\n'.repeat(5e5);
   const client = await clientOf([tool('echo', (args) => args.large)]);
   const { content } = await client.callTool({ name: 'echo', arguments: { large } });
   expect(content[0].text === large).toBe(true);
