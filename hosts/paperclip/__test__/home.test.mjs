@@ -1,0 +1,177 @@
+// The agent's Codex home: its settings, its skills, the login that it shares and who is billed for it.
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import {
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { createServer } from 'node:http';
+import { dirname, join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { test } from 'node:test';
+
+import { say, shell, startGateway } from 'codex-host/testing';
+
+import { startHost } from './harness/adapter.mjs';
+import { gatewayEnv, sent } from './harness/world.mjs';
+
+function write(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, typeof content === 'string' ? content : JSON.stringify(content));
+}
+const read = (path) => readFileSync(path, 'utf8');
+
+/** Leaves Codex on its built-in provider, which the quiet config also points at the scripted gateway. */
+const onOpenAi = (config) =>
+  config.replace('model_provider = "gw"\n', '').replace('[features]', '[features]\nenable_request_compression = false');
+
+function jwt(claims) {
+  return ['{"alg":"none"}', JSON.stringify(claims), 'x']
+    .map((part) => Buffer.from(part).toString('base64url'))
+    .join('.');
+}
+
+/** A made-up ChatGPT login. */
+function login(account, { expiresIn = 86_400, refreshToken = 'refresh-1', refreshed = new Date() } = {}) {
+  const claims = { 'https://api.openai.com/auth': { chatgpt_account_id: account, chatgpt_plan_type: 'plus' } };
+  const token = jwt({ ...claims, exp: Math.floor(Date.now() / 1000) + expiresIn });
+  const tokens = { id_token: token, access_token: token, refresh_token: refreshToken, account_id: account };
+  return { auth_mode: 'chatgpt', tokens, last_refresh: refreshed.toISOString() };
+}
+
+test("the home follows the user's settings until its own copy is edited", async () => {
+  await using host = await startHost();
+  const [users, agents] = [host.home.codexHome, host.agentHome].map((home) => join(home, 'config.toml'));
+  const base = read(users);
+  const instruct = (path, words) => write(path, `developer_instructions = "${words}"\n${base}`);
+
+  await host.run();
+  instruct(users, 'From the user.');
+  assert.match(sent((await host.run()).request), /From the user\./);
+  instruct(agents, 'From the operator.');
+  instruct(users, 'Changed again.');
+  assert.match(sent((await host.run()).request), /From the operator\./);
+
+  assert.deepEqual([statSync(host.agentHome).mode & 0o777, statSync(agents).mode & 0o777], [0o700, 0o600]);
+  assert.deepEqual(readdirSync(host.home.codexHome), ['config.toml']);
+});
+
+test('what codex_local left in the home is cleared, and its shared home is not used', async () => {
+  await using host = await startHost();
+  const config = read(join(host.home.codexHome, 'config.toml'));
+  const block = '# BEGIN PAPERCLIP MANAGED MCP\n# an old run token\n# END PAPERCLIP MANAGED MCP\n';
+  write(join(host.agentHome, 'config.toml'), `${config}\n${block}`);
+  write(join(host.agentHome, 'auth.json'), { OPENAI_API_KEY: 'a key that the agent no longer has' });
+  write(join(host.companyFolder, 'codex-home/config.toml'), 'model_provider = "another-agents"');
+
+  assert.equal((await host.run({ env: { CODEX_HOME: host.agentHome } })).summary, 'Done.');
+
+  assert.equal(read(join(host.agentHome, 'config.toml')), config);
+  assert.ok(!readdirSync(host.agentHome).includes('auth.json'));
+});
+
+test("the operator's own CODEX_HOME is not seeded, and takes a gateway all the same", async () => {
+  await using host = await startHost();
+  await using gateway = await startGateway([[say('Done.')]]);
+  const own = join(host.home.root, 'own');
+  const config = `# Mine.\n${read(join(host.home.codexHome, 'config.toml'))}`;
+  write(join(own, 'config.toml'), config);
+  write(join(host.home.codexHome, 'auth.json'), { OPENAI_API_KEY: 'the-users' });
+
+  await host.run({ env: { CODEX_HOME: own, ...gatewayEnv(gateway, 'key') } });
+
+  assert.equal(gateway.requests.length, 1);
+  assert.equal(read(join(own, 'config.toml')), config);
+  assert.ok(readdirSync(own).includes('sessions') && !readdirSync(own).includes('auth.json'));
+});
+
+test("a token that Codex refreshes lands in the user's own file, where the next agent finds it", async (t) => {
+  await using host = await startHost(undefined, onOpenAi);
+  const users = join(host.home.codexHome, 'auth.json');
+  write(users, login('user', { expiresIn: -60, refreshed: new Date(0) }));
+  const spent = [];
+  const issuer = createServer(async (request, response) => {
+    spent.push((await json(request)).refresh_token);
+    response.end(JSON.stringify(login('user', { refreshToken: 'refresh-2' }).tokens));
+  });
+  await once(issuer.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => issuer.close());
+  process.env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = `http://127.0.0.1:${issuer.address().port}`;
+
+  const first = await host.run();
+  const second = await host.run({}, { agent: { id: 'bob', companyId: 'acme' } });
+
+  const { tokens } = JSON.parse(read(users));
+  assert.deepEqual([spent, tokens.refresh_token], [['refresh-1'], 'refresh-2']);
+  assert.ok(lstatSync(join(host.agentHome, 'auth.json')).isSymbolicLink());
+  for (const run of [first, second]) {
+    assert.equal(run.request.headers.authorization, `Bearer ${tokens.access_token}`);
+    assert.partialDeepStrictEqual(run, { biller: 'chatgpt', billingType: 'subscription' });
+  }
+});
+
+test("a company's own login wins over the user's, an outdated copy does not, and an agent's own is kept", async () => {
+  await using host = await startHost();
+  const homes = [host.home.codexHome, join(host.companyFolder, 'codex-home'), host.agentHome];
+  const [users, companys, agents] = homes.map((home) => join(home, 'auth.json'));
+  const linked = async () => (await host.run()) && realpathSync(agents);
+  write(users, login('user'));
+
+  write(companys, login('company'));
+  assert.equal(await linked(), companys);
+  write(companys, login('user', { refreshed: new Date(0) }));
+  assert.equal(await linked(), users);
+  rmSync(agents);
+  write(agents, login('agent'));
+  assert.equal(await linked(), agents);
+});
+
+test("an agent's OpenAI key wins over the login, is billed as API use and is written to no file", async () => {
+  await using host = await startHost([[shell('env')], [say('Done.')]], onOpenAi);
+  write(join(host.home.codexHome, 'auth.json'), login('user'));
+
+  const run = await host.run({ env: { OPENAI_API_KEY: 'agents-key' } });
+
+  assert.equal(run.request.headers.authorization, 'Bearer agents-key');
+  assert.partialDeepStrictEqual(run, { biller: 'openai', billingType: 'api' });
+  assert.doesNotMatch(sent(run.request) + run.log, /agents-key/);
+  assert.equal(spawnSync('grep', ['-rq', 'agents-key', host.home.root]).status, 1);
+});
+
+test("a gateway without a key of its own is sent neither the user's login nor the agent's OpenAI key", async () => {
+  await using host = await startHost();
+  write(join(host.home.codexHome, 'auth.json'), login('user'));
+  const providers = { providers: { open: { base_url: host.gateway.baseUrl } }, model_provider: 'open' };
+  const env = { PAPERCLIP_CODEX_PROVIDERS: JSON.stringify(providers) };
+
+  for (const key of ['', 'agents-key']) {
+    const run = await host.run({ env: { ...env, OPENAI_API_KEY: key } });
+    assert.deepEqual([run.request.headers.authorization, run.biller], [undefined, 'open']);
+  }
+});
+
+test('the model is offered the skills that the agent has now, in their current versions', async () => {
+  await using host = await startHost();
+  function skill(name, version = 'v1') {
+    const source = join(host.home.root, 'skills', version, name);
+    write(join(source, 'SKILL.md'), `---\nname: ${name}\ndescription: Of ${name}.\n---\n${version}`);
+    return { key: name, runtimeName: name, source };
+  }
+  async function offered(paperclipRuntimeSkills, desired) {
+    const { request } = await host.run({ paperclipRuntimeSkills, paperclipSkillSync: { desiredSkills: [desired] } });
+    return sent(request).match(/(?<=- )(juggling|knitting)/g);
+  }
+
+  assert.deepEqual(await offered([skill('juggling'), skill('knitting')], 'juggling'), ['juggling']);
+  assert.deepEqual(await offered([skill('juggling', 'v2')], 'juggling'), ['juggling']);
+  assert.match(read(join(host.agentHome, 'skills/juggling/SKILL.md')), /v2$/);
+  assert.deepEqual(await offered([skill('juggling'), skill('knitting')], 'knitting'), ['knitting']);
+  assert.deepEqual(await offered([skill('juggling')], 'juggling'), ['juggling'], 'knitting has left the company');
+});

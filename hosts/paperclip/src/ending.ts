@@ -1,0 +1,58 @@
+// How a run ended, in the words that make Paperclip retry it, hold it or close it.
+import type { AdapterExecutionResult } from '@paperclipai/adapter-utils';
+import type { CodexError } from 'codex-host';
+
+// Paperclip assumes this of its own chat adapters. Without it, it holds the issue for an operator and never retries.
+const CAN_CONTINUE = { conversationContinuation: 'continue_conversation_v1' };
+
+const STOPPED = { exitCode: null, signal: null, timedOut: false, resultJson: CAN_CONTINUE };
+
+export const SUCCEEDED: AdapterExecutionResult = { exitCode: 0, signal: null, timedOut: false };
+
+/** Paperclip takes a cancel as done only once the adapter says that Codex has stopped. */
+export function acknowledged(result: AdapterExecutionResult): AdapterExecutionResult {
+  const executionCancellation = { state: 'acknowledged', acknowledgedAt: new Date().toISOString() };
+  const noError = { errorMessage: undefined, errorCode: undefined, errorFamily: undefined, retryNotBefore: undefined };
+  return { ...result, ...STOPPED, ...noError, resultJson: { ...CAN_CONTINUE, executionCancellation } };
+}
+
+export const INTERRUPTED: AdapterExecutionResult = {
+  ...STOPPED,
+  errorMessage: 'Codex was stopped because the Paperclip server is shutting down.',
+  errorCode: 'server_shutdown_interrupted',
+  errorFamily: 'transient_upstream',
+};
+
+/** `pastDeadline` tells the agent's `timeoutSec` from its inactivity timeout. */
+export function failed(error: CodexError, pastDeadline = false): AdapterExecutionResult {
+  return { ...STOPPED, exitCode: error.exitCode || 1, errorMessage: error.message, ...classify(error, pastDeadline) };
+}
+
+function classify(error: CodexError, pastDeadline: boolean): Partial<AdapterExecutionResult> {
+  switch (error.category) {
+    case 'rate_limit': {
+      if (error.retryAfterMs === undefined) return { errorCode: 'codex_rate_limit', errorFamily: 'transient_upstream' };
+      const retryNotBefore = new Date(Date.now() + error.retryAfterMs).toISOString();
+      return { errorCode: 'provider_quota', errorFamily: 'provider_quota', retryNotBefore };
+    }
+    case 'gateway':
+      return { errorCode: 'codex_transient_upstream', errorFamily: 'transient_upstream' };
+    case 'crash':
+      return { errorCode: 'codex_harness_crash', errorFamily: 'transient_upstream' };
+    case 'auth':
+      return { errorCode: 'codex_auth_required', errorMessage: `${error.message}\n${authAdvice(error)}` };
+    case 'timeout':
+      // A session that went silent may do so again.
+      return pastDeadline ? { timedOut: true } : { errorCode: 'codex_output_inactivity_monitor', clearSession: true };
+    case 'context_window':
+      return { errorCode: 'codex_context_window', clearSession: true };
+    default:
+      return { errorCode: `codex_${error.category}` };
+  }
+}
+
+function authAdvice({ provider }: CodexError): string {
+  return provider
+    ? `Check the key for the gateway "${provider.id}" in this agent's environment variables.`
+    : "Run `codex login` as the user that runs Paperclip, or set OPENAI_API_KEY in this agent's environment variables.";
+}

@@ -1,0 +1,56 @@
+// Puts settings, home and environment together as codex-host's options.
+import { resolve } from 'node:path';
+
+import type { AdapterRuntimeMcpServer } from '@paperclipai/adapter-utils';
+import { resolveCommandForLogs, sanitizeInheritedPaperclipEnv } from '@paperclipai/adapter-utils/server-utils';
+import type { CodexOptions, McpServer, ThreadOptions } from 'codex-host';
+
+import type { RunEnvironment } from './environment.js';
+import type { Home } from './home.js';
+import type { Settings } from './settings.js';
+
+export const PROVIDERS_VARIABLE = 'PAPERCLIP_CODEX_PROVIDERS';
+
+/** The options that a run and an environment test share. */
+export async function codexOptions(
+  settings: Settings,
+  home: Home,
+  { cwd, env: own }: RunEnvironment,
+): Promise<CodexOptions & ThreadOptions> {
+  const env = { ...withoutServerVariables(), ...own };
+  // As in codex_local, the agent's key stands in for the login, except in the operator's own home.
+  const apiKey = home.managed && settings.env.OPENAI_API_KEY?.trim();
+  if (apiKey) env.CODEX_API_KEY ||= apiKey;
+
+  const { command = 'codex', thread, writableRoots } = settings;
+  return {
+    ...thread,
+    codexPath: command === 'codex' ? undefined : await resolveCommandForLogs(command, cwd, { ...process.env, ...env }),
+    codexHome: home.path,
+    cwd,
+    env,
+    // Like a gateway's key, it is for Codex and not for the model's commands.
+    config: apiKey ? { 'shell_environment_policy.set.OPENAI_API_KEY': '' } : {},
+    writableRoots: writableRoots.map((root) => resolve(cwd, root)),
+  };
+}
+
+/** Removes the server's own settings, such as its signing secret. Its gateways stay, as every agent's default. */
+export function withoutServerVariables(): Record<string, string | undefined> {
+  const inherited = sanitizeInheritedPaperclipEnv(process.env);
+  const removed = Object.keys(process.env).filter((name) => !(name in inherited) && name !== PROVIDERS_VARIABLE);
+  return Object.fromEntries(removed.map((name) => [name, undefined]));
+}
+
+/** Paperclip's tool servers, under distinct names that Codex accepts. */
+export function mcpServers(servers: AdapterRuntimeMcpServer[]): Record<string, McpServer> {
+  const named = new Map<string, McpServer>();
+  for (const { name, url, token } of servers) {
+    const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? ['paperclip'];
+    const stem = words.join('_').slice(0, 40);
+    let unique = stem;
+    for (let copy = 2; named.has(unique); copy++) unique = `${stem}_${copy}`;
+    named.set(unique, { url, bearerToken: token });
+  }
+  return Object.fromEntries(named);
+}
