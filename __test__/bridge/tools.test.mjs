@@ -1,7 +1,6 @@
 // Host tools as the real Codex uses them.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 import { call, say, shell } from 'codex-host/testing';
 import { describe, expect, test, vi } from 'vitest';
@@ -75,12 +74,6 @@ describe.each(transports)('%s', (transport) => {
     expect(callsOf(events)).toMatchObject([{ name: 'look-up', text: 'found' }]);
   });
 
-  test('a slow tool is not idleness', async () => {
-    const world = await createWorld(transport, [[hostCall('slow')], done]);
-    await world.run({ tools: [tool('slow', () => sleep(6000, 'worth the wait'))], timeouts: { idleMs: 5000 } });
-    expect(toldToModel(world.gateway)).toContain('worth the wait');
-  });
-
   test('a duplicate name fails the turn before any request', async () => {
     const world = await createWorld(transport, [done]);
     expect(await world.fail({ tools: [add, add] })).toMatchObject({
@@ -122,6 +115,8 @@ test("the token is not in argv or the model's shell, and the bridge is gone when
   const [, token] = /^CODEX_HOST\w*=(?:Bearer )?([\da-f]{64})$/m.exec(readFileSync(envFile, 'utf8'));
   expect(toldToModel(world.gateway)).toMatch(/PATH=.*sum=3/);
   expect(argv + JSON.stringify([events, world.gateway.requests])).not.toContain(token);
+  // Codex would give up on a call after five minutes.
+  expect(Number(/tool_timeout_sec=(\d+)/.exec(argv)[1])).toBeGreaterThan(24 * 3600);
   const [url] = /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(argv);
   await expect(fetch(url)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } });
 });
