@@ -18,8 +18,14 @@ const BEGIN = '# >>> paperclip codex providers (tables) -- managed, do not edit 
 const END = '# <<< paperclip codex providers (tables) <<<';
 const MARKERS_IN_A_STRING = `note = """\n${BEGIN}\n[model_providers.gw]\n${END}\n# BEGIN PAPERCLIP MANAGED MCP\n"""\n`;
 
+function nested(tables, segments) {
+  const key = Array(segments).fill('a').join('.');
+  return `${key} = ${`{ ${key} = `.repeat(tables)}1${' }'.repeat(tables)}\n`;
+}
+
 describe.each([
   ...CASES,
+  ['deep tables and a long array', `model_provider = "old"\n${nested(15, 8)}b = [${'{ c.d = 0.5 }, '.repeat(200)}]\n`],
   ['markers in a string', MARKERS_IN_A_STRING],
   ['escaped keys', '"model\\u005Fprovider" = "old"\n[ \'model_providers\' . "g\\u0077" ]\nname = "Old"\n'],
   ['dotted keys in an inline table', 'model_providers = { gw.name = "Old", keep.name = "a,b}", keep.x = [1, 2] }'],
@@ -102,6 +108,7 @@ test.each([
   ['a duplicate key', 'a = 1\n\na = 2\n', /line 3 is not valid TOML: duplicate key/],
   ['Latin-1', Buffer.from('a = 1\n# caf\xE9\n', 'latin1'), /line 2 is not UTF-8/],
   ['providers that are no table', '\n[[model_providers]]\n', /line 2 sets model_providers/],
+  ['thousands of levels', `\n${nested(70, 70)}`, /line 2 is nested deeper than the limit of 128/],
   ['more than 16 MiB', '#'.repeat(2 ** 24 + 1), /limit of 16 MiB/],
 ])('a file with %s is left untouched, with the cause', async (_, content, cause) => {
   const home = createHome(content);
@@ -127,6 +134,14 @@ test.skipIf(process.platform === 'win32')('a FIFO is refused and not waited for'
   const home = createHome();
   execFileSync('mkfifo', [home.config]);
   expect((await home.prepare()).notes).toEqual([expect.stringContaining('not a regular file')]);
+});
+
+test('a number too large for TOML is merged as a float, and leaves nothing behind', async () => {
+  const home = createHome(USER_CONFIG);
+  const { cleanup } = await home.prepare('{"providers": {"gw": {"limit": 18446744073709551615}}}');
+  expect(values(home.read()).model_providers.gw.limit).toBe(2 ** 64);
+  await cleanup();
+  expect(home.files()).toEqual(['config.toml']);
 });
 
 test('a missing home is created only for a merge', async () => {

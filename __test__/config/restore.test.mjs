@@ -48,6 +48,17 @@ describe.each([
     expect(home.read()).toBe(USER_CONFIG + mine);
   });
 
+  test('an edit to a merged provider is kept aside, and the replaced one comes back', async () => {
+    const home = await run(USER_CONFIG, async ({ path, edit }) => {
+      await writeMcpBlock(path);
+      edit((text) => text.replace('name = "New"', '$&\nrequest_max_retries = 9'));
+    });
+    expect(home.read()).toBe(USER_CONFIG);
+    expect(savedBackups(home).map(values)).toEqual([
+      { model_providers: { gw: { ...gateway().providers.gw, request_max_retries: 9 } } },
+    ]);
+  });
+
   test('a changed selection wins, and the replaced provider still comes back', async () => {
     const home = await run(USER_CONFIG, ({ edit }) => edit((text) => text.replace('= "gw"', '= "mine"')));
     expect(values(home.read())).toEqual({ ...values(USER_CONFIG), model_provider: 'mine' });
@@ -89,6 +100,15 @@ describe.each([
       append(PROJECT);
     });
     expect(home.read()).toBe(USER_CONFIG + PROJECT);
+  });
+
+  test('a server added inside the MCP block stays', async () => {
+    const mine = '[mcp_servers."my.tools"]\ncommand = "mine"\n';
+    const home = await run(USER_CONFIG, async ({ path, edit }) => {
+      await writeMcpBlock(path);
+      edit((text) => text.replace('# END PAPERCLIP', `${mine}$&`));
+    });
+    expect(values(home.read())).toEqual(values(USER_CONFIG + mine));
   });
 
   test("an earlier run's MCP block is part of the original", async () => {
@@ -180,6 +200,19 @@ describe("beside Paperclip's own code", () => {
     expect(home.read()).not.toContain(RUN_TOKEN);
   });
 
+  test.each([
+    ['a setting', 'model = "m"\n'],
+    ['a trusted project', '[projects."/app"]\ntrust_level = "trusted"\n'],
+    ['another provider', '[model_providers.mine]\nname = "Mine"\n'],
+  ])('%s that was deleted after its crash stays deleted', async (_, deleted) => {
+    const original = `${USER_CONFIG}${PROJECT}[model_providers.mine]\nname = "Mine"\n`;
+    const home = createHome(original);
+    await home.prepare(gateway(), paperclip.prepareCodexRuntimeConfig);
+    home.edit((text) => text.replace(deleted, ''));
+    await home.heal();
+    expect(values(home.read())).toEqual(values(original.replace(deleted, '')));
+  });
+
   test('a table that its merge dropped is not lost to an edit', async () => {
     const original = '[model_providers.gw]\nname = "Old"\n[[skills.config]]\npath = "a"\n';
     const home = createHome(original);
@@ -260,6 +293,19 @@ describe.skipIf(process.platform === 'win32')('modes and links', () => {
     await cleanup();
     expect(home.read()).toContain(SECRET);
     expect(home.mode()).toBe(0o600);
+  });
+
+  test.each([
+    ['commented out', (text) => text.replace('http_headers', '# $&')],
+    ['under another name', (text) => text.replaceAll('gw', 'mine')],
+  ])('a file that still holds our key %s stays private', async (_, edit) => {
+    const home = createHome(USER_CONFIG);
+    chmodSync(home.config, 0o644);
+    const { cleanup } = await home.prepare();
+    home.edit(edit);
+    await cleanup();
+    expect(home.read()).toContain(SECRET);
+    expect(home.files().map(home.mode)).toEqual(home.files().map(() => 0o600));
   });
 
   function linkedHome() {

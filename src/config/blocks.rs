@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::literal::toml_key;
 use super::outline::{Kind, Line, Subject, outline, without};
 use super::read::parse;
 
@@ -118,7 +119,8 @@ pub fn mcp_block(lines: &[Line]) -> Vec<bool> {
         let servers = lines[block.clone()].iter().filter_map(|line| Some((line.mcp_server()?, line.text)));
         // `codex mcp add` can land inside the block, but never first, needlessly quoted or with `headers`.
         names.extend(servers.enumerate().filter_map(|(index, (name, text))| {
-            (index == 0 || text.starts_with("[mcp_servers.\"") || text.starts_with("headers")).then_some(name)
+            let needlessly_quoted = text.starts_with("[mcp_servers.\"") && toml_key(name) == name;
+            (index == 0 || needlessly_quoted || text.starts_with("headers")).then_some(name)
         }));
     }
 

@@ -30,19 +30,28 @@ pub fn merge(document: &str, providers: &Providers, run: &str) -> Result<String,
     let body = unfold_providers(body);
     let lines = outline(&body);
     let ids = providers.iter().map(|provider| provider.id.as_str()).collect();
-    let kept = without(&body, &lines, &definitions(&lines, &ids, providers.selected().is_some()));
+    let replaced = definitions(&lines, &ids, providers.selected().is_some());
 
-    let mut merged = bom.to_owned();
-    if let Some(selected) = providers.selected() {
-        let selection = format!("model_provider = {}", toml_literal(&selected.id.as_str().into()));
-        merged.extend([ROOT.begin, ending, &selection, ending, ROOT.end, ending]);
-    }
-    merged.push_str(&kept);
     let tables: Vec<_> = providers.iter().map(|it| provider_table(&it.id, &it.settings, ending)).collect();
-    let block = [TABLES.begin, ending, RUN_SIGNATURE, run, ending, &tables.join(ending), TABLES.end, ending];
-    push_lines(&mut merged, &block.concat(), ending);
+    let block = [TABLES.begin, ending, RUN_SIGNATURE, run, ending, &tables.join(ending), TABLES.end, ending].concat();
+    let between_blocks = |cut: &[bool]| {
+        let mut text = bom.to_owned();
+        if let Some(selected) = providers.selected() {
+            let selection = format!("model_provider = {}", toml_literal(&selected.id.as_str().into()));
+            text.extend([ROOT.begin, ending, &selection, ending, ROOT.end, ending]);
+        }
+        text.push_str(&without(&body, &lines, cut));
+        push_lines(&mut text, &block, ending);
+        text
+    };
 
-    if merged.len().saturating_sub(document.len()) as u64 > SIZE_LIMIT / 2 || parse(&merged).is_err() {
+    // Only lines about providers can clash with ours, so the rest need not be parsed a second time.
+    let is_unrelated = |line: &Line| matches!(line.subject, Subject::Other | Subject::McpServer(_));
+    let unchecked: Vec<_> = lines.iter().zip(&replaced).map(|(line, cut)| *cut || is_unrelated(line)).collect();
+    let merged = between_blocks(&replaced);
+    if merged.len().saturating_sub(document.len()) as u64 > SIZE_LIMIT / 2
+        || parse(&between_blocks(&unchecked)).is_err()
+    {
         return Err(MergeError::Unrepresentable);
     }
     Ok(merged)

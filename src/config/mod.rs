@@ -1,9 +1,10 @@
 //! Gateways as Codex providers, and their temporary merge into a managed `config.toml`.
 //!
-//! Text goes through `outline`, `blocks`, `merge`, `torn`, `restore` and `reinsert`, which touch no file.
+//! Text goes through `outline`, `blocks`, `merge`, `torn`, `dropped`, `restore` and `reinsert`, which touch no file.
 //! `store` holds the effects, `recovery` reads what earlier runs left, and `runtime` orders the steps.
 
 mod blocks;
+mod dropped;
 mod literal;
 mod merge;
 mod notes;

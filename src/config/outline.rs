@@ -1,5 +1,6 @@
 //! Splits TOML into whole statements, so that an edit keeps every other byte. It tolerates invalid TOML.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use toml_parser::Source;
@@ -34,13 +35,12 @@ pub enum Subject {
 
 impl Subject {
     /// The subject of `key` inside `table`, which is `None` at the root.
-    fn of(table: Option<&Self>, mut key: impl Iterator<Item = String>) -> Self {
+    fn of<'a>(table: Option<&Self>, mut key: impl Iterator<Item = Cow<'a, str>>) -> Self {
         match table {
-            None => match (key.next().as_deref(), key.next()) {
-                (Some("model_provider"), _) => Self::Selection,
-                (Some("model_providers"), None) => Self::Providers,
-                (Some("model_providers"), Some(id)) => Self::Provider(id.into()),
-                (Some("mcp_servers"), Some(name)) => Self::McpServer(name.into()),
+            None => match key.next().as_deref() {
+                Some("model_provider") => Self::Selection,
+                Some("model_providers") => key.next().map_or(Self::Providers, |id| Self::Provider(id.into())),
+                Some("mcp_servers") => key.next().map_or(Self::Other, |name| Self::McpServer(name.into())),
                 _ => Self::Other,
             },
             Some(Self::Providers) => key.next().map_or(Self::Other, |id| Self::Provider(id.into())),
@@ -178,8 +178,8 @@ fn depth_after(token: Token, depth: usize) -> usize {
     }
 }
 
-fn decode_key(source: Source, token: Token) -> String {
-    let mut key = String::new();
+fn decode_key(source: Source<'_>, token: Token) -> Cow<'_, str> {
+    let mut key = Cow::Borrowed("");
     if let Some(raw) = source.get(token) {
         raw.decode_key(&mut key, &mut ());
     }

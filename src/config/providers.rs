@@ -176,6 +176,8 @@ impl Expansion<'_> {
                     self.value(index.to_string(), item);
                 }
             }
+            // TOML integers are signed 64-bit.
+            Value::Number(number) if number.is_u64() && !number.is_i64() => *value = number.as_f64().into(),
             // JSON has one kind of number, and Codex wants an integer where a user may write 3e5.
             Value::Number(number) if number.is_f64() => {
                 if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {

@@ -6,10 +6,13 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
+use toml_parser::Source;
+use toml_parser::lexer::TokenKind;
 
 pub(super) const SIZE_LIMIT: u64 = 16 << 20;
 /// A file at the limit must still be readable, and so restorable, once providers and edits are in it.
 pub(super) const MERGED_SIZE_LIMIT: u64 = 2 * SIZE_LIMIT;
+const DEPTH_LIMIT: usize = 128;
 
 /// Displays as a clause with the cause, and leaves it to the caller to name the file.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +25,8 @@ pub enum ReadError {
     TooLarge,
     #[error("line {line} is not UTF-8, and Codex reads no other encoding")]
     NotUtf8 { line: usize },
+    #[error("line {line} is nested deeper than the limit of {DEPTH_LIMIT} levels")]
+    TooDeep { line: usize },
     #[error("line {line} is not valid TOML: {cause}")]
     Syntax { line: usize, cause: String },
 }
@@ -56,11 +61,34 @@ pub(super) fn read_text(path: &Path, limit: u64) -> Result<Option<String>, ReadE
 }
 
 pub(super) fn parse(text: &str) -> Result<Document<&str>, ReadError> {
+    check_depth(text)?;
     // The error's own Display quotes the line, which may hold a key.
     Document::parse(text).map_err(|error| ReadError::Syntax {
         line: line_at(text.as_bytes(), error.span().map_or(0, |span| span.start)),
         cause: error.message().to_owned(),
     })
+}
+
+/// toml_edit limits brackets and dotted keys each alone. Multiplied, they overflow the stack and kill the host.
+fn check_depth(text: &str) -> Result<(), ReadError> {
+    let (mut open, mut depth) = (Vec::new(), 0);
+    for token in Source::new(text).lex() {
+        match token.kind() {
+            TokenKind::Dot => depth += 1,
+            TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => {
+                depth += 1;
+                open.push(depth);
+            }
+            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => depth = open.pop().unwrap_or(0),
+            TokenKind::Comma => depth = open.last().copied().unwrap_or(0),
+            TokenKind::Newline if open.is_empty() => depth = 0,
+            _ => {}
+        }
+        if depth > DEPTH_LIMIT {
+            return Err(ReadError::TooDeep { line: line_at(text.as_bytes(), token.span().start()) });
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn line_at(text: &[u8], offset: usize) -> usize {

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use uuid::Uuid;
 
 use super::providers::Providers;
 
@@ -26,17 +25,20 @@ pub struct Record {
     pub origin: Origin,
     /// Ties the record to its backup, which Paperclip's own code may have replaced.
     pub backup_sha256: String,
+    /// Recognises a file that nobody has touched, without reading its TOML.
+    pub merged_sha256: String,
     /// Each merged id with its [`fingerprint`].
     pub providers: BTreeMap<String, String>,
     pub selected: Option<String>,
 }
 
 impl Record {
-    pub fn new(original: &str, origin: Origin, providers: &Providers) -> Self {
+    pub fn new(run: String, original: &str, origin: Origin, merged: &str, providers: &Providers) -> Self {
         Self {
-            run: Uuid::new_v4().to_string(),
+            run,
             origin,
             backup_sha256: sha256(original),
+            merged_sha256: sha256(merged),
             providers: providers.iter().map(|it| (it.id.clone(), fingerprint(it.settings.clone().into()))).collect(),
             selected: providers.selected().map(|provider| provider.id.clone()),
         }

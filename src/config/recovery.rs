@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::blocks::strip_managed_blocks;
 use super::read::ReadError;
 use super::record::Origin;
-use super::restore::{Restored, restore};
+use super::restore::{Restored, changed_providers, restore};
 use super::store::{Backup, CONFIG, PRIVATE, Store};
 
 /// The file as it would be had nothing ever been merged. Finding it writes nothing.
@@ -17,6 +17,8 @@ pub struct Recovery {
     pub differs: bool,
     /// A backup with lines that `text` lacks.
     unsure_backup: Option<String>,
+    /// Merged providers that were edited, and that `text` lacks.
+    changed_providers: Option<String>,
     /// The target of a symlink that cannot stay, because `text` is not what it points to.
     displaced_link: Option<PathBuf>,
 }
@@ -26,7 +28,8 @@ impl Recovery {
         let present = store.origin()?;
         let current = store.read(CONFIG)?.unwrap_or_default();
         let (text, origin) = (current.clone(), present.clone());
-        let mut recovery = Self { text, origin, differs: false, unsure_backup: None, displaced_link: None };
+        let mut recovery =
+            Self { text, origin, differs: false, unsure_backup: None, changed_providers: None, displaced_link: None };
         match backup {
             // Our merge is never a link, so it has not landed, or the user has put a link in its place.
             Some(Backup { text, origin: Some(origin), .. }) if matches!(present, Origin::Symlink { .. }) => {
@@ -43,6 +46,7 @@ impl Recovery {
 
     fn undo_merge(&mut self, store: &Store, backup: &Backup) -> Result<(), ReadError> {
         let restored = restore(&backup.text, &self.text, &backup.records)?;
+        self.changed_providers = changed_providers(&self.text, &backup.records);
         if let Some(origin) = &backup.origin {
             (self.text, self.origin) = (backup.text.clone(), origin.clone());
         }
@@ -57,7 +61,10 @@ impl Recovery {
             (Restored::Edited { text, keep_backup, private }, _) => {
                 self.set_text(text);
                 self.unsure_backup = keep_backup.then(|| backup.text.clone());
-                if private && let Origin::File { mode } = &mut self.origin {
+                // A line of ours that was commented out or moved may hold a key.
+                if (private || self.changed_providers.is_some())
+                    && let Origin::File { mode } = &mut self.origin
+                {
                     *mode = PRIVATE;
                 }
             }
@@ -85,6 +92,10 @@ impl Recovery {
                 "The backup has lines that the edited {CONFIG} lacks; it is kept as \"{}\".",
                 kept.display()
             ));
+        }
+        if let Some(text) = self.changed_providers.as_ref().filter(|text| !text.is_empty()) {
+            let kept = store.keep_text(text)?;
+            notes.push(format!("A merged provider was edited; the edited table is kept as \"{}\".", kept.display()));
         }
         if let Some(target) = &self.displaced_link {
             let kept = store.keep_link(target)?;

@@ -85,7 +85,8 @@ fn in_place(base: &[Line], missing: &[bool], edited: &str) -> String {
     for (index, line) in lines.iter().enumerate() {
         places.entry(identity(line)).or_default().push_back(index);
     }
-    let headers: Vec<_> = (0..lines.len()).filter(|index| lines[*index].kind == Kind::Header).collect();
+    let [headers, pairs] = [Kind::Header, Kind::Pair]
+        .map(|kind| Vec::from_iter((0..lines.len()).filter(|index| lines[*index].kind == kind)));
 
     let mut text = split_bom(edited).0.to_owned();
     let mut next = 0;
@@ -95,8 +96,9 @@ fn in_place(base: &[Line], missing: &[bool], edited: &str) -> String {
         let table_end = headers.get(headers.partition_point(|header| *header < next)).map_or(lines.len(), |end| *end);
         let last_passed = match line.kind {
             // A header must not capture keys that were added to the table above it.
-            Kind::Header if missing => (next..table_end)
-                .rfind(|index| lines[*index].kind == Kind::Pair)
+            Kind::Header if missing => pairs[..pairs.partition_point(|pair| *pair < table_end)]
+                .last()
+                .filter(|pair| **pair >= next)
                 .map(|pair| pair + usize::from(blank_pending && blank_at(pair + 1))),
             _ if missing => None,
             Kind::Blank => blank_at(next).then_some(next),

@@ -1,14 +1,15 @@
 //! Undoes a merge in the text of a config file, and keeps the edits that were made since.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::blocks::{
-    Ids, ROOT, TABLES, marked_ids, mcp_block, provider_blocks, selects, signed_run, strip_managed_blocks,
+    Ids, ROOT, RUN_SIGNATURE, TABLES, marked_ids, mcp_block, provider_blocks, selects, signed_run, strip_managed_blocks,
 };
+use super::dropped;
 use super::merge::definitions;
-use super::outline::{Kind, Line, outline, split_bom, unfold_providers, without};
+use super::outline::{Kind, Line, outline, unfold_providers, without};
 use super::read::{ReadError, parse_values};
-use super::record::{Record, fingerprint};
+use super::record::{Record, fingerprint, sha256};
 use super::reinsert::reinsert;
 use super::torn::{was_read_as_empty, without_trails};
 
@@ -27,7 +28,8 @@ pub enum Restored {
 
 /// Undoes the merge that `current` holds: one of `records`, or else whatever its markers show.
 pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<Restored, ReadError> {
-    if current == original || was_read_as_empty(original, current) {
+    let untouched = records.last().is_some_and(|record| record.merged_sha256 == sha256(current));
+    if untouched || current == original || was_read_as_empty(original, current) {
         return Ok(Restored::Original);
     }
     let current = &without_trails(current);
@@ -82,6 +84,25 @@ pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<Rest
     Ok(Restored::Edited { text, keep_backup, private })
 }
 
+/// What is left of the merged tables that were changed, renamed or commented out; `None` if all are as written.
+pub fn changed_providers(current: &str, records: &[Record]) -> Option<String> {
+    let (_, block) = current.rsplit_once(RUN_SIGNATURE)?;
+    let (run, block) = block.split_once('\n')?;
+    let record = records.iter().find(|record| record.run == run.trim())?;
+    let lines = outline(block);
+    let mut tables: BTreeMap<_, _> = record.ids().map(|id| (id, String::new())).collect();
+    for line in lines.iter().take_while(|line| !line.is_comment(TABLES.end)) {
+        if let Some(table) = line.provider().and_then(|id| tables.get_mut(id)) {
+            table.push_str(line.text);
+        }
+    }
+    tables.retain(|id, table| {
+        let settings = parse_values(table).ok().and_then(|values| values.get("model_providers")?.get(id).cloned());
+        settings.map(fingerprint).as_ref() != record.providers.get(*id)
+    });
+    (!tables.is_empty()).then(|| tables.into_values().collect())
+}
+
 /// Flags what the merge wrote: found by its markers, or else by its values.
 fn merged_lines(current: &str, lines: &[Line], ids: &Ids, records: &[Record]) -> Vec<bool> {
     let mut flags = provider_blocks(lines, ids, |line| selects(line, ids));
@@ -122,19 +143,14 @@ fn unmarked_mcp_servers(current: &str, lines: &[Line], base: &[Line]) -> Vec<boo
     lines.iter().map(|line| line.mcp_server().is_some_and(holds_run_token)).collect()
 }
 
-/// Paperclip's own merge drops lines that it should not, even the end of a string, but adds only its blocks.
+/// Whether `current` is Paperclip's own merge, unedited. That may have left a string open above its tables block.
 fn only_lost_lines(original: &str, current: &str) -> bool {
     let Some(start) = current.rfind(TABLES.begin) else { return false };
     let parts = [outline(&current[..start]), outline(&current[start..])];
     let ids = marked_ids(&parts[1]);
-    let mut originals = split_bom(original).1.lines().map(str::trim);
-    parts.iter().all(|lines| {
-        let managed = either(&provider_blocks(lines, &ids, |line| selects(line, &ids)), &mcp_block(lines));
-        statements(lines, &managed)
-            .flat_map(str::lines)
-            .map(|line| split_bom(line).1.trim())
-            .all(|line| line.is_empty() || originals.any(|candidate| candidate == line))
-    })
+    let managed =
+        parts.each_ref().map(|lines| either(&provider_blocks(lines, &ids, |it| selects(it, &ids)), &mcp_block(lines)));
+    dropped::explains(original, &ids, parts.iter().zip(&managed).flat_map(|(lines, cut)| statements(lines, cut)))
 }
 
 /// The text of the lines that are not `skipped`, blank or markers.

@@ -5,6 +5,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use uuid::Uuid;
+
 use super::blocks::{signed_run, strip_managed_blocks};
 use super::merge::merge;
 use super::notes;
@@ -102,8 +104,9 @@ fn install(home: &Path, providers: &Providers, notes: &mut Vec<String>) -> Resul
     if recovery.text.len() as u64 > SIZE_LIMIT {
         return Err(untouched(&config, ReadError::TooLarge));
     }
-    let record = Record::new(&recovery.text, recovery.origin.clone(), providers);
-    let merged = merge(&recovery.text, providers, &record.run).map_err(|error| untouched(&config, error))?;
+    let run = Uuid::new_v4().to_string();
+    let merged = merge(&recovery.text, providers, &run).map_err(|error| untouched(&config, error))?;
+    let record = Record::new(run, &recovery.text, recovery.origin.clone(), &merged, providers);
 
     notes.extend(recovery.set_aside(&store)?);
     if earlier.is_some() {

@@ -125,7 +125,7 @@ impl<'a> Store<'a> {
         self.replace(LINK, |temporary| os::symlink(target, temporary)).map(|()| self.path(LINK))
     }
 
-    /// Keeps a backup's text for good, under a name that no other text has.
+    /// Keeps text for good, under a name that no other text has.
     pub fn keep_text(&self, text: &str) -> io::Result<PathBuf> {
         let name = format!("{CONFIG}.paperclip-saved-{}", &sha256(text)[..12]);
         self.write(&name, text, PRIVATE).map(|()| self.path(&name))
