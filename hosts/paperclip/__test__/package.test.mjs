@@ -5,7 +5,7 @@ import { normalize } from 'node:path';
 import { test } from 'node:test';
 
 import manifest from '../package.json' with { type: 'json' };
-import { PACKAGE_FOLDER } from './harness/world.mjs';
+import { PACKAGE_FOLDER } from './harness/install.mjs';
 
 test('the tarball has every entry point, no tests, and no dependency on a local folder', () => {
   const report = execFileSync('npm', ['pack', '--dry-run', '--json', '--ignore-scripts'], { cwd: PACKAGE_FOLDER });

@@ -2,16 +2,18 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 
 import { createQuietHome, say, shell, startGateway } from 'codex-host/testing';
 
+import { INSTALLED_PACKAGE } from './harness/install.mjs';
 import { startPaperclip } from './harness/paperclip.mjs';
 import { startSshd } from './harness/sshd.mjs';
 import { callThenAnswer, CODEX_BINARY, gatewayEnv, sent } from './harness/world.mjs';
 
-const execArgv = ['--import', import.meta.resolve('codex-host-paperclip/register')];
+const execArgv = ['--import', createRequire(`${INSTALLED_PACKAGE}/`).resolve('codex-host-paperclip/register')];
 
 // The built-in merge edits by lines, and leaves Codex a file that defines `team` twice.
 const INLINE_PROVIDER = '\n[model_providers]\nteam = { name = "old", base_url = "http://127.0.0.1:1/v1" }\n';

@@ -6,8 +6,9 @@ import { after, test } from 'node:test';
 import { patch, say, shell, startGateway, think } from 'codex-host/testing';
 
 import { launchBrowser } from './harness/browser.mjs';
+import { PACKAGE_FOLDER } from './harness/install.mjs';
 import { startPaperclip } from './harness/paperclip.mjs';
-import { gatewayEnv, PACKAGE_FOLDER, until } from './harness/world.mjs';
+import { gatewayEnv, until } from './harness/world.mjs';
 
 const paperclip = await startPaperclip();
 after(paperclip.stop);

@@ -71,7 +71,7 @@ async function carryOut(run: AdapterExecutionContext, plan: Plan): Promise<Adapt
   const turn = await attempt(run, plan);
 
   if (turn instanceof CodexError && turn.category === 'session' && options.threadId) {
-    const notes = [`Codex cannot resume session ${options.threadId}, so a new one starts.`];
+    const notes = [...plan.notes, `Codex cannot resume session ${options.threadId}, so a new one starts.`];
     const retry = await carryOut(run, { ...plan, notes, options: { ...options, threadId: undefined } });
     return { clearSession: !retry.sessionId, ...retry };
   }

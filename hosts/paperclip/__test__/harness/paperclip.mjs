@@ -1,13 +1,13 @@
 // The real Paperclip server on its embedded Postgres, offline, with a quiet Codex home as its user's.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { createQuietHome, say, startGateway } from 'codex-host/testing';
 
-import { SERVER_FOLDER } from './install.mjs';
-import { freePort, PACKAGE_FOLDER, PATH, until } from './world.mjs';
+import { INSTALLED_PACKAGE, SERVER_FOLDER } from './install.mjs';
+import { freePort, PATH, until } from './world.mjs';
 
 const ENTRY = join(SERVER_FOLDER, 'node_modules/@paperclipai/server/dist/index.js');
 const UNFINISHED = ['queued', 'running', 'scheduled_retry'];
@@ -24,7 +24,6 @@ export async function startPaperclip({ execArgv = [] } = {}) {
   const env = {
     ...home.env,
     PATH,
-    CODEX_HOST_ADDON: process.env.CODEX_HOST_ADDON,
     HOST: '127.0.0.1',
     PORT: port,
     PAPERCLIP_HOME: join(home.root, 'paperclip'),
@@ -68,7 +67,7 @@ export async function startPaperclip({ execArgv = [] } = {}) {
 
   try {
     await boot();
-    await api('POST', '/adapters/install', { packageName: PACKAGE_FOLDER, isLocalPath: true });
+    await api('POST', '/adapters/install', { packageName: INSTALLED_PACKAGE, isLocalPath: true });
     const company = await api('POST', '/companies', { name: 'Acme' });
     const companyFolder = join(instance, 'companies', company.id);
     return { url, home, stray, company, companyFolder, api, boot, shutDown, stop, ...actions(api, company) };
@@ -82,7 +81,6 @@ export async function startPaperclip({ execArgv = [] } = {}) {
 /** Gives Postgres a port of its own, and a folder that it can reach. */
 async function configure(instance) {
   const database = mkdtempSync(join(SERVER_FOLDER, 'db-'));
-  chmodSync(database, 0o700);
   if (process.getuid() === 0) execFileSync('chown', ['postgres:', database]);
   const config = {
     $meta: { version: 1, updatedAt: new Date().toISOString(), source: 'configure' },

@@ -5,7 +5,8 @@ import { createServer } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export const PACKAGE_FOLDER = join(import.meta.dirname, '..', '..');
+import { PACKAGE_FOLDER } from './install.mjs';
+
 const ROOT_MODULES = join(PACKAGE_FOLDER, '..', '..', 'node_modules');
 
 /** Has this Node, and the repository's `codex` as npm installs it. */
