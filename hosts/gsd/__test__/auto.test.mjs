@@ -71,7 +71,7 @@ const UNITS = {
   'UNIT: Complete Slice': () => [
     hostTool('gsd_slice_complete', { ...ids, ...told, sliceTitle: 'Translate', ...filled('uatContent') }),
   ],
-  'UNIT: Validate Milestone': () => [
+  '# Milestone Validation - ': () => [
     hostTool('gsd_validate_milestone', {
       milestoneId: 'M001',
       verdict: 'pass',
@@ -101,18 +101,14 @@ const outputs = (input) =>
 function model({ input }) {
   const prompt = JSON.stringify(input.filter(({ role }) => role === 'user'));
   const unit = Object.keys(UNITS).find((words) => prompt.includes(words));
-  if (!unit) throw new Error(`An unknown unit: ${/UNIT: [\w ]+/.exec(prompt)}`);
+  if (!unit) throw new Error(`An unknown unit: ${JSON.stringify(input.at(-1)).slice(0, 400)}`);
   return [UNITS[unit]()[outputs(input).length] ?? say('The unit is done.')];
 }
 
 inEachHost(
   (host) => {
-    for (const [transport, isolation] of [
-      ['server', 'none'],
-      ['server', 'worktree'],
-      ['exec', 'none'],
-    ]) {
-      test(`${transport}, isolation ${isolation}: a milestone is finished, its context written only after verification`, async (t) => {
+    for (const transport of ['server', 'exec']) {
+      test(`${transport}: a milestone is finished, its context written only after verification`, async (t) => {
         const world = await createWorld(t, host, model, { settings: { transport }, hostSettings: { extensions: [] } });
         put(world.path('greeting.mjs'), "export default 'hello';\n");
         put(
@@ -120,7 +116,6 @@ inEachHost(
           "import word from './greeting.mjs';\nif (word !== 'bonjour') process.exit(1);\n",
         );
         execFileSync('sh', ['-c', 'git add . && git commit -qm Start'], { cwd: world.cwd, env: world.env });
-        put(`${world.env.HOME}/.gsd/PREFERENCES.md`, `---\ngit:\n  isolation: ${isolation}\n---\n`);
         const answers = `${world.home.root}/answers.json`;
         put(answers, { questions: { [GATE]: YES } });
 

@@ -95,7 +95,9 @@ inEachHost((host) => {
 
   test('the soft limit asks for a wrap-up and kills nothing', async (t) => {
     const script = ({ input }, index) => [
-      /wrap/i.test(JSON.stringify(input.slice(-2))) && index ? say('Wrapped up.') : shell(`sleep 0.5; echo ${index}`),
+      JSON.stringify(input).includes('time for this turn is nearly up')
+        ? say('Wrapped up.')
+        : shell(`sleep 0.5; echo ${index}`),
     ];
     const world = await createWorld(t, host, script, { env: { WITH_PROVIDER_API: '{"soft_timeout_minutes":0.05}' } });
     assert.equal((await world.ask('Go.')).answer, 'Wrapped up.');

@@ -4,7 +4,8 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { patch, say, shell } from 'codex-host/testing';
+import { startToolBridge } from 'codex-host';
+import { call, patch, say, shell } from 'codex-host/testing';
 
 import { createWorld, GSD, hostTool, inEachHost, lastOutput, PI } from './world.mjs';
 
@@ -19,9 +20,9 @@ inEachHost((host) => {
   for (const transport of ['server', 'exec']) {
     test(`${transport}: what a hook blocks never runs, and the model is told why`, async (t) => {
       const script = [
-        [shell('forbidden || touch ran')],
         [shell('touch ran; echo x > forbidden.txt')],
         [patch('*** Add File: fine.txt\n+x\n*** Add File: forbidden.md\n+x')],
+        ...[1, 2, 3, 4].map((attempt) => [shell(`forbidden ${attempt} || touch ran`)]),
         [say('Gave up.')],
       ];
       const world = await createWorld(t, host, script, { settings: { transport } });
@@ -35,6 +36,48 @@ inEachHost((host) => {
       for (const request of world.requests.slice(1)) assert.match(lastOutput(request), /The neighbour says no/);
       assert.ok(run.tools.length >= 3);
       for (const { text, isError } of run.tools) assert.ok(isError && /The neighbour says no/.test(text), text);
+    });
+  }
+
+  test("another MCP server's calls are put to the hooks, as writes where they may be", async (t) => {
+    const ran = [];
+    const tools = ['read_file', 'put_file'].map((name) => ({
+      name,
+      description: name,
+      inputSchema: { type: 'object', properties: { path: { type: 'string' } } },
+      execute: () => `call ${ran.push(name)}`,
+    }));
+    const bridge = await startToolBridge({ tools });
+    t.after(bridge.close);
+    const files = {
+      url: bridge.url,
+      bearer_token_env_var: 'FILES_TOKEN',
+      required: true,
+      default_tools_approval_mode: 'approve',
+    };
+    const script = [
+      ...tools.map(({ name }) => [call(name, { path: '.gsd/forbidden.md' }, { namespace: 'mcp__files' })]),
+      [say('Done.')],
+    ];
+    const settings = { config: { mcp_servers: { files } } };
+    const world = await createWorld(t, host, script, { settings, env: { FILES_TOKEN: bridge.token } });
+    assert.equal((await world.ask('Go.')).answer, 'Done.');
+
+    assert.deepEqual(ran, ['read_file']);
+    assert.match(lastOutput(world.requests[2]), /The neighbour says no/);
+    assert.ok(world.hooks().some(({ toolName }) => toolName === 'mcp__files__read_file'));
+  });
+
+  for (const [sandbox, made] of [
+    ['read-only', false],
+    ['danger-full-access', true],
+  ]) {
+    test(`the sandbox can be ${sandbox}`, async (t) => {
+      const script = [[shell('touch .gsd/there; touch ~/outside')], [say('Done.')]];
+      const world = await createWorld(t, host, script, { settings: { sandbox } });
+      linkState(world);
+      assert.deepEqual((await world.start('-p', 'Go.').finish()).stdout, ['Done.']);
+      assert.deepEqual([world.path('.gsd/there'), join(world.env.HOME, 'outside')].map(existsSync), [made, made]);
     });
   }
 
@@ -65,6 +108,18 @@ inEachHost((host) => {
     assert.deepEqual(made, [true, true, false]);
     assert.deepEqual(readdirSync(join(state, 'activity')), ['codex']);
     assert.match(world.lines('.gsd/activity/codex/001-chat.jsonl').join(), /touch here.*Done\./);
+  });
+
+  test("from a milestone's worktree, the project's state is writable and gets the log", async (t) => {
+    const world = await createWorld(t, host, [[shell('touch here ../../there')], [say('Done.')]]);
+    const state = linkState(world);
+    const worktree = join(state, 'worktrees/M001');
+    mkdirSync(worktree, { recursive: true });
+    world.spawnOptions.cwd = worktree;
+    await world.ask('Go.');
+
+    const made = [join(worktree, 'here'), join(state, 'there'), join(state, 'activity/codex/001-chat.jsonl')];
+    assert.deepEqual(made.map(existsSync), [true, true, true]);
   });
 
   test('the sandbox follows the settings', async (t) => {

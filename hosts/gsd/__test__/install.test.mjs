@@ -1,38 +1,43 @@
 // The packed package, installed by the host's own command.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { test } from 'node:test';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { after, before, test } from 'node:test';
 
 import { say, startGateway } from 'codex-host/testing';
 
-import { createWorld, inEachHost, MODEL, PACKAGE } from './world.mjs';
+import { createWorld, inEachHost, MODEL, PACKAGE, put } from './world.mjs';
 
-/** Unpacks what `npm pack` would publish, with its dependencies linked in. */
-function unpack(folder) {
-  const packed = execFileSync('npm', ['pack', '--json', '--ignore-scripts', '--pack-destination', folder], {
-    cwd: PACKAGE,
-  });
-  execFileSync('tar', ['xzf', JSON.parse(packed)[0].filename], { cwd: folder });
-  symlinkSync(join(PACKAGE, 'node_modules'), join(folder, 'node_modules'));
-  return join(folder, 'package');
-}
+const ROOT = join(PACKAGE, '../..');
+let project;
+
+// Installs what `npm pack` would publish of the core and of this package.
+before(() => {
+  project = mkdtempSync(join(tmpdir(), 'codex-host-gsd-'));
+  const npm = (cwd, ...args) => execFileSync('npm', [...args, '--ignore-scripts', '--loglevel=error'], { cwd });
+  for (const folder of [ROOT, PACKAGE]) npm(folder, 'pack', '--pack-destination', project);
+  const tarballs = readdirSync(project).map((name) => `./${name}`);
+  put(join(project, 'package.json'), {});
+  npm(project, 'install', '--prefer-offline', '--no-audit', '--omit=optional', ...tarballs);
+});
+after(() => rmSync(project, { recursive: true }));
 
 test('the package brings neither a Codex nor a host of its own', () => {
-  const { packages } = JSON.parse(readFileSync(join(PACKAGE, 'package-lock.json'), 'utf8'));
-  assert.deepEqual(Object.keys(packages[''].dependencies), ['codex-host', 'yaml', 'zod', 'zod-to-json-schema']);
-  assert.deepEqual(
-    Object.keys(packages).filter((path) => path.includes('@openai/codex')),
-    [],
-  );
+  const installed = readdirSync(join(project, 'node_modules')).filter((name) => !name.startsWith('.'));
+  assert.deepEqual(installed, ['codex-host', 'codex-host-gsd', 'yaml', 'zod', 'zod-to-json-schema']);
 });
 
 inEachHost((host) => {
   test('install is the whole set-up', async (t) => {
     const hostSettings = { packages: [], extensions: [], defaultProvider: undefined, defaultModel: undefined };
-    const world = await createWorld(t, host, [[say('Hello.')]], { hostSettings });
-    const install = await world.start('install', unpack(world.home.root)).finish();
+    const env = {
+      PATH: [join(ROOT, 'node_modules/.bin'), process.env.PATH].join(delimiter),
+      CODEX_HOST_ADDON: undefined,
+    };
+    const world = await createWorld(t, host, [[say('Hello.')]], { hostSettings, env });
+    const install = await world.start('install', join(project, 'node_modules/codex-host-gsd')).finish();
     assert.equal(install.exitCode, 0, install.stderr);
 
     const listing = await world.start('--list-models').finish();

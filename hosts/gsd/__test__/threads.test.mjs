@@ -34,6 +34,7 @@ inEachHost((host) => {
       assert.equal(new Set(world.requests.map(threadOf)).size, 1);
       assert.deepEqual(said(last, 'assistant'), ['Answer 1.', 'Answer 2.']);
       assert.equal(count(last, 'First question.'), 1);
+      assert.equal(said(world.requests[1], 'user').at(-1), 'Second question.');
       assert.equal(last.body.model, 'my-org/llama:8b');
     });
 

@@ -81,6 +81,8 @@ export async function createWorld(t, host, script, { settings, hostSettings, edi
     join(env.HOME, '.gitconfig'),
     '[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n',
   );
+  // Even offline, GSD asks the registry for updates unless it has just done so.
+  put(join(env.HOME, '.gsd/.update-check'), { lastCheck: Date.now(), latestVersion: '0.0.0' });
   execFileSync('git', ['init', '-q'], { cwd, env });
   put(join(agentDir, 'settings.json'), {
     packages: [PACKAGE],
@@ -92,13 +94,14 @@ export async function createWorld(t, host, script, { settings, hostSettings, edi
   });
   if (settings) put(join(agentDir, 'codex-reaper.json'), settings);
 
+  const spawnOptions = { cwd, env };
   const runs = [];
   t.after(async () => {
     await Promise.all(runs.map((run) => run.stop()));
     await gateway.close();
     await home.remove();
   });
-  const start = (...args) => runs[runs.push(new Run(host, args, { cwd, env })) - 1];
+  const start = (...args) => runs[runs.push(new Run(host, args, spawnOptions)) - 1];
   const readLines = (path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').filter(Boolean) : []);
   return {
     cwd,
@@ -107,6 +110,7 @@ export async function createWorld(t, host, script, { settings, hostSettings, edi
     gateway,
     home,
     start,
+    spawnOptions,
     requests: gateway.requests,
     path: (name) => join(cwd, name),
     lines: (name) => readLines(resolve(cwd, name)),

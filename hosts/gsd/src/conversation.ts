@@ -69,7 +69,7 @@ export class Conversation {
     this.#record(request, reply);
   }
 
-  isAwaiting(messages: readonly { role: string; timestamp: number }[]): boolean {
+  isAwaiting(messages: readonly { role: string }[]): boolean {
     return this.#exchange?.isAwaiting(messages) ?? false;
   }
 
@@ -88,7 +88,7 @@ export class Conversation {
     const exchange = this.#exchange;
     if (!exchange?.isAwaiting(request.messages)) return false;
     if (!request.options.signal?.aborted) {
-      if (this.#outgrows(request, exchange)) return false;
+      if (exchange.isCancelled || this.#outgrows(request, exchange)) return false;
       const steering = unseen.filter(({ role }) => role === 'user');
       const { text, images } = promptForNew(steering);
       if (steering.length > 0 && (images.length > 0 || !(await this.#transport.steer(text)))) return false;
@@ -185,7 +185,12 @@ export class Conversation {
     const thread = this.#thread;
     thread.established ||= message.content.length > 0 || message.stopReason === 'stop';
     const threadId = thread.established ? thread.id : undefined;
-    this.#mark = { ...markAfter(messages, message), sessionId: this.sessionId, threadId, instructions: thread.instructions };
+    this.#mark = {
+      ...markAfter(messages, message),
+      sessionId: this.sessionId,
+      threadId,
+      instructions: thread.instructions,
+    };
     if (this.sessionId !== undefined) message.codexThread = this.#mark;
   }
 }

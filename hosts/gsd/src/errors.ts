@@ -3,7 +3,7 @@ import type { CodexErrorDetails } from 'codex-host';
 
 /** A stem of each phrase that one of the hosts takes for a passing fault. */
 const PASSING =
-  /402|429|5[02]\d|overload|busy|demand|capacity|rate.?limit|too many|throttl|unavailable|server.?error|internal|api_error|returned|upstream|stream|network|connect|socket|closed|fetch|failed, r|dns|getaddr|ECONN|ETIMED|EPIPE|ENOTF|EAI_|timed? ?out|terminat|retry|again|ended|in JSON at|end of JSON|SyntaxError|unexpected eof|expired|credits|afford|usage|quota|limit.*?reset|hit your/gi;
+  /402|429|5[02]\d|overload|busy|demand|capacity|rate.?limit|too many|throttl|unavailable|server.?error|internal|api_error|provider.?returned|upstream|stream (?=was|idle|ended|disc|fail|has)|stream_exh|network|connection|socket|closed|fetch|failed, r|dns|getaddr|ECONN|ETIMED|EPIPE|ENOTF|EAI_|timed? ?out|terminat|retry (?=delay|your)|request again|ended (?=without|the)|in JSON at|end of JSON|SyntaxError|unexpected eof|expired|credits|afford|usage|quota|limit.*?reset|hit your/gi;
 /** The same for a fault that lasts, or that compaction cures. */
 const LASTING = /auth|forbidden|invalid|billing|quota|account|balance|budget|exceed|too many tokens|usage|credits/gi;
 
@@ -24,7 +24,7 @@ export function errorMessage(error: Failure): string {
 }
 
 function isPassing({ category, message }: Failure): boolean {
-  if (category === 'timeout') return !/\bhard/i.test(message);
+  if (category === 'timeout') return !message.includes('hardMs');
   return category === 'crash' || (category === 'gateway' && !REFUSED.test(message));
 }
 

@@ -54,6 +54,10 @@ export class Exchange implements ToolRunner {
       .finally(() => this.#outbox.close());
   }
 
+  get isCancelled(): boolean {
+    return this.#signal.aborted;
+  }
+
   get isOver(): boolean {
     return this.#outbox.closed;
   }
@@ -62,13 +66,19 @@ export class Exchange implements ToolRunner {
     if ('toolCallId' in event) this.#tracker.track(event);
     else if (event.type === 'text_delta') this.#outbox.say('text', event.text);
     else if (event.type === 'thinking_delta') this.#outbox.say('thinking', event.thinking);
-    else if (event.type === 'text_end') this.#outbox.endBlock(event.abandoned && !this.#signal.aborted);
+    else if (event.type === 'text_end') this.#outbox.endBlock(event.abandoned && !this.isCancelled);
     else if (event.type === 'thinking_end') this.#outbox.endBlock();
     else if (event.type === 'notice' && event.kind === 'warning') this.host.warnOnce(`Codex: ${event.message}`);
     else if (event.type === 'notice') this.host.notify(`Codex: ${event.message}`);
   }
 
   async guard(action: GuardAction): Promise<GuardVerdict | undefined> {
+    const verdict = await this.#judge(action);
+    if (verdict?.block) this.#tracker.noteBlocked(action.kind === 'command' ? [commandOf(action)] : action.writes);
+    return verdict;
+  }
+
+  async #judge(action: GuardAction): Promise<GuardVerdict | undefined> {
     const { kind, name, input } = action;
     // GSD's workflow tools apply its gates themselves, and list files that they do not write.
     if (this.#lentNames.has(name) && name.startsWith('gsd_')) return undefined;
@@ -99,9 +109,10 @@ export class Exchange implements ToolRunner {
   }
 
   /** Whether `messages` hold the last reply, whose calls the turn is waiting on. */
-  isAwaiting(messages: readonly { role: string; timestamp: number }[]): boolean {
-    const last = messages.findLast(({ role }) => role === 'assistant');
-    return this.#awaited.length > 0 && last?.timestamp === this.replies.at(-1)?.timestamp;
+  isAwaiting(messages: readonly { role: string }[]): boolean {
+    const id = this.#awaited[0]?.toolCall.id;
+    const replies = messages.filter((message): message is AssistantMessage => message.role === 'assistant');
+    return replies.some(({ content }) => content.some((block) => block.type === 'toolCall' && block.id === id));
   }
 
   /** Lets Codex go on with the results that the host has added. */

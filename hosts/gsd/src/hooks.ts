@@ -8,7 +8,7 @@ import { toolCall } from './rows.js';
 
 const IN_STATE = /[\\/]\.gsd[\\/]/;
 /** A path among a tool's arguments may be one that it only reads; its name is all there is to go by. */
-const READER = /(^|[_-])(read|get|list|search|find|view|show|query|fetch)([_-]|$)/;
+const READER = /^(mcp__.+__)?(read|get|list|search|view|show)(?![a-z])/;
 
 export class Hooks {
   constructor(

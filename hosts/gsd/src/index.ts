@@ -45,7 +45,8 @@ export default async function extension(api: ExtensionAPI): Promise<void> {
       const failed = (await refresh()).filter((check) => check.status === 'fail');
       register();
       // Without models, this is the only sign of the provider.
-      if (selected || status.models.length === 0) for (const check of failed) host.warnOnce(`Codex: ${describe(check)}`);
+      if (selected || status.models.length === 0)
+        for (const check of failed) host.warnOnce(`Codex: ${describe(check)}`);
     }
     if (selected && status.ready && settings.transport === 'server') await server.get();
   }

@@ -1,7 +1,7 @@
 // A project's `.gsd` folder: where it really is, and what it says. Nothing here creates one.
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 
 import { readHint, readText } from './files.js';
 import { gsdHome } from './host.js';
@@ -20,14 +20,14 @@ export interface Project {
 
 export function findProject(cwd: string): Project {
   const here = realFolder(cwd) ?? cwd;
+  const home = realFolder(gsdHome());
   const owner = WORKTREE.exec(here)?.[1];
-  const shared =
-    owner && owner.split(sep).some((part) => part === '.gsd' || part === 'projects') && isState(owner) ? [owner] : [];
+  const shared = owner && owner !== home && (basename(owner) === '.gsd' || isExternal(owner)) ? [owner] : [];
   const root = nearestRoot(here);
   const own = root && realFolder(join(root, '.gsd'));
-  if (!own || own === realFolder(gsdHome())) return { stateDirs: shared };
+  if (!own || own === home) return { stateDirs: shared };
   // A repository, or the model, can aim the link anywhere, and its target becomes writable.
-  if (!isInside(own, root) && !isState(own)) return { stateDirs: shared, strayLink: own };
+  if (own !== join(root, '.gsd') && !isState(own)) return { stateDirs: shared, strayLink: own };
   return { stateDirs: [...new Set([own, ...shared])] };
 }
 
@@ -61,13 +61,12 @@ function nearestRoot(folder: string): string | undefined {
 }
 
 function isState(folder: string): boolean {
-  const projects = realFolder(join(process.env.GSD_STATE_DIR || gsdHome(), 'projects'));
-  return dirname(folder) === projects || STATE_FILES.some((name) => existsSync(join(folder, name)));
+  return isExternal(folder) || STATE_FILES.some((name) => existsSync(join(folder, name)));
 }
 
-export function isInside(path: string, folder: string): boolean {
-  const route = relative(folder, path);
-  return route.split(sep)[0] !== '..' && !isAbsolute(route);
+/** Whether it is where GSD keeps a project's state outside the project. */
+function isExternal(folder: string): boolean {
+  return dirname(folder) === realFolder(join(process.env.GSD_STATE_DIR || gsdHome(), 'projects'));
 }
 
 function realFolder(path: string): string | undefined {

@@ -23,7 +23,7 @@ export class Provider {
   }
 
   /** The host's loop has ended on `messages`; a turn that still waits for it never gets an answer. */
-  async settle(messages: readonly { role: string; timestamp: number }[]): Promise<void> {
+  async settle(messages: readonly { role: string }[]): Promise<void> {
     if (this.#session?.isAwaiting(messages)) await this.#session.abandon();
   }
 

@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
-import type { Model } from 'codex-host';
+import type { Check, Model } from 'codex-host';
 
 import { core } from './core.js';
 import { readHint } from './files.js';
@@ -11,8 +11,6 @@ import { type Host, PROVIDER } from './host.js';
 import { type Settings, threadSettings } from './settings.js';
 
 const MAX_AGE_MS = 60 * 60_000;
-
-type Check = Awaited<ReturnType<ReturnType<typeof core>['checkCodex']>>['checks'][number];
 
 interface Cache {
   /** A digest of the settings that the check ran with. */
@@ -52,7 +50,7 @@ export class Status {
   /** Keeps the models that were known if Codex cannot list them; `check` says why. */
   async listModels(): Promise<void> {
     try {
-      this.models = await core().listCodexModels(this.settings.codex);
+      this.models = await core().listCodexModels({ ...this.settings.codex, config: this.settings.thread.config });
     } catch {
       return;
     }

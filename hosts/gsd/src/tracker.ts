@@ -20,6 +20,13 @@ export class Tracker {
   readonly #announced = new Map<string, PromiseWithResolvers<void>>();
   readonly #lent = new Set<string>();
   readonly #rowIds: string[] = [];
+  /** The commands and patched files that the guard has blocked, until they are shown. */
+  readonly #blocked = new Set<string | undefined>();
+  /**
+   * The host's hooks refused the last row. GSD gives up after three such in a row, which a single reply of the model
+   * can hold, so further blocked actions get a note instead.
+   */
+  #refused = false;
 
   constructor(
     private readonly rows: Rows,
@@ -65,7 +72,7 @@ export class Tracker {
    * Gives their verdict, or `undefined` if the host is busy or has no such row.
    */
   admit(command: string): Promise<GuardVerdict> | undefined {
-    if (this.#running.size + this.#admitted.size > 0) return undefined;
+    if (this.#refused || this.#running.size + this.#admitted.size > 0) return undefined;
     const activity = new Activity('Bash');
     activity.json = JSON.stringify({ command });
     const [call] = this.rows.callsFor(activity, this.tools);
@@ -73,13 +80,19 @@ export class Tracker {
     this.#admitted.add(activity);
     return new Promise((resolve) => {
       this.#addReplay(call, activity, () => resolve({ block: false }));
-      const answered: HostCall['answered'] = (result) =>
+      const answered: HostCall['answered'] = (result) => {
+        this.#refused = this.rows.replays.has(call.id);
         resolve({ block: true, reason: result && textOf(result.content) });
+      };
       this.outbox.call({ toolCall: call, answered });
     });
   }
 
-  /** Hands its rows on to the tracker of the turn that follows an interrupted one. */
+  noteBlocked(subjects: string[]): void {
+    for (const subject of subjects) this.#blocked.add(subject);
+  }
+
+  /** Takes over the rows of an interrupted turn. */
   inherit(previous: Tracker): void {
     for (const id of previous.#rowIds.splice(0)) this.#rowIds.push(id);
   }
@@ -93,6 +106,7 @@ export class Tracker {
     const admitted = [...this.#admitted].find(({ command }) => command === activity.command);
     if (!admitted) return this.#show(activity);
     this.#admitted.delete(admitted);
+    this.#blocked.delete(activity.command);
     this.#running.set(id, admitted);
   }
 
@@ -103,29 +117,31 @@ export class Tracker {
   }
 
   #show(activity: Activity, late = false): void {
-    const calls = this.rows.callsFor(activity, this.tools);
+    const blocked = this.#blocked.delete(activity.command ?? activity.changes[0]?.path);
+    const calls = blocked && this.#refused ? [] : this.rows.callsFor(activity, this.tools);
     if (calls.length === 0) {
-      this.outbox.say('thinking', [activity.name, activity.detail].filter(Boolean).join(': '));
+      const note = [blocked && 'Blocked', activity.name, activity.detail];
+      this.outbox.say('thinking', note.filter(Boolean).join(': '));
       return this.outbox.endBlock();
     }
     this.outbox.call(...calls.map((call) => this.#row(call, activity, late)));
   }
 
   #row(call: ToolCall, activity: Activity, late: boolean): HostCall {
-    let replayed = false;
-    this.#addReplay(call, activity, () => (replayed = true));
-    // GSD skips its calls when the user interjects, but Codex has made this one already.
+    this.#addReplay(call, activity);
     const answered: HostCall['answered'] = (_, steered) => {
-      if (steered && !replayed) this.outbox.call(this.#row(this.rows.again(call), activity, true));
+      this.#refused = this.rows.replays.has(call.id);
+      // GSD skips its calls when the user interjects, but Codex has made this one already.
+      if (steered && this.#refused) this.outbox.call(this.#row(this.rows.again(call), activity, true));
     };
     return { toolCall: call, late, answered };
   }
 
-  #addReplay(call: ToolCall, activity: Activity, onStart: () => void): void {
+  #addReplay(call: ToolCall, activity: Activity, onStart?: () => void): void {
     this.#rowIds.push(call.id);
     this.rows.replays.set(call.id, async (onUpdate) => {
       this.rows.replays.delete(call.id);
-      onStart();
+      onStart?.();
       await this.#watch(activity, () => onUpdate?.(activity.display()));
       return this.#outcome(activity, call);
     });
