@@ -1,9 +1,7 @@
 //! Runs one short Codex command to its end.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex_lite::Regex;
 use tokio::time::timeout;
 
 use crate::codex::settings::Tree;
@@ -58,11 +56,7 @@ impl Answer {
 
     /// Why it did not succeed.
     pub fn failure(&self) -> Failure {
-        // A value of the wrong type is quoted, and may be a key.
-        static QUOTED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"string "([^"\\]|\\.)*""#).expect("the pattern is valid"));
-        let stderr = QUOTED.replace_all(&self.exit.stderr, "string").into_owned();
-        failure::of_exit(&Exit { stderr, ..self.exit }, false)
+        failure::of_exit(&self.exit, false)
     }
 
     /// What it said on stderr, on one line.

@@ -59,5 +59,9 @@ async fn check_setup(
     let (sandbox, login, gateway) =
         tokio::join!(sandbox::check(&install, &setup), login::check(&install, &setup), probe);
     checks.extend(sandbox.into_iter().chain(login).chain(gateway));
+    // Findings about settings that Codex refuses would only distract.
+    if checks.iter().any(|check| (check.id, check.status) == (Id::Config, Status::Fail)) {
+        checks.retain(|check| check.status == Status::Fail && check.id != Id::Gateway);
+    }
     Ok((checks, setup.settings.redactor.clone()))
 }

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::call::{call, with_settings};
+use super::setup::Setup;
 use crate::codex::options::{CodexOptions, ThreadOptions};
 use crate::codex::settings::Tree;
 use crate::codex::{Install, off_thread};
 use crate::event::{ErrorCategory, Failure};
+use crate::process::Launch;
 
 const OWN_CATALOG: &str = "model_catalog_json";
 
@@ -55,24 +57,25 @@ struct Level {
 pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<Vec<Model>, Failure> {
     let config = Tree::of_options(&thread.config, &thread.config_overrides)?;
     let install = off_thread(move || Install::find(&codex)).await??;
-    catalog(&install, &["debug", "models"], &config).await
+    catalog(with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG])).await
 }
 
 /// The model that a turn asks for, found without the network.
-pub(super) async fn selected_model(install: &Install, config: &Tree) -> Result<String, Failure> {
-    if let Some(model) = config.text(&["model"]) {
+pub(super) async fn selected_model(install: &Install, setup: &Setup) -> Result<String, Failure> {
+    if let Some(model) = setup.values.text(&["model"]) {
         return Ok(model.to_owned());
     }
-    let source: &[_] = match config.get(&[OWN_CATALOG]) {
-        Some(_) => &["debug", "models"],
-        None => &["debug", "models", "--bundled"],
+    let mut launch = match setup.values.get(&[OWN_CATALOG]) {
+        Some(_) => with_settings(install, &["debug", "models"], &setup.settings.config, &[OWN_CATALOG]),
+        None => install.launch(["debug", "models", "--bundled"]),
     };
-    let default = catalog(install, source, config).await?.into_iter().find(|model| model.is_default);
+    launch.cwd = Some(setup.settings.cwd.clone());
+    let default = catalog(launch).await?.into_iter().find(|model| model.is_default);
     default.map(|model| model.id).ok_or_else(|| Failure::config("Codex's catalog is empty. Set model."))
 }
 
-async fn catalog(install: &Install, args: &[&str], config: &Tree) -> Result<Vec<Model>, Failure> {
-    let answer = call(with_settings(install, args, config, &[OWN_CATALOG])).await?;
+async fn catalog(launch: Launch) -> Result<Vec<Model>, Failure> {
+    let answer = call(launch).await?;
     if !answer.succeeded() {
         return Err(answer.failure());
     }

@@ -2,14 +2,13 @@
 
 use serde_json::json;
 
-use super::call::call;
+use super::call::{Answer, call};
 use super::report::{Check, Id};
 use super::setup::{FIX_CONFIG, Setup};
-use crate::codex::Install;
 use crate::codex::options::Sandbox;
 use crate::codex::settings::Settings;
-use crate::event::ErrorCategory;
-use crate::process::Launch;
+use crate::codex::{Install, off_thread};
+use crate::event::{ErrorCategory, Failure};
 
 const EMPTY_COMMAND: [&str; 3] = if cfg!(windows) { ["cmd.exe", "/c", "exit"] } else { ["/bin/sh", "-c", ":"] };
 
@@ -21,7 +20,7 @@ const CURE: &str = if cfg!(target_os = "linux") {
 };
 
 pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
-    let attempt = |mode| call(launch(install, &setup.settings, mode));
+    let attempt = |mode| run_empty_command(install, &setup.settings, mode);
     let answer = match attempt(setup.settings.sandbox).await {
         Ok(answer) => answer,
         Err(failure) if failure.category == ErrorCategory::Timeout => {
@@ -29,9 +28,10 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
         }
         Err(failure) => return vec![Id::Config.fail_as(&failure, FIX_CONFIG)],
     };
-    // What also fails without the sandbox is no fault of the sandbox. That attempt skips the permission profile.
+    // What also fails without the sandbox is no fault of the sandbox. That attempt overrides these two settings.
+    let names_mode = ["sandbox_mode", "default_permissions"].iter().any(|key| answer.exit.stderr.contains(key));
     let fails_anyway = async { !attempt(Some(Sandbox::DangerFullAccess)).await.is_ok_and(|bare| bare.succeeded()) };
-    if !answer.succeeded() && (answer.exit.stderr.contains("default_permissions") || fails_anyway.await) {
+    if !answer.succeeded() && (names_mode || fails_anyway.await) {
         return vec![Id::Config.fail(format!("Codex refuses its settings: {}", answer.complaint()), FIX_CONFIG)];
     }
     let path = install.home.join("config.toml");
@@ -57,19 +57,10 @@ fn is_off(setup: &Setup) -> bool {
     }
 }
 
-fn launch(install: &Install, settings: &Settings, mode: Option<Sandbox>) -> Launch {
-    let mut config = settings.config.clone();
-    config.set(&["sandbox_mode"], json!(mode));
-    config.0.shift_remove("developer_instructions");
-    let mut launch = install.launch(["sandbox"]);
-    (launch.env, launch.cwd) = (settings.env.clone(), Some(settings.cwd.clone()));
-    launch.args.extend(config.assignments().into_iter().flat_map(|assignment| ["-c".into(), assignment.into()]));
-    if !settings.private.0.is_empty() {
-        let name = format!("codex-host-{}", uuid::Uuid::new_v4().simple());
-        let _ = std::fs::create_dir_all(&install.home);
-        launch.files.push((install.home.join(format!("{name}.config.toml")), settings.private.to_toml().into_bytes()));
-        launch.args.extend(["--profile".into(), name.into()]);
-    }
+async fn run_empty_command(install: &Install, settings: &Settings, mode: Option<Sandbox>) -> Result<Answer, Failure> {
+    let (install, mut settings) = (install.clone(), settings.clone());
+    settings.config.set(&["sandbox_mode"], json!(mode));
+    let (mut launch, _) = off_thread(move || settings.launch(&install, &["sandbox"])).await?;
     launch.args.extend(["--"].into_iter().chain(EMPTY_COMMAND).map(Into::into));
-    launch
+    call(launch).await
 }

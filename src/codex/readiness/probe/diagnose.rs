@@ -19,7 +19,8 @@ const BAD_MODEL: &str = concat!(
 );
 const WANTS_CHAT: &str =
     r"chat.?completions|\bmessages\b.{0,40}(required|missing)|(required|missing).{0,40}\bmessages\b";
-const NO_STREAMING: &str = r"stream(ing)?\b.{0,30}(not supported|unsupported|disabled)|not support stream";
+const OUT_OF_QUOTA: &str = r"(rate.?limit|budget).{0,16}exceeded|insufficient_quota";
+const NO_STREAMING: &str = r"\bstream(ing)?\b.{0,30}(not supported|unsupported|disabled)|not support stream";
 
 /// Where the request went.
 pub struct Target {
@@ -28,6 +29,8 @@ pub struct Target {
     pub has_key: bool,
     /// The host and port of the proxy in between.
     pub proxy: Option<String>,
+    /// One that should name certificates to trust, and does not.
+    pub useless_variable: Option<&'static str>,
     pub redactor: Redactor,
 }
 
@@ -74,12 +77,7 @@ impl Target {
             fault(Diagnosis::Unreachable, format!("{origin} is unreachable{route}: {cause}."), cure)
         };
         if mentions(cause, "certificate") {
-            let cure = match () {
-                () if mentions(cause, "expired|not valid yet") => "Renew it, or correct this machine's clock.",
-                () if mentions(cause, "for name") => "Put a name that the certificate covers in base_url.",
-                () => "Set CODEX_CA_CERTIFICATE to a PEM file with the authority that signed it.",
-            };
-            return fault(Diagnosis::Certificate, format!("The certificate of {origin} is refused: {cause}."), cure);
+            return self.certificate_refused(&origin, cause);
         }
         match &self.proxy {
             Some(proxy) if mentions(cause, "proxy auth") => Self::proxy_refusal(proxy),
@@ -90,6 +88,21 @@ impl Target {
             None if mentions(cause, "corrupt message") => unreachable(" over TLS", "Start base_url with http://."),
             None => unreachable("", "Start the gateway, or fix the scheme, host and port in base_url."),
         }
+    }
+
+    fn certificate_refused(&self, origin: &str, cause: &str) -> Check {
+        let mut problem = format!("The certificate of {origin} is refused: {cause}.");
+        let cure = if mentions(cause, "expired|not valid yet") {
+            "Renew it, or correct this machine's clock."
+        } else if mentions(cause, "for name") {
+            "Put a name that the certificate covers in base_url."
+        } else if mentions(cause, "CaUsedAsEndEntity") {
+            "Reissue it with CA:FALSE, and set CODEX_CA_CERTIFICATE to a PEM file with its signer."
+        } else {
+            problem.extend(self.useless_variable.map(|name| format!(" {name} names no file of certificates.")));
+            "Set CODEX_CA_CERTIFICATE to a PEM file with the authority that signed it."
+        };
+        fault(Diagnosis::Certificate, problem, cure)
     }
 
     pub fn slow(&self) -> Check {
@@ -130,26 +143,26 @@ impl Target {
         let (address, status, code) = (public(&self.url), reply.status, reply.status.as_u16());
         let says = |pattern| !is_html(reply) && mentions(&body[..body.floor_char_boundary(4096)], pattern);
         let is_unrouted = matches!(code, 404 | 405 | 501);
-        let answer = format!("{status}{}", self.quote(body));
+        let answer = format!("{status}{}", if is_html(reply) { String::new() } else { self.quote(body) });
         if let Some(proxy) = self.proxy.as_ref().filter(|_| code == 407) {
             Self::proxy_refusal(proxy)
+        } else if matches!(code, 402 | 429) || says(OUT_OF_QUOTA) {
+            let problem = format!("{address} is out of quota, or limits requests ({answer}).");
+            doubt(Diagnosis::RateLimit, problem, "Wait, or raise the key's limit or budget.")
+        } else if says(NO_STREAMING) {
+            let problem = format!("{address} does not stream ({answer}).");
+            fault(Diagnosis::NotStreaming, problem, "Turn on streaming in the gateway, or choose another model.")
         } else if says(BAD_MODEL) {
             let problem = format!("{address} does not serve the model {:?} ({answer}).", self.model);
             fault(Diagnosis::UnknownModel, problem, "Set model to a name that the gateway serves to this key.")
         } else if is_html(reply) && !is_unrouted && code != 401 {
             self.html_page(status)
-        } else if matches!(code, 401 | 403) || says(BAD_KEY) {
+        } else if matches!(code, 401 | 403) || (says(BAD_KEY) && !status.is_server_error()) {
             self.key_rejected(status)
-        } else if matches!(code, 402 | 429) || says("rate.?limit|quota") {
-            let problem = format!("{address} is out of quota, or limits requests ({answer}).");
-            doubt(Diagnosis::RateLimit, problem, "Wait, or raise the key's limit or budget.")
         } else if is_unrouted && let Some(check) = self.wrong_path(status) {
             check
         } else if is_unrouted || says(WANTS_CHAT) {
             self.chat_only(&format!("has no Responses API ({status})"))
-        } else if says(NO_STREAMING) {
-            let problem = format!("{address} does not stream ({answer}).");
-            fault(Diagnosis::NotStreaming, problem, "Turn on streaming in the gateway, or choose another model.")
         } else {
             fault(Diagnosis::Error, format!("{address} failed the request ({answer})."), "See the gateway's log.")
         }

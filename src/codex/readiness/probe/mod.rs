@@ -1,5 +1,6 @@
 //! Sends one small request to the selected gateway, the way Codex would.
 
+mod authorities;
 mod client;
 mod diagnose;
 mod stream;
@@ -8,6 +9,7 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use authorities::Authorities;
 use diagnose::{End, Reply, Target};
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::RequestBuilder;
@@ -30,7 +32,7 @@ const BODY_LIMIT: usize = 256 << 10;
 pub async fn check(install: Arc<Install>, setup: Arc<Setup>) -> Check {
     let probing = async {
         let unusable = |failure: Failure| Id::Gateway.fail_as(&failure, FIX_CONFIG);
-        let model = selected_model(&install, &setup.values).await.map_err(unusable)?;
+        let model = selected_model(&install, &setup).await.map_err(unusable)?;
         let (target, request) = off_thread(move || prepare(&install, &setup, model)).await.map_err(unusable)??;
         Ok(send(&target, request).await)
     };
@@ -61,7 +63,9 @@ fn prepare(install: &Install, setup: &Setup, model: String) -> Result<(Target, R
     let input =
         json!([{ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": "Say OK." }] }]);
     let body = json!({ "model": model, "instructions": "Be brief.", "input": input, "stream": true, "store": false });
-    let client = client::build(&url, proxy.as_ref(), &install.env, &setup.settings.cwd)?;
+    let authorities = Authorities::read(&install.env, &setup.settings.cwd);
+    let useless_variable = authorities.useless_variable;
+    let client = client::build(&url, proxy.as_ref(), authorities)?;
     let request = client.post(url.clone()).headers(headers(gateway, key.as_ref())).body(body.to_string());
 
     // A gateway may quote any part of the request back.
@@ -70,7 +74,7 @@ fn prepare(install: &Install, setup: &Setup, model: String) -> Result<(Target, R
     add_url_secrets(&url, &mut redactor);
     let has_key = key.is_some() || gateway.is_some_and(|gateway| !gateway.headers.is_empty());
     let proxy = proxy.and_then(|proxy| Some(proxy.uri().authority()?.to_string()));
-    Ok((Target { url, model, has_key, proxy, redactor }, request))
+    Ok((Target { url, model, has_key, proxy, useless_variable, redactor }, request))
 }
 
 /// Codex joins the parts as text, and so a query in `base_url` swallows the path.
