@@ -1,0 +1,96 @@
+// Turns the command line into the library's options.
+import { readFileSync } from 'node:fs';
+import { parseArgs, type ParseArgsConfig } from 'node:util';
+
+import type { CodexOptions, Sandbox, ThreadOptions } from 'codex-host';
+
+/** The command line is wrong, and nothing was started. */
+export class UsageError extends Error {}
+
+export const SHARED_FLAGS = {
+  model: { type: 'string', short: 'm' },
+  gateway: { type: 'string' },
+  'key-env': { type: 'string' },
+  providers: { type: 'string' },
+  sandbox: { type: 'string', short: 's' },
+  cwd: { type: 'string', short: 'C' },
+  config: { type: 'string', short: 'c', multiple: true },
+  'codex-path': { type: 'string' },
+  'codex-home': { type: 'string' },
+  json: { type: 'boolean' },
+  help: { type: 'boolean', short: 'h' },
+} as const;
+
+type SharedValues = ReturnType<typeof parseArgs<{ options: typeof SHARED_FLAGS }>>['values'];
+
+const SANDBOXES: Sandbox[] = ['read-only', 'workspace-write', 'danger-full-access'];
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+const FLAG_OF_OPTION = {
+  codexPath: '--codex-path',
+  codexHome: '--codex-home',
+  'timeouts.hardMs': '--timeout',
+  'timeouts.idleMs': '--idle-timeout',
+};
+
+/** The library's advice names options, which here are flags. */
+export function inTermsOfFlags(advice: string): string {
+  return Object.entries(FLAG_OF_OPTION).reduce(
+    (text, [option, flag]) => text.replace(` ${option}`, ` ${flag}`),
+    advice,
+  );
+}
+
+export function parse<Config extends ParseArgsConfig>(config: Config): ReturnType<typeof parseArgs<Config>> {
+  try {
+    return parseArgs(config);
+  } catch (error) {
+    throw new UsageError((error as Error).message);
+  }
+}
+
+export function sharedOptions(values: SharedValues): CodexOptions & ThreadOptions {
+  const sandbox = SANDBOXES.find((mode) => mode === values.sandbox);
+  if (sandbox !== values.sandbox) throw new UsageError(`--sandbox must be one of ${SANDBOXES.join(', ')}.`);
+  return {
+    codexPath: values['codex-path'],
+    codexHome: values['codex-home'],
+    cwd: values.cwd,
+    model: values.model,
+    configOverrides: values.config,
+    providers: providersOf(values),
+    sandbox,
+  };
+}
+
+function providersOf({ gateway, 'key-env': variable, providers }: SharedValues): ThreadOptions['providers'] {
+  if (gateway !== undefined) {
+    if (providers !== undefined) throw new UsageError('Give --gateway or --providers, not both.');
+    return { providers: { gateway: { base_url: gateway, env_key: variable } }, model_provider: 'gateway' };
+  }
+  if (variable !== undefined) throw new UsageError('--key-env needs --gateway.');
+  return providers === undefined ? undefined : readProviders(providers);
+}
+
+function readProviders(path: string): string {
+  let json: string;
+  try {
+    json = readFileSync(path, 'utf8');
+  } catch (error) {
+    // Node's message has the path, which may be the JSON itself, with a key in it.
+    const { code } = error as NodeJS.ErrnoException;
+    throw new UsageError(`--providers must name a JSON file that can be read (${code}).`);
+  }
+  // The library takes blank text for "none", and the turn would go to the default provider.
+  if (!json.trim()) throw new UsageError(`--providers names ${path}, which is empty.`);
+  return json;
+}
+
+/** A bare number is seconds. */
+export function milliseconds(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const [, amount, unit = 's'] = /^([\d.]+)([a-z]+)?$/.exec(text) ?? [];
+  const time = Number(amount) * Number(UNITS[unit]);
+  if (!(time > 0)) throw new UsageError(`${flag} must be a time above zero, such as 500ms, 90s, 10m or 1h.`);
+  return time;
+}

@@ -1,0 +1,28 @@
+export const HELP = `Usage:
+  codex-host doctor [flags]          Tell whether Codex can run, and why not
+  codex-host run [flags] [PROMPT]    Run one turn; "-" or no prompt reads stdin
+
+Flags of both:
+  -m, --model NAME         Default: the Codex config
+      --gateway URL        The gateway's base URL, which usually ends in /v1
+      --key-env VARIABLE   The variable that holds that gateway's key
+      --providers FILE     Gateways as JSON. Default: $PAPERCLIP_CODEX_PROVIDERS
+  -s, --sandbox MODE       read-only, workspace-write or danger-full-access
+  -C, --cwd FOLDER         The working directory
+  -c, --config KEY=VALUE   Any Codex setting; may be repeated
+      --codex-path FILE    The Codex to run
+      --codex-home FOLDER  Default: $CODEX_HOME, else ~/.codex
+      --json               Print the report, or one event per line, as JSON
+
+Flags of doctor:
+      --probe              Also send one small request to the gateway
+
+Flags of run:
+      --effort LEVEL       The reasoning effort, such as low or high
+  -i, --image FILE         Attach an image; may be repeated
+  -r, --resume THREAD      Continue an earlier thread
+      --ephemeral          Store nothing
+      --timeout TIME       Fail after this long, such as 90s, 10m or 1h
+      --idle-timeout TIME  Fail after this long without progress
+      --soft-timeout TIME  Ask the model to wrap up after this long
+`;

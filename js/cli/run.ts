@@ -1,0 +1,101 @@
+// `codex-host run`: one turn, shown as it happens.
+import { fstatSync } from 'node:fs';
+import { constants } from 'node:os';
+import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
+
+import { CodexError, type CodexServer, startCodexServer, type TurnEvent, type TurnOptions } from 'codex-host';
+
+import { milliseconds, parse, SHARED_FLAGS, sharedOptions, UsageError } from './flags.js';
+import { HELP } from './help.js';
+import { err, out } from './terminal.js';
+import { TurnView } from './view.js';
+
+const FLAGS = {
+  ...SHARED_FLAGS,
+  effort: { type: 'string' },
+  image: { type: 'string', short: 'i', multiple: true },
+  resume: { type: 'string', short: 'r' },
+  ephemeral: { type: 'boolean' },
+  timeout: { type: 'string' },
+  'idle-timeout': { type: 'string' },
+  'soft-timeout': { type: 'string' },
+} as const;
+
+/** How long a cancelled run may take to end by itself. Codex never outlives this process. */
+const LAST_CHANCE_MS = 5000;
+
+export async function run(args: string[]): Promise<number> {
+  const { values, positionals } = parse({ args, options: FLAGS, allowPositionals: true });
+  if (values.help) {
+    out.write(HELP);
+    return 0;
+  }
+  const options: TurnOptions = {
+    ...sharedOptions(values),
+    reasoningEffort: values.effort,
+    images: values.image,
+    threadId: values.resume,
+    ephemeral: values.ephemeral,
+    timeouts: {
+      hardMs: milliseconds('--timeout', values.timeout),
+      idleMs: milliseconds('--idle-timeout', values['idle-timeout']),
+      softMs: milliseconds('--soft-timeout', values['soft-timeout']),
+    },
+    prompt: await readPrompt(positionals),
+  };
+  const view = values.json ? undefined : new TurnView(!values.ephemeral);
+  const signal = interruption();
+  process.once('SIGINT', () => view?.interrupted());
+  let last: TurnEvent | undefined;
+  for await (const event of eventsOf({ ...options, signal })) {
+    last = event;
+    if (view) view.show(event);
+    else await out.send(`${JSON.stringify(event)}\n`);
+  }
+  if (last?.type !== 'completion') return 1;
+  return last.stopReason === 'stop' ? 0 : Number(signal.reason ?? 1);
+}
+
+/** Stdin is read only when asked for: one that is inherited and never closed would hang the run. */
+async function readPrompt(positionals: string[]): Promise<string> {
+  const words = positionals.filter((word) => word !== '-');
+  const parts = [words.join(' ')];
+  if (positionals.includes('-') || (words.length === 0 && !isatty(0))) {
+    parts.push(await text(process.stdin));
+  } else if (fstatSync(0).isFIFO() || fstatSync(0).isFile()) {
+    err.write(`${err.paint('dim', 'Stdin is not read. Add "-" to append it to the prompt.')}\n`);
+  }
+  const prompt = parts.filter((part) => part.trim()).join('\n\n');
+  if (!prompt) throw new UsageError('Give a prompt, as an argument or on stdin.');
+  return prompt;
+}
+
+/** Fires on Ctrl-C, on termination and when stdout's reader has gone. Its reason is the exit status. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  const interrupt = (status: number): void => {
+    controller.abort(status);
+    setTimeout(() => process.exit(status), LAST_CHANCE_MS).unref();
+  };
+  for (const name of ['SIGINT', 'SIGTERM'] as const) process.on(name, () => interrupt(128 + constants.signals[name]));
+  out.closed.addEventListener('abort', () => interrupt(1));
+  return controller.signal;
+}
+
+/** The turn runs on a server, because `codex exec` gives a message only once it is whole. */
+async function* eventsOf(options: TurnOptions): AsyncIterable<TurnEvent> {
+  let server: CodexServer;
+  try {
+    server = await startCodexServer(options);
+  } catch (error) {
+    if (!(error instanceof CodexError)) throw error;
+    yield { type: 'error', message: error.message, category: error.category };
+    return;
+  }
+  try {
+    yield* server.streamTurn(options);
+  } finally {
+    await server.close();
+  }
+}
