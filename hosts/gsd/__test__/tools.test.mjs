@@ -31,7 +31,7 @@ inEachHost((host) => {
       assert.deepEqual([failure.text, failure.isError], ['broken\nCommand exited with code 3', true]);
       assert.deepEqual(others, []);
       assert.equal(run.replies.map(textOf).join(''), 'Starting.All done.');
-      assert.ok(run.replies[0].content.some(({ thinking }) => thinking === 'Planning.'));
+      assert.ok(run.replies.flatMap(({ content }) => content).some(({ thinking }) => thinking === 'Planning.'));
       const asked = world.hooks().filter(({ toolName, input }) => toolName === 'bash' && input?.command === command);
       assert.equal(asked.length, 1);
     });
@@ -72,6 +72,13 @@ inEachHost((host) => {
     assert.deepEqual(new Set(run.tools.map(({ name }) => name)), new Set(['add', host.rows.shell]));
   });
 
+  test('a command that the sandbox stops still shows', async (t) => {
+    const world = await createWorld(t, host, [[shell('touch ~/outside')], [say('Denied.')]]);
+    const run = await world.ask('Go.');
+    assert.equal(run.answer, 'Denied.');
+    assert.deepEqual(run.tools.map(({ args, isError }) => [args.command, isError])[0], ['touch ~/outside', true]);
+  });
+
   test("a command's output shows while it runs", async (t) => {
     const script = [
       [shell('until [ -e stop ]; do echo tick; sleep 0.1; done', { yield_time_ms: 30_000 })],
@@ -103,6 +110,17 @@ inEachHost((host) => {
     assert.match(run.tools[0].text, /Codex went on/);
     assert.equal(run.tools[1].text, 'sum is 3');
     assert.ok(run.tools.some(({ text, args }) => /exited with code 7/.test(text) && /exit 7/.test(args.command)));
+  });
+
+  test('an endless command does not hold up a host tool that is called beside it', async (t) => {
+    const calls = [
+      hostTool('wait_for_file', { name: 'go' }),
+      shell('sleep 1; touch go; sleep 600', { yield_time_ms: 250 }),
+      hostTool('add', { a: 1, b: 2 }),
+    ];
+    const run = await (await createWorld(t, host, [calls, [say('Done.')]])).ask('Go.');
+    assert.equal(run.answer, 'Done.');
+    assert.ok(run.tools.some(({ text }) => text === 'sum is 3'));
   });
 
   test("gsd-provider-api's tools are lent too, whatever their kind of schema", async (t) => {

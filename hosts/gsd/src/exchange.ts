@@ -86,7 +86,9 @@ export class Exchange implements ToolRunner {
     if (verdict) return verdict;
     if (kind === 'command') {
       const command = commandOf(action);
-      return this.#tracker.admit(command) ?? this.#hooks.check('bash', { command });
+      // GSD's row is a `bash` call and meets those hooks by itself. Pi's has another name.
+      if (this.host.gsd) return this.#tracker.admit(command) ?? this.#hooks.check('bash', { command });
+      return (await this.#hooks.check('bash', { command })) ?? this.#tracker.admit(command);
     }
     // A tool that we lent meets the hooks when it runs.
     return name.startsWith('mcp__') && !this.#lentNames.has(name) ? this.#hooks.check(name, input) : undefined;

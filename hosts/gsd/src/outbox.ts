@@ -23,9 +23,11 @@ export class Outbox {
   /** Calls wait for the open block of text to end, so that it stays in one piece. */
   #held: HostCall[] | undefined;
   #late: HostCall[] = [];
+  #handedOut = 0;
 
-  get isEmpty(): boolean {
-    return this.#items.length === 0;
+  /** Whether anything waits on a call that the host is running: a later item, or another call of the same reply. */
+  get hasBacklog(): boolean {
+    return this.#items.length > 0 || this.#handedOut > 1;
   }
 
   say(voice: Voice, delta: string): void {
@@ -58,6 +60,7 @@ export class Outbox {
   async fill(reply: Reply): Promise<HostCall[]> {
     for (;;) {
       const calls = this.#drain(reply);
+      this.#handedOut = calls.filter(({ late }) => !late).length;
       if (calls.length > 0 || this.closed) return calls;
       const { promise, resolve } = Promise.withResolvers<void>();
       this.watchers.add(resolve);

@@ -10,7 +10,7 @@ import { type RowOutput, type Rows, toolCall } from './rows.js';
 /** How long a running command, such as a dev server, may hold up what Codex did after it. */
 const PATIENCE_MS = 3000;
 const STILL_RUNNING = '(Codex went on while this was running.)';
-const UNREPORTED = 'Codex reported no result. Its sandbox may have stopped the command.';
+const UNREPORTED = 'Codex reported no result: its sandbox stopped the command, or a sub-agent ran it.';
 
 export class Tracker {
   readonly #running = new Map<string, Activity>();
@@ -68,15 +68,16 @@ export class Tracker {
   }
 
   /**
-   * In GSD a row is a `bash` call and meets the hooks anyway, so it goes first and they see the command just once.
-   * Gives their verdict, or `undefined` if the host is busy or has no such row.
+   * Opens a command's row before it runs, since Codex reports nothing of one that its sandbox stops at once.
+   * Gives the verdict of the row's hooks, or `undefined` if the host is busy or has no such row.
    */
   admit(command: string): Promise<GuardVerdict> | undefined {
     if (this.#refused || this.#running.size + this.#admitted.size > 0) return undefined;
     const activity = new Activity('Bash');
     activity.json = JSON.stringify({ command });
     const [call] = this.rows.callsFor(activity, this.tools);
-    if (call?.name !== 'bash') return undefined;
+    // Codex reports a patch as a patch, also when it comes through the shell.
+    if (!call || /\bapply_patch\s*<</.test(command)) return undefined;
     this.#admitted.add(activity);
     return new Promise((resolve) => {
       this.#addReplay(call, activity, () => resolve({ block: false }));
@@ -154,7 +155,7 @@ export class Tracker {
     const onActivity = (): void => (activity.result ? resolve() : onOutput());
     const onOutbox = (): void => {
       if (activity.result || this.outbox.closed) resolve();
-      else if (!this.outbox.isEmpty) timer ??= setTimeout(resolve, PATIENCE_MS);
+      else if (this.outbox.hasBacklog) timer ??= setTimeout(resolve, PATIENCE_MS);
     };
     activity.watchers.add(onActivity);
     this.outbox.watchers.add(onOutbox);
