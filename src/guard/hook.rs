@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::writes;
+use super::writes::{self, TooCostly};
 use crate::event::{ToolCall, ToolResult};
 
 /// The arguments of the hook's MCP call.
@@ -24,6 +24,8 @@ pub struct Action {
     input: Value,
     cwd: PathBuf,
     writes: Vec<PathBuf>,
+    #[serde(skip)]
+    is_too_costly: bool,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -47,13 +49,25 @@ impl Action {
             ("apply_patch", Some(patch)) => (Kind::Patch, writes::of_patch(patch, &cwd)),
             _ if name.starts_with("mcp__") => return Self::of_tool(name, input, cwd),
             // Codex's other tools, such as `view_image`, write nothing.
-            _ => (Kind::Tool, Vec::new()),
+            _ => (Kind::Tool, Ok(Vec::new())),
         };
-        Self { kind, name, input, cwd, writes }
+        Self::new(kind, name, input, cwd, writes)
     }
 
     pub fn of_tool(name: String, input: Value, cwd: PathBuf) -> Self {
-        Self { kind: Kind::Tool, writes: writes::of_arguments(&input, &cwd), name, input, cwd }
+        let writes = writes::of_arguments(&input, &cwd);
+        Self::new(Kind::Tool, name, input, cwd, writes)
+    }
+
+    fn new(kind: Kind, name: String, input: Value, cwd: PathBuf, writes: Result<Vec<PathBuf>, TooCostly>) -> Self {
+        Self { kind, name, input, cwd, is_too_costly: writes.is_err(), writes: writes.unwrap_or_default() }
+    }
+
+    /// The verdict on an action that the guard must not be asked about, because its `writes` are not known.
+    pub fn refusal(&self) -> Option<Verdict> {
+        const REASON: &str =
+            "The action was not run, because it is too large for the host's guard to read. Split it up.";
+        self.is_too_costly.then(|| Verdict::Block(REASON.to_owned()))
     }
 
     /// Codex reports nothing of a blocked action, so it is shown as this call.

@@ -19,32 +19,41 @@ use serde_json::Value;
 use scope::Scope;
 use targets::Targets;
 
+/// The action would take too much memory or time to read. Part of a list could hide a write, so there is none.
+#[derive(Debug, PartialEq)]
+pub struct TooCostly;
+
 /// What a shell command writes. `home` is what `~` means.
 /// It looks at the disk only to learn whether a copy's destination is a folder.
-pub fn of_command(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+pub fn of_command(command: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<PathBuf>, TooCostly> {
     let mut scope = Scope::new(cwd, home, command.len());
     shell::walk(command, &mut scope);
-    scope.targets.into_paths()
+    scope.into_paths()
 }
 
 /// What a patch in the `apply_patch` format adds, updates, moves or deletes.
-pub fn of_patch(patch: &str, cwd: &Path) -> Vec<PathBuf> {
+pub fn of_patch(patch: &str, cwd: &Path) -> Result<Vec<PathBuf>, TooCostly> {
     resolve_all(patch::paths(patch), cwd)
 }
 
 /// The files of [`of_patch`], each after the kind of its change: `add`, `update` or `delete`.
 pub fn changes_of_patch(patch: &str, cwd: &Path) -> Vec<(&'static str, PathBuf)> {
-    let resolve = |(kind, path)| Some((kind, targets::resolve(Some(cwd), path)?));
+    let mut targets = Targets::default();
+    let resolve = |(kind, path)| Some((kind, targets.resolve(Some(cwd), path)?));
     patch::changes(patch).into_iter().filter_map(resolve).collect()
 }
 
 /// The paths among a tool's arguments. Only the host knows whether the tool writes them.
-pub fn of_arguments(arguments: &Value, cwd: &Path) -> Vec<PathBuf> {
+pub fn of_arguments(arguments: &Value, cwd: &Path) -> Result<Vec<PathBuf>, TooCostly> {
     resolve_all(arguments::paths(arguments), cwd)
 }
 
-fn resolve_all(paths: Vec<&str>, cwd: &Path) -> Vec<PathBuf> {
+fn resolve_all(paths: Vec<&str>, cwd: &Path) -> Result<Vec<PathBuf>, TooCostly> {
     let mut targets = Targets::default();
-    paths.into_iter().filter_map(|path| targets::resolve(Some(cwd), path)).for_each(|path| targets.add(path));
+    for path in paths {
+        if let Some(path) = targets.resolve(Some(cwd), path) {
+            targets.add(path);
+        }
+    }
     targets.into_paths()
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::targets::{Targets, resolve};
+use super::TooCostly;
+use super::targets::Targets;
 
 /// Stands in a word for what only running the script would tell. It is a Unicode noncharacter.
 pub const UNKNOWN: &str = "\u{FFFF}";
@@ -13,7 +14,9 @@ pub const UNKNOWN: &str = "\u{FFFF}";
 const FUEL_PER_BYTE: usize = 8;
 const LEAST_FUEL: usize = 1 << 20;
 // The parser takes quadratic time to recover from some long runs of syntax errors.
-const LONGEST_PARSE: Duration = Duration::from_secs(10);
+const LONGEST_PARSE: Duration = Duration::from_secs(30);
+/// A syntax tree takes nearly 200 times the memory of its script.
+const MOST_OPEN_BYTES: usize = 1 << 20;
 
 /// `None` after a `cd` to an unknown place.
 pub type Folder = Option<Rc<Path>>;
@@ -22,9 +25,12 @@ pub struct Scope {
     pub cwd: Folder,
     pub previous_cwd: Folder,
     pub pushed_cwds: Vec<Folder>,
-    pub targets: Targets,
     /// How many scripts this one is inside.
     pub depth: usize,
+    /// The length of those scripts and this one, without their heredocs.
+    pub open_bytes: usize,
+    targets: Targets,
+    has_given_up: bool,
     variables: HashMap<String, String>,
     made_folders: HashSet<PathBuf>,
     /// The bytes left for variables, braces, loops and inner scripts, each of which can multiply the work.
@@ -38,8 +44,10 @@ impl Scope {
             cwd: Some(cwd.into()),
             previous_cwd: None,
             pushed_cwds: Vec::new(),
-            targets: Targets::default(),
             depth: 0,
+            open_bytes: 0,
+            targets: Targets::default(),
+            has_given_up: false,
             variables: home.and_then(Path::to_str).map(|home| ("HOME".into(), home.into())).into_iter().collect(),
             made_folders: HashSet::new(),
             fuel: LEAST_FUEL + FUEL_PER_BYTE * script_length,
@@ -52,8 +60,14 @@ impl Scope {
         self.fuel.checked_sub(bytes).map(|left| self.fuel = left).is_some()
     }
 
-    pub fn is_overdue(&self) -> bool {
-        self.started.elapsed() > LONGEST_PARSE
+    /// Once this is false it stays so, and the script is refused.
+    pub fn may_parse(&mut self) -> bool {
+        self.has_given_up |= self.open_bytes > MOST_OPEN_BYTES || self.started.elapsed() > LONGEST_PARSE;
+        !self.has_given_up
+    }
+
+    pub fn into_paths(self) -> Result<Vec<PathBuf>, TooCostly> {
+        if self.has_given_up { Err(TooCostly) } else { self.targets.into_paths() }
     }
 
     pub fn assign(&mut self, name: &str, value: String) {
@@ -82,16 +96,18 @@ impl Scope {
     }
 
     pub fn make_folder(&mut self, word: &str) {
-        self.write(word);
-        self.made_folders.extend(self.resolve(word));
+        if let Some(path) = self.resolve(word) {
+            self.made_folders.insert(path.clone());
+            self.targets.add(path);
+        }
     }
 
-    pub fn is_folder(&self, word: &str) -> bool {
+    pub fn is_folder(&mut self, word: &str) -> bool {
         matches!(word.rsplit('/').next(), Some("" | "." | ".."))
             || self.resolve(word).is_some_and(|path| self.made_folders.contains(&path) || path.is_dir())
     }
 
-    fn resolve(&self, word: &str) -> Option<PathBuf> {
-        if word.contains(UNKNOWN) { None } else { resolve(self.cwd.as_deref(), word) }
+    fn resolve(&mut self, word: &str) -> Option<PathBuf> {
+        if word.contains(UNKNOWN) { None } else { self.targets.resolve(self.cwd.as_deref(), word) }
     }
 }

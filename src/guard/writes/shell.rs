@@ -14,20 +14,24 @@ const CHUNK: usize = 1024;
 pub fn walk(script: &str, scope: &mut Scope) {
     let lifted = &Lifted::new(script);
     let source = lifted.script.as_str();
-    let Some(tree) = parse(source, scope) else { return };
-    // A stack of steps and not recursion, because a tree is as deep as its script is long.
-    let mut walker = Walker { lifted, source, scope, steps: vec![Step::visit(tree.root_node())], piped: Rc::default() };
-    while let Some(step) = walker.steps.pop() {
-        walker.take(step);
+    scope.open_bytes += source.len();
+    if let Some(tree) = parse(source, scope) {
+        // A stack of steps and not recursion, because a tree is as deep as its script is long.
+        let steps = vec![Step::visit(tree.root_node())];
+        let mut walker = Walker { lifted, source, scope, steps, piped: Rc::default() };
+        while let Some(step) = walker.steps.pop() {
+            walker.take(step);
+        }
     }
+    scope.open_bytes -= source.len();
 }
 
-fn parse(source: &str, scope: &Scope) -> Option<Tree> {
+fn parse(source: &str, scope: &mut Scope) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    // Ending the input early keeps the tree of what came before.
+    // Ending the input early ends the parse.
     let mut read = |offset: usize, _| {
-        let rest = source.as_bytes().get(offset..).filter(|_| !scope.is_overdue()).unwrap_or_default();
+        let rest = source.as_bytes().get(offset..).filter(|_| scope.may_parse()).unwrap_or_default();
         &rest[..rest.len().min(CHUNK)]
     };
     parser.parse_with_options(&mut read, None, None)

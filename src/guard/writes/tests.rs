@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::*;
 
-fn shown(paths: Vec<PathBuf>) -> String {
+fn shown(paths: Result<Vec<PathBuf>, TooCostly>) -> String {
+    let paths = paths.unwrap();
     let paths: Vec<_> = paths.iter().map(|path| path.strip_prefix("/w").unwrap_or(path).to_string_lossy()).collect();
     paths.join(", ").replace('\\', "/")
 }
@@ -163,7 +164,7 @@ fn words_are_read_as_the_shell_reads_them() {
 fn a_copy_into_an_existing_folder_names_the_new_file() {
     let root = tempfile::tempdir().unwrap();
     std::fs::create_dir(root.path().join("d")).unwrap();
-    assert_eq!(of_command("cp x/a d", root.path(), None), [root.path().join("d/a")]);
+    assert_eq!(of_command("cp x/a d", root.path(), None).unwrap(), [root.path().join("d/a")]);
 }
 
 const PATCH: &str = "*** Begin Patch\n  *** Add File: a b\n+*** Add File: no\n*** Update File: c\n*** Move to: /d\n@@\n \
@@ -222,6 +223,20 @@ fn deep_or_multiplying_scripts_end_and_hide_no_plain_write() {
     }
 }
 
+#[test]
+fn a_script_that_is_too_costly_to_read_gives_no_partial_list() {
+    let long_folder = format!("cd {};", "f".repeat(4000));
+    let scripts = [
+        "a;".repeat(600_000),
+        format!("bash <<'EOF'\n{}\nEOF", "a;".repeat(600_000)),
+        format!("{long_folder} touch{}", " a".repeat(5_000)),
+        format!("{long_folder} {}", "pushd .;".repeat(5_000)),
+    ];
+    for script in scripts {
+        assert_eq!(of_command(&format!("rm /a\n{script}\nrm /b"), Path::new("/w"), None), Err(TooCostly));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
 
@@ -234,7 +249,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_clean_paths(script in r#"(rm |cd |cp |sh -c |<<|E|\.\.|[ -/;<>`{}\\~é\n]){0,40}"#) {
-        let paths = of_command(&script, Path::new("/w"), None);
+        let paths = of_command(&script, Path::new("/w"), None).unwrap();
         for (index, path) in paths.iter().enumerate() {
             prop_assert!(path.has_root() && path.iter().all(|part| part != ".."));
             prop_assert!(!paths[..index].contains(path));
