@@ -47,8 +47,17 @@ export default async function* () {
 
     try {
       const { ours, peer } = await interleave({ ours: contender(), peer: contender(builtIn.execute) });
-      const rival = { name: 'codex_local (CLI engine)', value: peer.wall };
-      yield { work: `Paperclip run, ${work}`, unit: 'ms', ours: ours.wall, peer: rival, target: { ratio: 2 } };
+      // Most of a run is Codex's own work, which the second figure leaves out. It includes the scripted gateway's.
+      for (const [figure, label] of Object.entries({ wall: 'time', cpu: 'main-thread CPU' })) {
+        const rival = { name: 'codex_local (CLI engine)', value: peer[figure] };
+        yield {
+          work: `Paperclip run, ${work}: ${label}`,
+          unit: 'ms',
+          ours: ours[figure],
+          peer: rival,
+          target: { ratio: 2 },
+        };
+      }
     } finally {
       await host[Symbol.asyncDispose]();
     }

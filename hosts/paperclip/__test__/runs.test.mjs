@@ -41,6 +41,21 @@ for (const sessionId of [randomUUID(), 'acp:not-a-codex-id']) {
   });
 }
 
+test('an agent goes on working when it is given a gateway, and when that is taken away again', async () => {
+  await using host = await startHost();
+  await using gateway = await startGateway([[say('From the gateway.')]]);
+
+  const before = await host.run();
+  const during = await host.run({ env: gatewayEnv(gateway, 'key') }, resuming(before));
+  const after = await host.run({}, resuming(during));
+
+  assert.deepEqual([during.summary, during.biller], ['From the gateway.', 'team']);
+  assert.deepEqual([after.summary, after.biller], ['Done.', 'gw']);
+  assert.equal(during.usage.outputTokens, 7);
+  // Codex's own notice about the change is a note too.
+  assert.equal(during.invocations[0].commandNotes.length, before.invocations[0].commandNotes.length + 2);
+});
+
 test('a rate limit and a gateway fault ask for a retry', async () => {
   for (const status of [429, 503]) {
     await using host = await startHost(refusing(status));

@@ -63,6 +63,7 @@ test('commands write to the workspace alone, unless the settings say otherwise',
   assert.deepEqual(await writes({}), [true, false]);
   assert.deepEqual(await writes({ dangerouslyBypassApprovalsAndSandbox: true }), [true, true]);
   assert.deepEqual(await writes({ extraArgs: ['--add-dir', '../extra'] }), [true, true]);
+  assert.deepEqual(await writes({ extraArgs: ['--yolo', '--add-dir', '../extra'] }), [true, true]);
   assert.deepEqual(await writes({ extraArgs: ['-s', 'read-only'] }), [false, false]);
   assert.deepEqual(await writes({ extraArgs: ['-c', 'sandbox_mode="read-only"'] }), [false, false]);
 });

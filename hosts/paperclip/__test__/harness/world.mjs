@@ -47,7 +47,8 @@ export function processesOfRun(runId) {
 
 /** The variables that send an agent to `gateway` with `key`. */
 export function gatewayEnv(gateway, key, id = 'team') {
-  const provider = { base_url: gateway.baseUrl, env_key: 'GW_PASS', request_max_retries: 0, stream_max_retries: 0 };
+  const noRetries = { request_max_retries: 0, stream_max_retries: 0 };
+  const provider = { name: id, base_url: gateway.baseUrl, env_key: 'GW_PASS', ...noRetries };
   return {
     PAPERCLIP_CODEX_PROVIDERS: JSON.stringify({ providers: { [id]: provider }, model_provider: id }),
     GW_PASS: key,
