@@ -39,7 +39,10 @@ function complain(error: Error): number {
 
 // Output that could not be written is no success.
 process.on('exit', () => {
-  if (out.closed.aborted) process.exitCode ||= 1;
+  if (!out.closed.aborted) return;
+  const error = out.closed.reason as NodeJS.ErrnoException;
+  if (error.code !== 'EPIPE') complain(error);
+  process.exitCode ||= 1;
 });
 
 void main(process.argv.slice(2))
