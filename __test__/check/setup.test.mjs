@@ -46,11 +46,16 @@ describe('the program', () => {
     await expect.poll(() => processesOf(home)).toEqual([]);
   });
 
-  test('that is too old is told to update', async () => {
+  test.each([
+    ['0.42.0', undefined, 'fail'],
+    ['0.170.0', undefined, 'warn'],
+    ['0.170.0', () => {}, 'fail'],
+    ['0.0.0', undefined, 'warn'],
+  ])('of version %s, with the guard %s, is a %s and told to update', async (number, guard, status) => {
     const { check, home } = await createSetting();
-    const { version, report } = await check({ codexPath: script(home, 'codex', 'echo codex-cli 0.42.0') });
-    expect(version).toMatchObject({ status: 'fail', instruction: expect.stringContaining('npm install') });
-    expect(report.version).toBe('0.42.0');
+    const { version, report } = await check({ codexPath: script(home, 'codex', `echo codex-cli ${number}`), guard });
+    expect(version).toMatchObject({ status, instruction: expect.stringContaining('npm install') });
+    expect(report.version).toBe(number);
   });
 
   test('never has a secret in its arguments', async () => {

@@ -3,23 +3,16 @@
 use napi::bindgen_prelude::PromiseRaw;
 use napi::{Env, Result};
 use napi_derive::napi;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::context::lifetime;
 use super::json::{parse, reply};
 use crate::codex::readiness;
 use crate::event::Failure;
 
-#[derive(Deserialize)]
-struct CheckOptions {
-    #[serde(default)]
-    probe: bool,
-}
-
 #[napi(catch_unwind)]
 pub fn check_codex(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {
-    let CheckOptions { probe } = parse(&options)?;
-    settle(env, readiness::check(parse(&options)?, parse(&options)?, probe))
+    settle(env, readiness::check(parse(&options)?, parse(&options)?, parse(&options)?))
 }
 
 #[napi(catch_unwind)]

@@ -14,14 +14,22 @@ use std::sync::Arc;
 pub use models::list_models;
 pub use report::Report;
 use report::{Check, Id, Status};
+use serde::Deserialize;
 use setup::{FIX_CONFIG, Setup};
 
 use super::options::{CodexOptions, ThreadOptions};
 use super::{Install, off_thread};
 use crate::event::{ErrorCategory, Failure, Redactor};
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CheckOptions {
+    probe: bool,
+    is_guarded: bool,
+}
+
 /// A bad setup is a failed check, never an error.
-pub async fn check(codex: CodexOptions, thread: ThreadOptions, probes: bool) -> Result<Report, Failure> {
+pub async fn check(codex: CodexOptions, thread: ThreadOptions, options: CheckOptions) -> Result<Report, Failure> {
     let failed = |check| Ok(Report::new(vec![check], None, &Redactor::default()));
     let install = match off_thread(move || Install::find(&codex)).await? {
         Ok(install) => Arc::new(install),
@@ -30,14 +38,18 @@ pub async fn check(codex: CodexOptions, thread: ThreadOptions, probes: bool) -> 
             return failed(id.fail_as(&failure, FIX_CONFIG));
         }
     };
-    let (version, rest) = tokio::join!(version::installed(&install), check_setup(install.clone(), thread, probes));
+    let (version, rest) =
+        tokio::join!(version::installed(&install), check_setup(install.clone(), thread, options.probe));
     let version = match version {
         Ok(version) => version,
         // What a broken program said to the other checks means nothing.
         Err(check) => return failed(check),
     };
     let (mut checks, redactor) = rest?;
-    checks.extend([Id::Installed.pass(format!("Codex is {}.", install.program.display())), version::check(&version)]);
+    checks.extend([
+        Id::Installed.pass(format!("Codex is {}.", install.program.display())),
+        version::check(&version, options.is_guarded),
+    ]);
     Ok(Report::new(checks, Some(version), &redactor))
 }
 

@@ -1,17 +1,13 @@
 //! Whether the program is a Codex that starts, and is new enough.
 
 use super::call::call;
-use super::report::{Check, Id};
+use super::report::{Check, Id, Status};
 use crate::codex::Install;
-
-/// The oldest Codex that is supported.
-pub const OLDEST_VERSION: &str = "0.169.0";
-
-const INSTALL: &str = "npm install -g @openai/codex@latest";
+use crate::codex::version::{UPDATE, Version};
 
 /// The version, or the failed `installed` check.
 pub async fn installed(install: &Install) -> Result<String, Check> {
-    let cure = format!("Run \"{INSTALL}\", or set codexPath.");
+    let cure = format!("Run \"{UPDATE}\", or set codexPath.");
     let program = install.program.display();
     let answer = call(install.launch(["--version"])).await.map_err(|failure| Id::Installed.fail_as(&failure, &cure))?;
     if !answer.succeeded() {
@@ -22,33 +18,14 @@ pub async fn installed(install: &Install) -> Result<String, Check> {
     version.map(str::to_owned).ok_or_else(|| Id::Installed.fail(format!("{program} is not the Codex CLI."), cure))
 }
 
-pub fn check(version: &str) -> Check {
-    let update = format!("Run \"{INSTALL}\".");
-    match numbers(version) {
-        // A build from source calls itself 0.0.0.
-        None | Some([0, 0, 0]) => Id::Version.warn(format!("Codex {version} is not a release."), update),
-        found if found < numbers(OLDEST_VERSION) => {
-            Id::Version.fail(format!("Codex {version} is too old: {OLDEST_VERSION} or newer is needed."), update)
-        }
-        _ => Id::Version.pass(format!("Codex {version} is supported.")),
-    }
-}
-
-fn numbers(version: &str) -> Option<[u64; 3]> {
-    let mut parts = version.split(['.', '-', '+']).map(|part| part.parse().ok());
-    Some([parts.next()??, parts.next()??, parts.next()??])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::report::Status::{Fail, Pass, Warn};
-    use super::*;
-
-    #[test]
-    fn versions_compare_by_number() {
-        let cases = [(OLDEST_VERSION, Pass), ("0.1000.0-alpha.2", Pass), ("1.0.0", Pass), ("0.99.0", Fail)];
-        for (version, status) in cases.into_iter().chain([("0.0.0", Warn), ("nightly", Warn)]) {
-            assert_eq!(check(version).status, status, "{version}");
-        }
+pub fn check(text: &str, is_guarded: bool) -> Check {
+    let update = format!("Run \"{UPDATE}\".");
+    let Some(version) = Version::parse(text) else {
+        return Id::Version.warn(format!("Codex {text} is not a release."), update);
+    };
+    match (version.check(is_guarded), version.check(true)) {
+        (Err(failure), _) => Id::Version.fail_as(&failure, &update),
+        (_, Err(failure)) => Check { status: Status::Warn, ..Id::Version.fail_as(&failure, &update) },
+        _ => Id::Version.pass(format!("Codex {text} is supported.")),
     }
 }
