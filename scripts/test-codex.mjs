@@ -5,16 +5,27 @@ import { join } from 'node:path';
 
 import { npm, root, run } from './run.mjs';
 
-const oldest = () =>
-  /OLDEST_VERSION: &str = "(.+)"/.exec(readFileSync(join(root, 'src/codex/readiness/version.rs'), 'utf8'))[1];
+const CORE = [
+  'versions/features',
+  'turn/',
+  'server/threads',
+  'bridge/tools',
+  'bridge/protected',
+  'bridge/user-sandbox',
+];
+
+const source = readFileSync(join(root, 'src/codex/version.rs'), 'utf8');
+const declared = (name) => new RegExp(`const ${name}: .+\\[(.+)\\]`).exec(source)[1].replaceAll(', ', '.');
 
 const args = process.argv.slice(2);
-const version = /^(\d+\.\d+\.\d+|latest$)/.test(args[0]) ? args.shift() : oldest();
+const version = /^(\d+\.\d+\.\d+|latest$)/.test(args[0]) ? args.shift() : declared('OLDEST');
 const prefix = join(root, '.cache', 'codex', version);
 run(...npm('install', '--prefix', prefix, '--ignore-scripts', '--no-save', `@openai/codex@${version}`));
 
-const suites = args.length > 0 ? args : ['__test__/turn', '__test__/server', '__test__/bridge'];
-run(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', '--project', 'core', ...suites], {
+// The pattern leaves out the tests that use a guard.
+const hasGuard = version.localeCompare(declared('OLDEST_WITH_GUARD'), 'en', { numeric: true }) >= 0;
+const core = [...CORE.map((suite) => `__test__/${suite}`), ...(hasGuard ? [] : ['-t', '^(?!.*(guard|HTTP_PROXY))'])];
+run(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', '--project', 'core', ...(args[0] ? args : core)], {
   stdio: 'inherit',
   env: { ...process.env, CODEX_UNDER_TEST: join(prefix, 'node_modules/@openai/codex/bin/codex.js') },
 });

@@ -12,14 +12,14 @@ const tool = (name, ...args) => [join(root, 'node_modules/.bin', name), args];
 
 test('the tarball of npm pack', async (context) => {
   const out = temporaryFolder(context);
-  const [{ filename, files }] = JSON.parse(await execute(root, npm('pack', '--json', '--pack-destination', out)));
-  const tarball = join(out, filename);
+  await execute(root, npm('pack', '--pack-destination', out));
+  const tarball = join(out, readdirSync(out)[0]);
   const project = await projectWith(context, ['--offline', tarball]);
   await useEveryWay(context, project);
 
   await context.test('holds the build alone, and brings no other package', () => {
-    const expected = /^(dist\/|(index\.d\.ts|package\.json|LICENSE|README\.md|codex-host\.[\w-]+\.node)$)/;
-    for (const { path } of files) assert.match(path, expected);
+    const expected = /^(dist|index\.d\.ts|package\.json|LICENSE|README\.md|codex-host\.[\w-]+\.node)$/;
+    for (const name of readdirSync(join(project, 'node_modules/codex-host'))) assert.match(name, expected);
     assert.deepEqual(readdirSync(join(project, 'node_modules')), ['.bin', '.package-lock.json', 'codex-host']);
   });
   await context.test('installs its command', async () => {

@@ -37,9 +37,11 @@ fn wrapped_package(program: &Path) -> Option<PathBuf> {
     if real.ends_with("bin/codex.js") {
         return folder.parent().map(Path::to_owned);
     }
-    let is_shim =
-        folder.ends_with("node_modules/.bin") || real.extension().is_some_and(|end| end.eq_ignore_ascii_case("cmd"));
-    (is_shim && real.file_stem()? == "codex").then(|| resolve_package(folder, PACKAGE))?
+    // npm's global batch file stands beside its packages. Any other is the user's own, and must run.
+    let is_global_shim = real.extension().is_some_and(|end| end.eq_ignore_ascii_case("cmd"))
+        && folder.join("node_modules").join(PACKAGE).is_dir();
+    let is_shim = is_global_shim || folder.ends_with("node_modules/.bin");
+    (is_shim && real.file_stem()?.eq_ignore_ascii_case("codex")).then(|| resolve_package(folder, PACKAGE))?
 }
 
 /// Node's own lookup: `node_modules` in each ancestor.
