@@ -84,7 +84,7 @@ interface ThreadOptions {
 interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
-  /** Fails the turn after this long without progress. A running tool or a slow consumer is not idleness. */
+  /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
   idleMs?: number;
   /** Fails the turn after this long. */
   hardMs?: number;
@@ -137,7 +137,7 @@ interface TurnResult {
   output?: unknown;
   stopReason: StopReason;
   threadId?: string;
-  /** This turn alone, also on a resumed thread. */
+  /** This turn alone, with its sub-agents, also on a resumed thread. */
   usage: Usage;
   /** The size of the last model request. */
   contextTokens?: number;
@@ -256,6 +256,8 @@ type TurnEvent = {
 };
 /** Gets each event in order. A returned promise is awaited; a throw cancels the turn and becomes its rejection. */
 type OnEvent = (event: TurnEvent) => unknown;
+/** `env` is the process's. The other thread options are defaults for its threads. */
+type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 /** One warm `codex app-server` for many turns. */
 interface CodexServer extends AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
@@ -301,6 +303,59 @@ interface ToolBridge extends AsyncDisposable {
 }
 /** Serves tools over MCP on loopback, for a host that starts Codex itself. It does not keep Node alive. */
 declare function startToolBridge(options: ToolBridgeOptions): Promise<ToolBridge>;
+/** The options of the turn to check for. */
+interface CheckOptions extends CodexOptions, ThreadOptions {
+  /** Also send one small model request to the selected gateway. It uses a few tokens. */
+  probe?: boolean;
+}
+/** What a check is about, in the order in which they are listed. */
+type CheckId = 'installed' | 'version' | 'config' | 'providers' | 'key' | 'login' | 'sandbox' | 'gateway';
+/** What the probe found wrong with a gateway. */
+type GatewayDiagnosis = 'unreachable' | 'certificate' | 'proxy' | 'key_rejected' | 'missing_v1' | 'chat_only' | 'unknown_model' | 'html_page' | 'not_streaming' | 'redirect' | 'rate_limit' | 'slow' | 'error';
+/** One finding. It holds no secret, so it can be shown or logged. */
+interface Check {
+  id: CheckId;
+  /** With `'warn'`, a turn may still work. */
+  status: 'pass' | 'warn' | 'fail';
+  message: string;
+  /** What to do about it. Every warning and failure has one. */
+  instruction?: string;
+  /** On the `gateway` check alone. */
+  diagnosis?: GatewayDiagnosis;
+}
+/** What `checkCodex` found. */
+interface CheckReport {
+  /** True when no check failed. */
+  ok: boolean;
+  /** Codex's version, such as `'0.177.4'`. */
+  version?: string;
+  /** A check is left out when it does not apply, or when another's failure hides its answer. */
+  checks: Check[];
+}
+/** A model in Codex's catalog. */
+interface Model {
+  /** The value for the `model` option. */
+  id: string;
+  displayName: string;
+  description: string;
+  /** In tokens. */
+  contextWindow?: number;
+  /** The values for the `reasoningEffort` option. */
+  efforts: string[];
+  defaultEffort?: string;
+  /** Such as `'text'` and `'image'`. */
+  inputModalities: string[];
+  /** Whether Codex uses it when neither the options nor config.toml name a model. */
+  isDefault: boolean;
+  /** Whether Codex leaves it out of its own picker. */
+  hidden: boolean;
+}
+/** Of `config` and `configOverrides`, only `model_catalog_json` bears on the list. */
+type ListModelsOptions = CodexOptions & Pick<ThreadOptions, 'config' | 'configOverrides'>;
+/** Tells whether a turn with these options can run. A bad setup is a failed check, never a rejection. */
+declare function checkCodex(options?: CheckOptions): Promise<CheckReport>;
+/** Codex's own catalog, in the order of its picker. Rejects with a `CodexError` if Codex cannot give it. */
+declare function listCodexModels(options?: ListModelsOptions): Promise<Model[]>;
 /** What {@link prepareCodexRuntimeConfig} did, and the way to undo it. */
 interface PreparedCodexRuntimeConfig {
   /** What was merged, healed or refused, for the run's log. They never hold a secret. */
@@ -351,5 +406,5 @@ declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
 declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
-declare function startCodexServer(options?: CodexOptions): Promise<CodexServer>;
-export { Awaitable, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, Guard, GuardAction, GuardVerdict, McpContent, McpServer, McpToolResult, OnEvent, PreparedCodexRuntimeConfig, Provider, ProviderUsed, Providers, Sandbox, StopReason, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
+export { Awaitable, Check, CheckId, CheckOptions, CheckReport, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, GatewayDiagnosis, Guard, GuardAction, GuardVerdict, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, OnEvent, PreparedCodexRuntimeConfig, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

@@ -1,10 +1,12 @@
 // A warm `codex app-server` and its threads.
+import { isDeepStrictEqual } from 'node:util';
+
 import { rethrow, toJson } from './json.js';
 import { native } from './native.js';
 import { checked, codexFields, inputFields, threadFields } from './options.js';
 import type { HostCallback } from './tools.js';
 import { runTurn, streamTurn, type TurnHandle } from './turn.js';
-import type { CodexOptions, CodexServer, CodexThread, ThreadOptions, TurnInput } from './types.js';
+import type { CodexServer, CodexThread, ServerOptions, ThreadOptions, TurnInput } from './types.js';
 
 interface Addon {
   startServer(options: string): Promise<ServerHandle>;
@@ -25,17 +27,21 @@ interface ThreadHandle {
 }
 
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
-export async function startCodexServer(options: CodexOptions = {}): Promise<CodexServer> {
+export async function startCodexServer(options: ServerOptions = {}): Promise<CodexServer> {
   try {
-    return serverOf(await native<Addon>().startServer(toJson(codexFields(checked(options)))));
+    return serverOf(await native<Addon>().startServer(toJson(codexFields(checked(options)))), options);
   } catch (error) {
     rethrow(error);
   }
 }
 
-function serverOf(handle: ServerHandle): CodexServer {
+function serverOf(handle: ServerHandle, defaults: ServerOptions): CodexServer {
+  const withDefaults = (options: ThreadOptions): ThreadOptions => {
+    const given = Object.entries(checked(options)).filter(([, value]) => value !== undefined);
+    return { ...defaults, env: undefined, threadId: undefined, ...Object.fromEntries(given) };
+  };
   const start = (options: ThreadOptions & TurnInput) => (): TurnHandle => {
-    const [thread, host] = threadFields(checked(options));
+    const [thread, host] = threadFields(withDefaults(options));
     return handle.startTurn(toJson({ ...thread, ...inputFields(options) }), options.prompt, host);
   };
   const close = (): Promise<void> => handle.close();
@@ -43,17 +49,27 @@ function serverOf(handle: ServerHandle): CodexServer {
     runTurn: (options, onEvent) => runTurn(options, onEvent, start(options)),
     streamTurn: (options) => streamTurn(options, start(options)),
     async openThread(options = {}) {
-      const [thread, host] = threadFields(checked(options));
-      return handle.openThread(toJson(thread), host).then(threadOf, rethrow);
+      const opened = withDefaults(options);
+      const [thread, host] = threadFields(opened);
+      return threadOf(await handle.openThread(toJson(thread), host).catch(rethrow), opened);
     },
     close,
     [Symbol.asyncDispose]: close,
   };
 }
 
-function threadOf(handle: ThreadHandle): CodexThread {
-  const start = (input: TurnInput) => (): TurnHandle =>
-    handle.startTurn(toJson(inputFields(checked(input))), input.prompt);
+/** A turn that named other ones of these would run without them. */
+const FIXED_BY_THE_THREAD = ['providers', 'model', 'sandbox', 'protectedPaths', 'guard', 'tools'] as const;
+
+function threadOf(handle: ThreadHandle, opened: ThreadOptions): CodexThread {
+  const start = (input: TurnInput & ThreadOptions) => (): TurnHandle => {
+    const json = toJson(inputFields(checked(input)));
+    const changed = FIXED_BY_THE_THREAD.find(
+      (name) => input[name] !== undefined && !isDeepStrictEqual(input[name], opened[name]),
+    );
+    if (changed) throw new TypeError(`The option \`${changed}\` belongs to the thread. Give it to openThread`);
+    return handle.startTurn(json, input.prompt);
+  };
   const close = (): Promise<void> => handle.close();
   return {
     get id() {
@@ -65,7 +81,7 @@ function threadOf(handle: ThreadHandle): CodexThread {
       if (typeof text !== 'string') throw new TypeError('The text to steer with must be a string');
       await handle.steer(text).catch(rethrow);
     },
-    fork: () => handle.fork().then(threadOf, rethrow),
+    fork: () => handle.fork().then((fork) => threadOf(fork, opened), rethrow),
     close,
     [Symbol.asyncDispose]: close,
   };

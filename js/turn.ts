@@ -1,9 +1,10 @@
 // Hands a running turn to the host, as a callback and a result or as a stream.
+import { type Batch, unpack } from './batch.js';
 import { type Failure, rethrow, toError } from './json.js';
 import type { OnEvent, TurnEvent, TurnInput, TurnResult } from './types.js';
 
 export interface TurnHandle {
-  next(): Promise<(string | TurnEvent)[]>;
+  next(): Promise<Batch>;
   outcome(): Promise<string>;
   overdue(): Promise<void>;
   cancel(): void;
@@ -30,11 +31,7 @@ class Turn {
   }
 
   async pull(): Promise<TurnEvent[]> {
-    const events: TurnEvent[] = [];
-    for (const part of await this.handle.next()) {
-      if (typeof part !== 'string') events.push(part);
-      else for (const event of JSON.parse(part) as TurnEvent[]) events.push(event);
-    }
+    const events = unpack(await this.handle.next());
     const last = events.at(-1)?.type;
     this.hasEnded = last === undefined || last === 'completion' || last === 'error';
     return events;

@@ -87,7 +87,7 @@ export interface ThreadOptions {
 export interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
-  /** Fails the turn after this long without progress. A running tool or a slow consumer is not idleness. */
+  /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
   idleMs?: number;
   /** Fails the turn after this long. */
   hardMs?: number;
@@ -143,7 +143,7 @@ export interface TurnResult {
   output?: unknown;
   stopReason: StopReason;
   threadId?: string;
-  /** This turn alone, also on a resumed thread. */
+  /** This turn alone, with its sub-agents, also on a resumed thread. */
   usage: Usage;
   /** The size of the last model request. */
   contextTokens?: number;
@@ -241,6 +241,9 @@ export type TurnEvent =
 
 /** Gets each event in order. A returned promise is awaited; a throw cancels the turn and becomes its rejection. */
 export type OnEvent = (event: TurnEvent) => unknown;
+
+/** `env` is the process's. The other thread options are defaults for its threads. */
+export type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 
 /** One warm `codex app-server` for many turns. */
 export interface CodexServer extends AsyncDisposable {

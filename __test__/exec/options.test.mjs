@@ -43,6 +43,7 @@ test.each([
   [{ codexHome: '/no/such/home' }, /home \/no\/such\/home/],
   [{ images: ['absent.png'] }, /absent.png is not a file/],
   [{ configOverrides: ['model'] }, /key=value/],
+  [{ config: { 'a b.': 1 } }, /not a TOML key/],
   [{ mcpServers: { a: {} } }, /url or a command/],
   [{ env: { A: 'a\0b' } }, /NUL/],
 ])('%j is a config error', async (wrong, message) => {

@@ -115,6 +115,26 @@ test("one thread sees neither another's variables nor a key that another has nam
   expect(sent(world.gateway.requests[1]).match(/in-the-\w+|CODEX_HOME/g)).toEqual(['CODEX_HOME']);
 });
 
+test('a key that a command prints in pieces is in no delta', async () => {
+  const { run, gateway } = await createWorld('server', [
+    [shell('sleep 1; printf "a sk-in"; sleep 1; printf -- "-pieces b sk"')],
+    [say('Done.')],
+  ]);
+  const { events } = await run({ providers: providersOf(gateway, { experimental_bearer_token: 'sk-in-pieces' }) });
+  const deltas = events.filter(({ type }) => type === 'tool_output_delta');
+  expect(deltas.map(({ delta }) => delta).join('')).toBe('a [redacted] b sk');
+});
+
+test("a server's thread options are defaults, and a turn cannot change its thread's", async () => {
+  const given = await gatewayFor([[say('Right.')]]);
+  const providers = providersOf(given);
+  const world = await createWorld('server', [[say('Wrong.')]], { providers });
+  const thread = await open(world);
+
+  expect((await thread.runTurn({ prompt: 'Go.', providers: providersOf(given) })).text).toBe('Right.');
+  await expect(thread.runTurn({ prompt: 'Go.', guard() {} })).rejects.toThrow(/`guard` belongs to the thread/);
+});
+
 test('steers reach the model in order, even before the turn has begun', async () => {
   let steered;
   const world = await createWorld('server', async () => (await steered) && [say('Done.')]);

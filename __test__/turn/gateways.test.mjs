@@ -152,6 +152,31 @@ describe.each(transports)('%s', (transport) => {
     ]);
   });
 
+  test("a turn's CODEX_API_KEY also goes to a provider that uses the login", async () => {
+    const editConfig = (config) => `${config}requires_openai_auth = true\n`;
+    const { run, gateway } = await createWorld(transport, [[say('Done.')]], {
+      editConfig,
+      env: { CODEX_API_KEY: 'sk-process' },
+    });
+    await run({ env: { CODEX_API_KEY: 'sk-thread' } });
+    expect(gateway.requests[0].headers.authorization).toBe('Bearer sk-thread');
+  });
+
+  test("a key in the home's .env counts, a blank providers option does not, and a placeholder is not always a secret", async () => {
+    const gateway = await gatewayFor([[shell('echo $TEAM $FROM_FILE')], [say('Done.')]]);
+    const providers = JSON.stringify(providersOf(gateway, { env_key: 'FROM_FILE', name: '{env:TEAM}' }));
+    const { codexHome } = (await createWorld('exec', [[]])).home;
+    writeFileSync(join(codexHome, '.env'), 'FROM_FILE=key-in-a-file\n');
+    const { run } = await createWorld(transport, [[]], {
+      codexHome,
+      env: { TEAM: 'the-blue-team', PAPERCLIP_CODEX_PROVIDERS: providers },
+    });
+    const { events } = await run({ providers: '' });
+
+    expect(gateway.requests[0].headers.authorization).toBe('Bearer key-in-a-file');
+    expect(callsOf(events)[0].text).toBe('the-blue-team\n');
+  });
+
   test("with no model_provider, the user's selection stands, in our definition if we have one", async () => {
     const { run } = await createWorld(transport, [[say('Theirs.')]]);
     const given = await gatewayFor([[say('Ours.')]]);
@@ -191,6 +216,7 @@ describe.each(transports)('%s', (transport) => {
       category: 'session',
       message: expect.stringContaining('providers'),
     });
+    expect((await fail({ threadId, ephemeral: true })).category).toBe('session');
     expect(usersOwn.requests).toHaveLength(1);
   });
 

@@ -66,6 +66,17 @@ describe.each(transports)('%s', (transport) => {
     expect(await run({ threadId })).toMatchObject({ text: 'Back.', usage: { inputTokens: 100 } });
   });
 
+  test('a thread resumes straight after an abort at any moment of its last resume', async () => {
+    const { run } = await createWorld(transport, (body) =>
+      body.input.at(-1).content?.[0].text === 'Go.' ? [say('Back.')] : never(),
+    );
+    const { threadId } = await run();
+    for (const ms of [1, 5, 20, 80]) {
+      expect((await run({ threadId, prompt: 'Wait.', signal: AbortSignal.timeout(ms) })).stopReason).toBe('cancel');
+      expect((await run({ threadId })).text).toBe('Back.');
+    }
+  });
+
   test('a signal that has already fired sends nothing', async () => {
     const { run, gateway } = await createWorld(transport, [[say('Wrong.')]]);
     expect((await run({ signal: AbortSignal.abort() })).events).toMatchObject([
@@ -155,9 +166,9 @@ describe.each(transports)('%s', (transport) => {
       expect(error).toMatchObject({ category: 'timeout', message: expect.stringContaining('idle') });
     });
 
-    test('a running command is not idleness, and soft is only a notice', async () => {
+    test('neither a running command nor a deciding guard is idleness, and soft is only a notice', async () => {
       const { run } = await createWorld(transport, [[shell('sleep 7')], [say('Done.')]]);
-      const { text, events } = await run({ timeouts: { idleMs: 6000, softMs: 5000 } });
+      const { text, events } = await run({ guard: () => sleep(7000), timeouts: { idleMs: 6000, softMs: 9000 } });
       expect(text).toBe('Done.');
       expect(events.filter(({ kind }) => kind === 'soft_timeout')).toHaveLength(1);
     });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { startToolBridge } from 'codex-host';
 import { call, code, patch, say, shell, think } from 'codex-host/testing';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 
 import { callsOf, createWorld, models, transports } from '../support/world.mjs';
@@ -173,6 +173,23 @@ describe.each(transports)('%s', (transport) => {
     expect((await run({ threadId, ephemeral: true, prompt: 'Off the record.' })).usage).toEqual(requests(1));
     await run({ threadId });
     expect(JSON.stringify(gateway.requests.at(-1).body)).not.toContain('Off the record.');
+  });
+
+  test.each([
+    [undefined, 'collaboration', { task_name: 'child', message: 'Help.' }],
+    ['gpt-5.5', 'multi_agent_v1', { message: 'Help.' }],
+  ])("usage includes a sub-agent's requests (model: %s)", async (model, namespace, args) => {
+    const threadOf = (body) => body.client_metadata.thread_id;
+    let childRequests = 0;
+    const { run, gateway } = await createWorld(transport, async (body, index) => {
+      if (index === 0) return [call('spawn_agent', args, { namespace })];
+      // The sub-agent's second request shows that its first has been counted, and is never answered.
+      if (threadOf(body) !== threadOf(gateway.requests[0].body))
+        return ++childRequests === 1 ? [call('nothing', {})] : undefined;
+      await vi.waitUntil(() => childRequests === 2, { timeout: 60_000 });
+      return [say('Done.')];
+    });
+    expect((await run({ model })).usage).toEqual(requests(3));
   });
 
   test('a stream gives the same events as the callback', async () => {

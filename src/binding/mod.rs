@@ -1,5 +1,6 @@
 //! The only code that imports napi. It converts values and holds no logic.
 
+mod batch;
 mod bridge;
 mod check;
 mod config;

@@ -2,22 +2,16 @@
 
 use std::sync::Arc;
 
-use napi::bindgen_prelude::{Either, within_runtime_if_available};
+use napi::bindgen_prelude::within_runtime_if_available;
 use napi::{Env, Result};
 use napi_derive::napi;
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::batch::{Batch, pack};
 use super::context::lifetime;
 use super::host::{Callback, lending};
 use super::json::{Rejection, parse};
-use crate::event::Event;
 use crate::turn::{Turn, TurnInput, run_cold};
-
-/// Small events reach JavaScript fastest as one JSON text, and events past this size as objects.
-const LARGE_EVENT: usize = 2 << 10;
-
-type Batch = Vec<Either<String, Value>>;
 
 #[napi]
 pub struct TurnHandle {
@@ -42,19 +36,9 @@ impl TurnHandle {
         Self { turn: within_runtime_if_available(start), closed: CancellationToken::new() }
     }
 
-    /// Events in order: a string is a JSON array of them.
     #[napi]
     pub async fn next(&self) -> Result<Batch> {
-        let (mut batch, mut small) = (Batch::new(), Vec::<Event>::new());
-        let mut events = self.turn.events().await.into_iter().peekable();
-        while events.peek().is_some() {
-            small.extend(std::iter::from_fn(|| events.next_if(|event| event.weight() < LARGE_EVENT)));
-            if !small.is_empty() {
-                batch.push(Either::A(serde_json::to_string(&std::mem::take(&mut small))?));
-            }
-            batch.extend(events.next().map(serde_json::to_value).transpose()?.map(Either::B));
-        }
-        Ok(batch)
+        Ok(pack(self.turn.events().await)?)
     }
 
     #[napi]

@@ -84,12 +84,18 @@ pub fn of_exit(exit: &Exit, had_started: bool) -> Failure {
     let stderr = readable(&exit.stderr);
     let refusal = stderr.match_indices("Error").chain(stderr.match_indices("error:")).map(|(at, _)| at);
     let refusal = refusal.filter(|at| *at == 0 || stderr[..*at].ends_with('\n')).min().map(|at| &stderr[at..]);
-    let failure = refusal.filter(|_| !had_started).and_then(|text| apply(START_RULES, text)).unwrap_or_else(|| {
-        let status = exit.status.map_or_else(|| "status unknown".to_owned(), |status| status.to_string());
-        let cause = refusal.or_else(|| stderr.lines().next_back()).map(|cause| format!(": {cause}"));
-        Failure::new(Crash, format!("Codex exited before it finished ({status}){}", cause.unwrap_or_default()))
-    });
+    let failure =
+        refusal.filter(|_| !had_started).and_then(|text| apply(START_RULES, &unwrapped(text))).unwrap_or_else(|| {
+            let status = exit.status.map_or_else(|| "status unknown".to_owned(), |status| status.to_string());
+            let cause = refusal.or_else(|| stderr.lines().next_back()).map(|cause| format!(": {cause}"));
+            Failure::new(Crash, format!("Codex exited before it finished ({status}){}", cause.unwrap_or_default()))
+        });
     with_exit(failure, exit)
+}
+
+/// Exec wraps the server's refusals in the names of its own calls.
+fn unwrapped(refusal: &str) -> String {
+    pattern(r"^Error: (thread/\w+( failed)?: )+| \(code -\d+\).*").replace_all(refusal, "").into_owned()
 }
 
 pub fn with_exit(failure: Failure, exit: &Exit) -> Failure {

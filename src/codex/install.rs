@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tokio::process::ChildStdin;
 
@@ -23,16 +23,16 @@ impl Install {
     pub fn find(options: &CodexOptions) -> Result<Self, Failure> {
         let mut env = options.whole_env.clone();
         let program = locate(options, &mut env)?;
-        let Some(chosen) = options.codex_home.clone().or_else(|| env.filled("CODEX_HOME").map(PathBuf::from)) else {
-            let user = env.filled("HOME").filter(|_| cfg!(unix)).map(PathBuf::from).or_else(std::env::home_dir);
-            let user = user.ok_or_else(|| Failure::config("The user has no home folder. Set codexHome."))?;
-            return Ok(Self { program, home: user.join(".codex"), env });
+        let home = match options.codex_home.clone().or_else(|| env.filled("CODEX_HOME").map(PathBuf::from)) {
+            Some(chosen) => {
+                let home = existing_home(&chosen)?;
+                env.set("CODEX_HOME", home.to_string_lossy());
+                home
+            }
+            None => default_home(&env)?,
         };
-        // Codex runs in another directory, where a relative path would name another home.
-        let home = std::path::absolute(&chosen).ok().filter(|home| home.is_dir()).ok_or_else(|| {
-            Failure::config(format!("The Codex home {} is not a folder. Create it, or fix the path.", chosen.display()))
-        })?;
-        env.set("CODEX_HOME", home.to_string_lossy());
+        // Codex reads this file too, and keys are kept in it.
+        env.lay_over(&home.join(".env"));
         Ok(Self { program, home, env })
     }
 
@@ -73,4 +73,16 @@ impl Install {
             Failure::new(category, format!("Codex ({}) could not be started: {error}.{cure}", program.display()))
         })
     }
+}
+
+/// Codex runs in another directory, where a relative path would name another home.
+fn existing_home(chosen: &Path) -> Result<PathBuf, Failure> {
+    std::path::absolute(chosen).ok().filter(|home| home.is_dir()).ok_or_else(|| {
+        Failure::config(format!("The Codex home {} is not a folder. Create it, or fix the path.", chosen.display()))
+    })
+}
+
+fn default_home(env: &Environment) -> Result<PathBuf, Failure> {
+    let user = env.filled("HOME").filter(|_| cfg!(unix)).map(PathBuf::from).or_else(std::env::home_dir);
+    Ok(user.ok_or_else(|| Failure::config("The user has no home folder. Set codexHome."))?.join(".codex"))
 }

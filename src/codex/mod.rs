@@ -12,6 +12,7 @@ mod resume;
 mod rollout;
 pub mod server;
 pub mod settings;
+pub mod version;
 
 use std::time::Duration;
 

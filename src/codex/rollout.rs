@@ -18,6 +18,7 @@ const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
 const TURN_MARKER: &[u8] = br#""type":"task_started""#;
 const BLOCK: u64 = 64 << 10;
 
+#[derive(PartialEq)]
 pub struct Rollout(PathBuf);
 
 impl Rollout {
@@ -50,6 +51,16 @@ impl Rollout {
             }
         }
         meter.tally
+    }
+
+    /// The payloads of the records after `offset` that hold `marker`.
+    pub fn payloads(&self, offset: u64, marker: &'static str) -> impl Iterator<Item = Value> {
+        let marked = self
+            .lines_from(offset)
+            .into_iter()
+            .flatten()
+            .filter(|line| memmem::find(line, marker.as_bytes()).is_some());
+        marked.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()?.get_mut("payload").map(Value::take))
     }
 
     /// Reads from the end, so that a long thread costs no more than a short one.

@@ -22,5 +22,5 @@ mod torn;
 pub use blocks::strip_managed_blocks;
 pub use literal::{toml_key, toml_literal};
 pub use providers::{PROVIDERS_VARIABLE, Placeholder, Provider, Providers, ProvidersError};
-pub use read::{ReadError, read_values};
+pub use read::{ReadError, parse_values, read_values};
 pub use runtime::{Lease, Prepared, RuntimeConfigError, prepare};

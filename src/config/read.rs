@@ -36,7 +36,7 @@ pub fn read_values(path: &Path) -> Result<Option<Map<String, Value>>, ReadError>
     read_text(path, SIZE_LIMIT)?.as_deref().map(parse_values).transpose()
 }
 
-pub(super) fn parse_values(text: &str) -> Result<Map<String, Value>, ReadError> {
+pub fn parse_values(text: &str) -> Result<Map<String, Value>, ReadError> {
     Ok(table_values(parse(text)?.as_table()))
 }
 

@@ -61,12 +61,21 @@ impl Redactor {
         }
     }
 
-    /// Assistant text is left as the model wrote it.
+    /// Takes off the end of a piece of a stream, if the next piece could complete a secret with it.
+    pub fn hold_back(&self, piece: &mut String) -> String {
+        let start = self.secrets.iter().filter_map(|(secret, _)| {
+            let secret = secret.expose().as_bytes();
+            (piece.len().saturating_sub(secret.len())..piece.len())
+                .find(|start| secret.starts_with(&piece.as_bytes()[*start..]))
+        });
+        piece.split_off(start.min().unwrap_or(piece.len()))
+    }
+
+    /// Assistant text is left as the model wrote it, and streamed output needs [`Self::hold_back`].
     pub fn event(&self, event: &mut Event) {
         match event {
             Event::ToolCallStart { detail: Some(text), .. }
             | Event::ToolCallDelta { delta: text, .. }
-            | Event::ToolOutputDelta { delta: text, .. }
             | Event::Notice { message: text, .. } => self.text(text),
             Event::ToolResult { result, .. } => {
                 result.content.iter_mut().chain(&mut result.details).for_each(|value| self.value(value));

@@ -1,9 +1,9 @@
 //! The running calls, so that a cancellation finds the one that it names.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hyper::header::HeaderValue;
+use parking_lot::Mutex;
 use rmcp::model::RequestId;
 use tokio_util::sync::CancellationToken;
 
@@ -36,7 +36,7 @@ pub struct Running<'a> {
 
 impl Calls {
     pub fn begin(&self, key: CallKey, token: CancellationToken) -> Running<'_> {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         if let Some(index) = state.early.iter().position(|early| *early == key) {
             state.early.remove(index);
             token.cancel();
@@ -46,7 +46,7 @@ impl Calls {
     }
 
     pub fn cancel(&self, key: CallKey) {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         match state.running.get(&key).map(Vec::as_slice) {
             Some([token]) => token.cancel(),
             // Only within a session is an id never used again.
@@ -57,10 +57,6 @@ impl Calls {
             // Clients without a session cannot be told apart, and a guess could stop the wrong one's call.
             _ => {}
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -75,7 +71,7 @@ impl Drop for Running<'_> {
         if !self.finished {
             self.token.cancel();
         }
-        let mut state = self.calls.state();
+        let mut state = self.calls.0.lock();
         if let Some(tokens) = state.running.get_mut(&self.key) {
             tokens.retain(|token| *token != self.token);
             if tokens.is_empty() {

@@ -1,6 +1,7 @@
 //! The variables that a call runs with.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
 
@@ -25,6 +26,16 @@ impl Environment {
 
     pub fn remove(&mut self, name: &str) {
         self.0.remove(&canonical(name));
+    }
+
+    /// Adds the variables of a dotenv file that are not set yet. As in Codex, a file cannot set `CODEX_*`.
+    pub fn lay_over(&mut self, dotenv: &Path) {
+        let file = dotenv.is_file().then(|| dotenvy::from_path_iter(dotenv).ok()).flatten();
+        for (name, value) in file.into_iter().flatten().flatten() {
+            if !name.to_uppercase().starts_with("CODEX_") {
+                self.0.entry(canonical(&name)).or_insert(value);
+            }
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {

@@ -58,6 +58,6 @@ impl Lines {
 fn emit(line: &[u8], each: &mut impl FnMut(&str)) {
     let line = line.trim_ascii();
     if !line.is_empty() {
-        each(&String::from_utf8_lossy(line));
+        each(&encoding_rs::UTF_8.decode_with_bom_removal(line).0);
     }
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub use child::{Child, Exit, Launch};
 pub use environment::Environment;
-pub use lines::{LINE_LIMIT, LineTooLong, Lines};
+pub use lines::{LineTooLong, Lines};
 pub use output::Output;
 
 /// How long a process has to stop by itself before it is killed.

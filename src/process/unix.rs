@@ -10,9 +10,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Mark;
@@ -47,7 +47,7 @@ impl Group {
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let child = command.process_group(self.id.as_raw_nonzero().get()).spawn()?;
-        if let Some(leash) = self.leash.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+        if let Some(leash) = self.leash.lock().as_mut() {
             // If the watchdog is gone, `kill` still ends the group.
             let _ = leash.write_all(format!("{}\n", child.id()).as_bytes());
         }
@@ -56,7 +56,7 @@ impl Group {
 
     /// Starts to stop the group: SIGTERM, then SIGKILL after the grace.
     pub fn stop(&self) {
-        self.leash.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.leash.lock().take();
     }
 
     /// Only valid before `finish` returns: until then the unreaped watchdog keeps the id from being reused.
@@ -67,7 +67,7 @@ impl Group {
     /// Stops the group, and blocks until nothing is left of it.
     pub fn finish(&self) {
         self.stop();
-        let _ = self.watchdog.lock().unwrap_or_else(PoisonError::into_inner).wait();
+        let _ = self.watchdog.lock().wait();
     }
 }
 

@@ -24,13 +24,19 @@ marked() {
   fi
 }
 
-# A stray may fork while the list is being made.
-for _ in 1 2 3 4 5; do
+# Inside exec a process shows no environment. It has memory then (field 23), but no code yet (field 26).
+any_in_exec() { grep -qsE '\) ([^ ]+ ){20}[1-9][0-9]* [^ ]+ [^ ]+ 0 ' /proc/[0-9]*/stat; }
+
+# A stray may fork or exec while the list is being made, so only two empty lists in a row count.
+was_empty=
+for _ in 1 2 3 4 5 6 7 8 9 10; do
   strays=$(marked)
-  [ -n "$strays" ] || break
+  [ -n "$strays" ] || [ -z "$was_empty" ] || break
+  was_empty=
   for stray in $strays; do
     stray=${stray#/proc/}
     kill -KILL "${stray%/environ}"
   done
+  if [ -n "$strays" ]; then continue; elif any_in_exec; then sleep 0.02; else was_empty=1; fi
 done
 kill -KILL 0

@@ -7,9 +7,9 @@ use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use win32job::{ExtendedLimitInfo, Job};
 
 use super::Mark;
@@ -31,8 +31,10 @@ impl Group {
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let mut child = command.creation_flags(CREATE_NO_WINDOW).spawn()?;
         // Codex starts nothing before it has read stdin, so no descendant can miss the job.
-        if let Some(job) = self.job.lock().unwrap_or_else(PoisonError::into_inner).as_ref()
+        if let Some(job) = self.job.lock().as_ref()
             && let Err(error) = job.assign_process(child.as_raw_handle() as isize)
+            // A process that has already exited cannot join.
+            && !matches!(child.try_wait(), Ok(Some(_)))
         {
             let _ = child.kill();
             return Err(error.into());
@@ -46,7 +48,7 @@ impl Group {
     }
 
     pub fn kill(&self) {
-        self.job.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.job.lock().take();
     }
 
     pub fn finish(&self) {

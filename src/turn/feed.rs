@@ -1,8 +1,9 @@
 //! The one queue that a turn's events pass through, on their way to the log and to the host.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
@@ -31,6 +32,10 @@ struct State {
     stage: Stage,
     ledger: Ledger,
     redactor: Redactor,
+    /// Output that may be the start of a secret, by call.
+    held_back: HashMap<String, String>,
+    /// How many answers of the guard are awaited.
+    questions: usize,
     log: Option<ActivityLog>,
     last_progress: Instant,
     next_deltas_at: Instant,
@@ -53,6 +58,8 @@ impl Default for Feed {
             stage: Stage::Open,
             ledger: Ledger::default(),
             redactor: Redactor::default(),
+            held_back: HashMap::new(),
+            questions: 0,
             log: None,
             last_progress: Instant::now(),
             next_deltas_at: Instant::now(),
@@ -63,16 +70,16 @@ impl Default for Feed {
 
 impl Feed {
     pub fn redact_with(&self, redactor: Redactor) {
-        self.state().redactor = redactor;
+        self.state.lock().redactor = redactor;
     }
 
     pub fn log_to(&self, log: ActivityLog) {
-        self.state().log = Some(log);
+        self.state.lock().log = Some(log);
     }
 
     /// Never waits: a producer that can wait asks for [`Feed::room`] first.
     pub fn push(&self, events: impl IntoIterator<Item = Event>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.stage == Stage::Open {
             let (was_empty, was_busy) = (state.queue.is_empty(), state.ledger.is_tool_running());
             events.into_iter().for_each(|event| state.push(event));
@@ -87,7 +94,7 @@ impl Feed {
 
     /// Ends every open message and call, and refuses later events.
     pub fn seal(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.ledger.closing_events().into_iter().for_each(|event| state.push(event));
         state.stage = Stage::Sealed;
         self.filled.notify_one();
@@ -95,7 +102,7 @@ impl Feed {
 
     /// `settle` runs once the log is closed, and before the host can see the last event.
     pub fn end(&self, last: Event, settle: impl FnOnce()) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         // Nothing may follow the last event, not even a warning about the log.
         let _ = state.log.take().map(|mut log| log.record(&last));
         state.push(last);
@@ -105,15 +112,15 @@ impl Feed {
     }
 
     pub fn redact(&self, failure: &mut Failure) {
-        self.state().redactor.failure(failure);
+        self.state.lock().redactor.failure(failure);
     }
 
     pub fn ledger<T>(&self, read: impl FnOnce(&mut Ledger) -> T) -> T {
-        read(&mut self.state().ledger)
+        read(&mut self.state.lock().ledger)
     }
 
     pub fn has_room(&self) -> bool {
-        self.state().weight < CAPACITY
+        self.state.lock().weight < CAPACITY
     }
 
     pub async fn room(&self) {
@@ -126,17 +133,28 @@ impl Feed {
         }
     }
 
-    /// None while a tool is running or the consumer is behind.
+    /// Stops the idle clock until the value is dropped.
+    pub fn await_answer(&self) -> impl Drop {
+        self.state.lock().questions += 1;
+        scopeguard::guard((), |()| {
+            let mut state = self.state.lock();
+            (state.questions, state.last_progress) = (state.questions - 1, Instant::now());
+            self.changed.notify_waiters();
+        })
+    }
+
+    /// None while a tool is running, the guard is deciding or the consumer is behind.
     pub fn idle_since(&self) -> Option<Instant> {
-        let state = self.state();
-        (!state.ledger.is_tool_running() && state.weight < CAPACITY).then_some(state.last_progress)
+        let state = self.state.lock();
+        (!state.ledger.is_tool_running() && state.questions == 0 && state.weight < CAPACITY)
+            .then_some(state.last_progress)
     }
 
     /// The queued events, once there are any. Empty after the last one.
     pub async fn take(&self) -> Vec<Event> {
         loop {
             let wait_until = {
-                let mut state = self.state();
+                let mut state = self.state.lock();
                 let now = Instant::now();
                 let may_wait = state.has_only_deltas && state.weight < CAPACITY && now < state.next_deltas_at;
                 if state.stage == Stage::Ended || !(state.queue.is_empty() || may_wait) {
@@ -155,15 +173,28 @@ impl Feed {
             }
         }
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl State {
     fn push(&mut self, mut event: Event) {
+        if let Event::ToolOutputDelta { tool_call_id, delta } = &mut event {
+            let held = self.held_back.entry(tool_call_id.clone()).or_default();
+            delta.insert_str(0, held);
+            self.redactor.text(delta);
+            *held = self.redactor.hold_back(delta);
+            if delta.is_empty() {
+                return;
+            }
+        } else if let Event::ToolResult { tool_call_id, .. } = &event
+            && let Some(delta) = self.held_back.remove(tool_call_id).filter(|held| !held.is_empty())
+        {
+            self.enqueue(Event::ToolOutputDelta { tool_call_id: tool_call_id.clone(), delta });
+        }
         self.redactor.event(&mut event);
+        self.enqueue(event);
+    }
+
+    fn enqueue(&mut self, event: Event) {
         self.ledger.record(&event);
         // Written before the host sees the event, so that the log holds all that the host acted on.
         let log_error = self.log.as_mut().and_then(|log| log.record(&event).err());

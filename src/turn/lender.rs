@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -81,14 +82,13 @@ impl Lender {
 
     /// From now on calls belong to `turn`, and are refused once it is over.
     pub(super) fn serve(&self, turn: &Arc<Turn>) {
-        *self.desk.turn.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner) =
-            Arc::downgrade(turn);
+        *self.desk.turn.get_or_init(Mutex::default).lock() = Arc::downgrade(turn);
     }
 }
 
 impl ToolHost for Desk {
     async fn call(&self, call: mcp::ToolCall, cancelled: CancellationToken) -> ToolResult {
-        let turn = self.turn.get().map(|turn| turn.lock().unwrap_or_else(PoisonError::into_inner).upgrade());
+        let turn = self.turn.get().map(|turn| turn.lock().upgrade());
         let over = match &turn {
             Some(Some(turn)) => turn.over.clone(),
             Some(None) => return self.refuse(&call.name),
@@ -176,7 +176,11 @@ impl Desk {
     }
 
     async fn ask(&self, action: &Action, turn: Option<&Turn>) -> Verdict {
+        if let Some(refusal) = action.refusal() {
+            return refusal;
+        }
         let limit = turn.map_or_else(Timeouts::default, |turn| turn.timeouts).guard();
+        let _deciding = turn.map(|turn| turn.feed.await_answer());
         match timeout(limit, self.host.guard(action)).await {
             Ok(Ok(answer)) => Verdict::of_answer(&answer),
             Ok(Err(thrown)) => Verdict::failed(&thrown),

@@ -46,7 +46,11 @@ pub struct Supervisor {
 impl Supervisor {
     pub async fn run<R: Run>(mut self, start: impl Future<Output = Result<Started<R>, Failure>>) -> Outcome {
         let turn = self.turn.clone();
-        let activity_log_path = self.open_log().await;
+        let mut activity_log_path = None;
+        let start = async {
+            activity_log_path = self.open_log().await;
+            start.await
+        };
         let mut clock = Clock { soft: turn.timeouts.soft.map(|soft| turn.began + soft), turn: &turn };
         let started = tokio::select! {
             biased;

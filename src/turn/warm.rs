@@ -1,7 +1,8 @@
 //! Servers and threads as the host holds them: one turn at a time, and a close that ends what runs.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -112,6 +113,13 @@ impl Drop for WarmServer {
     }
 }
 
+/// As when its only turn is aborted before it has begun.
+impl Drop for WarmThread {
+    fn drop(&mut self) {
+        self.thread.release();
+    }
+}
+
 impl WarmThread {
     pub fn id(&self) -> String {
         self.thread.id()
@@ -133,7 +141,7 @@ impl WarmThread {
             Ok(Started { release: Box::pin(async move { drop(thread) }), ..started })
         };
         let turn = self.server.track(Turn::spawn(input, self.closing.child_token(), start));
-        *self.latest_turn() = Arc::downgrade(&turn);
+        *self.latest_turn.lock() = Arc::downgrade(&turn);
         turn
     }
 
@@ -145,7 +153,10 @@ impl WarmThread {
     }
 
     pub async fn fork(&self) -> Result<Self, Failure> {
-        let lending = self.lent().as_ref().map(|(_, lending)| lending.clone());
+        if self.options.ephemeral && self.thread.history().is_some() {
+            return Err(Failure::session("Codex forks a thread from its file, and an ephemeral thread has none."));
+        }
+        let lending = self.lent.lock().as_ref().map(|(_, lending)| lending.clone());
         let options = ThreadOptions { thread_id: self.thread.history(), ..self.options.clone() };
         self.closing.run_until_cancelled(self.server.open(options, lending, true)).await.ok_or_else(closed)?
     }
@@ -164,7 +175,7 @@ impl WarmThread {
         let prompt = prompt.checked(&settings.cwd)?;
         let (session, events) = self.thread.acquire().await?;
         // Only now has the last turn settled, so that none of its calls can pass for this one's.
-        self.lent().iter().for_each(|(lender, _)| lender.serve(turn));
+        self.lent.lock().iter().for_each(|(lender, _)| lender.serve(turn));
         turn.feed.push(events);
         let run = ServerRun::start(self.thread.clone(), session, prompt).await?;
         Ok(Started { run, is_guarded: settings.hooks.is_some(), release: Box::pin(async {}) })
@@ -172,22 +183,14 @@ impl WarmThread {
 
     async fn release(&self) {
         self.thread.release();
-        let lent = self.lent().take();
+        let lent = self.lent.lock().take();
         if let Some((lender, _)) = lent {
             lender.bridge.close().await;
         }
     }
 
-    fn lent(&self) -> MutexGuard<'_, Option<(Lender, Lending)>> {
-        self.lent.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn running_turn(&self) -> Option<Arc<Turn>> {
-        self.latest_turn().upgrade().filter(|turn| !turn.outcome.initialized())
-    }
-
-    fn latest_turn(&self) -> MutexGuard<'_, Weak<Turn>> {
-        self.latest_turn.lock().unwrap_or_else(PoisonError::into_inner)
+        self.latest_turn.lock().upgrade().filter(|turn| !turn.outcome.initialized())
     }
 }
 

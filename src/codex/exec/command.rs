@@ -16,7 +16,7 @@ pub struct Command {
     pub profile: Option<PathBuf>,
 }
 
-/// Blocks on the file system. An ephemeral turn on a stored thread `forks`: `resume` would store it all the same.
+/// Blocks on the file system.
 pub fn build(install: &Install, settings: &Settings, prompt: &Prompt, forks: bool) -> Result<Command, Failure> {
     let (mut launch, profile) = settings.launch(install, &["exec", "--json", "--skip-git-repo-check"]);
     if let Some(sandbox) = json!(settings.sandbox).as_str() {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::subagents;
 use crate::codex::Tally;
 use crate::codex::rollout::Rollout;
 use crate::codex::settings::Settings;
@@ -30,10 +31,12 @@ impl History {
     /// Blocks on the file system.
     pub fn tally(self, thread_id: Option<String>, printed_total: Option<Usage>) -> Tally {
         let before = self.total.unwrap_or_default();
-        let rollout = self.home.zip(thread_id).and_then(|(home, id)| Rollout::find(&home, &id));
-        let recorded = rollout.map(|rollout| rollout.tally_from(self.offset, before));
-        let printed = printed_total.filter(|_| self.total.is_some() || recorded.is_none());
-        let recorded = recorded.unwrap_or_default();
-        Tally { usage: printed.map_or(recorded.usage, |total| total.since(before)), ..recorded }
+        let found = self.home.zip(thread_id).and_then(|(home, id)| Some((Rollout::find(&home, &id)?, home)));
+        let Some((rollout, home)) = found else {
+            return Tally { usage: printed_total.unwrap_or_default().since(before), context_tokens: None };
+        };
+        let recorded = rollout.tally_from(self.offset, before);
+        let own = printed_total.zip(self.total).map_or(recorded.usage, |(total, before)| total.since(before));
+        Tally { usage: own.plus(subagents::usage(&home, &rollout, self.offset)), ..recorded }
     }
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod history;
+mod subagents;
 mod translate;
 mod wire;
 
@@ -15,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use translate::Translator;
 
 use super::options::Prompt;
+use super::resume::Resumption;
 use super::rollout::Rollout;
 use super::settings::Settings;
 use super::{EXIT_PATIENCE, Ending, Install, Progress, Run, Tally, failure, off_thread, resume};
@@ -46,8 +48,7 @@ impl ExecRun {
         let translator = Translator::new(ToolCall::unique_id(), settings.lent_server.clone(), zone);
         let (mut command, history, fork_warning, text) = off_thread(move || {
             let rollout = settings.thread_id.as_ref().and_then(|id| Rollout::find(&install.home, id));
-            let fork_warning = rollout.as_ref().and_then(|rollout| resume::reason_to_fork(rollout, &settings));
-            let forks = fork_warning.is_some() || settings.ephemeral;
+            let Resumption { forks, warning: fork_warning } = Resumption::of(rollout.as_ref(), &settings)?;
             let command = command::build(&install, &settings, &prompt, forks)?;
             let history = History::before_turn(install.home, &settings, rollout, forks);
             Ok::<_, Failure>((command, history, fork_warning, prompt.text))

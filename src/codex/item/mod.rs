@@ -100,6 +100,10 @@ impl Items {
         self.calls_made > 0
     }
 
+    pub fn has_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
     /// Ends what was being streamed and will never complete.
     pub fn abandon_speech(&mut self, out: &mut Vec<Event>) {
         self.thinking.abandon(out);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::router::Router;
+use super::wire::Initialized;
+use crate::codex::version::Version;
 use crate::codex::{EXIT_PATIENCE, Install, failure};
 use crate::event::{ErrorCategory, Failure};
 use crate::process::{Child, Lines, Output};
@@ -52,12 +53,12 @@ impl Connection {
             "clientInfo": { "name": "codex_host", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": { "experimentalApi": true, "optOutNotificationMethods": UNWANTED },
         });
-        let initialized = router.request::<IgnoredAny>("initialize", &hello);
+        let initialized = router.request::<Initialized>("initialize", &hello);
         let reader = tokio::spawn(read(output, child.clone(), router.clone()));
         let connection = Self { router, child, _tasks: [writer, reader].map(AbortOnDropHandle::new) };
-        tokio::time::timeout(START_LIMIT, initialized).await.map_err(|_| {
-            Failure::new(ErrorCategory::Timeout, "codex app-server did not answer within a minute of its start.")
-        })??;
+        let user_agent = within_start_limit(initialized).await?.user_agent;
+        // This tells the version also behind a script.
+        user_agent.as_deref().and_then(Version::of_user_agent).map(|version| version.check(false)).transpose()?;
         connection.router.notify("initialized");
         Ok(connection)
     }
@@ -70,9 +71,15 @@ impl Connection {
 
     /// For a Codex that no longer answers. Its other turns fail, and the next one starts a new process.
     pub async fn abandon(&self) {
-        self.child.stop().await;
         self.router.die(&Failure::new(ErrorCategory::Crash, "Codex stopped answering, and was killed."));
+        self.child.stop().await;
     }
+}
+
+pub async fn within_start_limit<T>(reply: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let late =
+        |_| Failure::new(ErrorCategory::Timeout, "codex app-server did not answer within a minute of its start.");
+    tokio::time::timeout(START_LIMIT, reply).await.map_err(late)?
 }
 
 async fn read(mut output: Output, child: Arc<Child>, router: Arc<Router>) {

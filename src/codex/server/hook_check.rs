@@ -4,9 +4,10 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
@@ -14,6 +15,7 @@ use super::connection::Connection;
 use super::wire::HooksListed;
 use crate::codex::Install;
 use crate::codex::settings::hooks::Hooks;
+use crate::codex::version::OLDEST_WITH_GUARD;
 use crate::event::Failure;
 
 /// The binary, when it last changed, the home and the hooks.
@@ -26,7 +28,7 @@ const REMEMBERED: usize = 256;
 pub async fn check_hooks(install: &Install, hooks: &Hooks) -> Result<(), Failure> {
     let changed = install.program.metadata().and_then(|file| file.modified()).ok();
     let passed = {
-        let mut known = PASSED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = PASSED.lock();
         if known.len() > REMEMBERED {
             known.clear();
         }
@@ -52,6 +54,6 @@ async fn ask(install: &Install, hooks: &Hooks) -> Result<(), Failure> {
 pub fn unguarded(cause: &str) -> Failure {
     Failure::config(format!(
         "The guard could not be installed, so the turn was stopped: {cause}. \
-         Use a supported Codex version, and check that no policy turns hooks off."
+         Use Codex {OLDEST_WITH_GUARD} or newer, and check that no policy turns hooks off."
     ))
 }

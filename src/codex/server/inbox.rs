@@ -5,8 +5,8 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::event::{ErrorCategory, Failure};
@@ -36,7 +36,7 @@ struct Backlog {
 
 impl Inbox {
     pub fn push(&self, line: &str) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.closed.is_none() {
             if state.memory.len() > MEMORY_LIMIT
                 && let Err(error) = state.spill()
@@ -51,26 +51,22 @@ impl Inbox {
 
     /// What was pushed can still be taken.
     pub fn close(&self, reason: Failure) {
-        self.state().closed.get_or_insert(reason);
+        self.state.lock().closed.get_or_insert(reason);
         self.changed.notify_one();
     }
 
     pub fn is_closed(&self) -> bool {
-        self.state().closed.is_some()
+        self.state.lock().closed.is_some()
     }
 
     /// The next bytes, which may end inside a line. Cancel-safe.
     pub async fn take(&self) -> Result<Vec<u8>, Failure> {
         loop {
-            if let Some(taken) = self.state().take() {
+            if let Some(taken) = self.state.lock().take() {
                 return taken;
             }
             self.changed.notified().await;
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

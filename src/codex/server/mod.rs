@@ -7,14 +7,15 @@ mod router;
 mod run;
 #[cfg(test)]
 mod schema_tests;
+mod subagents;
 mod thread;
 mod translate;
 mod wire;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use connection::Connection;
+use connection::{Connection, within_start_limit};
 pub use hook_check::{check_hooks, unguarded};
 pub use run::{ServerRun, Steering};
 use serde::de::IgnoredAny;
@@ -33,7 +34,7 @@ pub struct Server {
     pub install: Install,
     process: Mutex<Process>,
     /// Variables of the process in which any thread has kept a key.
-    secret_variables: std::sync::Mutex<BTreeSet<String>>,
+    secret_variables: parking_lot::Mutex<BTreeSet<String>>,
 }
 
 enum Process {
@@ -52,7 +53,7 @@ impl Server {
 
     /// Hides from a thread the keys that other threads have named.
     pub fn isolate(&self, settings: &mut Settings, options: &ThreadOptions) {
-        let mut variables = self.secret_variables.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut variables = self.secret_variables.lock();
         variables.extend(settings.hidden.iter().filter(|name| self.install.env.get(name).is_some()).cloned());
         variables.iter().filter(|name| !options.env.contains_key(*name)).for_each(|name| settings.hide(name));
     }
@@ -80,7 +81,7 @@ impl Server {
         let connection = Arc::new(Connection::open(&self.install, &settings).await?);
         if let Some(key) = key {
             let login = json!({ "type": "apiKey", "apiKey": key.trim() });
-            connection.router.request::<IgnoredAny>("account/login/start", &login).await?;
+            within_start_limit(connection.router.request::<IgnoredAny>("account/login/start", &login)).await?;
         }
         *process = Process::Started(connection.clone());
         Ok(connection)

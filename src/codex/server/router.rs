@@ -1,17 +1,19 @@
 //! Matches the server's replies to requests, and its notifications to threads.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::inbox::Inbox;
+use super::subagents::Subagents;
 use super::wire::{Address, Envelope, ThreadOpened, TurnIds};
 use crate::codex::failure;
 use crate::codex::resume::Releasing;
-use crate::event::{ErrorCategory, Failure};
+use crate::event::{ErrorCategory, Failure, Usage};
 
 #[derive(Default)]
 pub struct Router(Mutex<State>);
@@ -22,8 +24,7 @@ struct State {
     last_id: u64,
     pending: HashMap<u64, Pending>,
     threads: HashMap<String, Route>,
-    /// The turns of sub-agents, with their threads, by the running turn that started them.
-    subagents: HashMap<String, Vec<(String, String)>>,
+    subagents: Subagents,
     death: Option<Failure>,
 }
 
@@ -50,57 +51,57 @@ impl Router {
         method: &'static str,
         params: &Value,
     ) -> impl Future<Output = Result<Reply, Failure>> + use<Reply> {
-        parse(method, self.state().request(method, params, None))
+        parse(method, self.0.lock().request(method, params, None))
     }
 
     pub fn notify(&self, method: &str) {
-        self.state().send(&json!({ "method": method }));
+        self.0.lock().send(&json!({ "method": method }));
     }
 
-    pub async fn open_thread(
-        &self,
+    /// Sends at once. `resumed` is the thread's id, if it has one yet.
+    pub fn open_thread(
+        self: &Arc<Self>,
         method: &'static str,
         params: &Value,
-    ) -> Result<(ThreadOpened, Arc<Inbox>), Failure> {
-        let inbox = Arc::<Inbox>::default();
-        let resumed = params["threadId"].as_str().filter(|_| method == "thread/resume");
-        let reply = {
-            let mut state = self.state();
+        resumed: Option<String>,
+    ) -> Result<impl Future<Output = Result<(ThreadOpened, Arc<Inbox>), Failure>> + use<>, Failure> {
+        let (inbox, mut state) = (Arc::<Inbox>::default(), self.0.lock());
+        if let Some(id) = &resumed {
             // Codex would hand out the loaded thread, on its old gateway.
-            if let Some(id) = resumed {
-                if state.threads.contains_key(id) {
-                    return Err(Failure::session(format!(
-                        "Thread {id} is in use on this server. Wait for its turn, or close it."
-                    )));
-                }
-                state.threads.insert(id.to_owned(), Route { inbox: inbox.clone(), releasing: None });
+            if state.threads.contains_key(id) {
+                return Err(Failure::session(format!(
+                    "Thread {id} is in use on this server. Wait for its turn, or close it."
+                )));
             }
-            state.request(method, params, Some(inbox.clone()))
-        };
-        let opened =
-            parse(method, reply).await.inspect_err(|_| drop(resumed.map(|id| self.state().threads.remove(id))));
-        Ok((opened?, inbox))
+            state.threads.insert(id.clone(), Route { inbox: inbox.clone(), releasing: None });
+        }
+        let (router, reply) = (self.clone(), state.request(method, params, Some(inbox.clone())));
+        Ok(async move {
+            let opened =
+                parse(method, reply).await.inspect_err(|_| drop(resumed.map(|id| router.0.lock().threads.remove(&id))));
+            Ok((opened?, inbox))
+        })
     }
 
     /// From now on, resuming the thread waits until Codex has closed it.
     pub fn expect_release(&self, thread_id: &str) {
-        if let Some(route) = self.state().threads.get_mut(thread_id) {
+        if let Some(route) = self.0.lock().threads.get_mut(thread_id) {
             route.releasing.get_or_insert_with(|| Releasing::begin(thread_id));
         }
     }
 
-    /// Stops the sub-agents that a turn started, and any that it turns out to have started later.
-    pub fn end_subagents(&self, turn_id: &str) {
-        let mut state = self.state();
-        for (thread_id, turn_id) in state.subagents.remove(turn_id).unwrap_or_default() {
-            state.end_subagent(&thread_id, &turn_id);
-        }
+    /// Stops the sub-agents that a turn started, also any that show up later, and gives what they used.
+    pub fn end_subagents(&self, turn_id: &str) -> Usage {
+        let mut state = self.0.lock();
+        let (usage, agents) = state.subagents.end_root(turn_id);
+        agents.iter().for_each(|(thread_id, turn_id)| state.end_subagent(thread_id, turn_id));
+        usage
     }
 
     pub fn dispatch(&self, line: &str) {
         let Ok(message) = serde_json::from_str::<Envelope>(line) else { return };
         let address = message.params.and_then(|params| serde_json::from_str(params.get()).ok());
-        let mut state = self.state();
+        let mut state = self.0.lock();
         match (message.id, message.method, address) {
             (Some(id), Some(method), _) => state.send(&decline(&id, &method)),
             (None, Some(method), Some(address)) => state.deliver(&method, address, line),
@@ -114,22 +115,18 @@ impl Router {
 
     /// Closes Codex's stdin, which makes it exit.
     pub fn hang_up(&self) {
-        self.state().outgoing = None;
+        self.0.lock().outgoing = None;
     }
 
     pub fn die(&self, cause: &Failure) {
         let dead = State { death: Some(cause.clone()), ..State::default() };
-        let state = std::mem::replace(&mut *self.state(), dead);
+        let state = std::mem::replace(&mut *self.0.lock(), dead);
         state.threads.into_values().for_each(|route| route.inbox.close(cause.clone()));
         state.pending.into_values().for_each(|pending| drop(pending.reply.send(Err(cause.clone()))));
     }
 
     pub fn is_dead(&self) -> bool {
-        self.state().death.is_some()
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().death.is_some()
     }
 }
 
@@ -176,17 +173,18 @@ impl State {
             }
             (Some(route), started) => {
                 route.inbox.push(line);
-                self.subagents.extend(started.map(|turn| (turn.id, Vec::new())));
+                started.into_iter().for_each(|turn| self.subagents.begin_root(turn.id));
             }
-            (None, Some(TurnIds { id, root_turn_id: Some(root) })) => match self.subagents.get_mut(&root) {
-                Some(started) => started.push((thread_id.into_owned(), id)),
-                None => self.end_subagent(&thread_id, &id),
-            },
+            (None, Some(TurnIds { id, root_turn_id: Some(root) })) => {
+                if !self.subagents.adopt(root, &thread_id, &id) {
+                    self.end_subagent(&thread_id, &id);
+                }
+            }
+            (None, _) if method == "thread/tokenUsage/updated" => self.subagents.count(&thread_id, line),
             (None, _) => {}
         }
     }
 
-    /// On exec they end with the process. Here they would go on working, and stay loaded.
     fn end_subagent(&mut self, thread_id: &str, turn_id: &str) {
         self.request("turn/interrupt", &json!({ "threadId": thread_id, "turnId": turn_id }), None);
         for method in ["thread/backgroundTerminals/clean", "thread/unsubscribe"] {

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::router::Router;
 use super::thread::{Session, SessionGuard, Thread};
@@ -18,7 +17,7 @@ use crate::event::{Failure, ToolCall};
 use crate::process::Mark;
 
 /// A Codex that takes longer to stop a turn is taken to hang.
-const SETTLE_LIMIT: Duration = Duration::from_secs(10);
+const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 const INTERRUPT_AGAIN: Duration = Duration::from_millis(100);
 
 /// Dropping it ends the turn in the background.
@@ -46,6 +45,10 @@ impl ServerRun {
         let images = prompt.images.iter().map(|path| json!({ "type": "localImage", "path": path }));
         let mut params = json!({ "threadId": thread_id, "outputSchema": prompt.output_schema });
         params["input"] = images.chain([text_input(prompt.text)]).collect();
+        if let Some((name, sandbox)) = thread.settings.first_turn_sandbox.clone().filter(|_| thread.history().is_none())
+        {
+            params[name] = sandbox;
+        }
         // In a task, so that a turn whose caller has gone is still interrupted.
         let started = tokio::spawn(async move {
             let turn_id = router.request::<TurnOpened>("turn/start", &params).await?.turn.id;
@@ -63,7 +66,7 @@ impl ServerRun {
 
 impl Run for ServerRun {
     async fn read(&mut self, progress: &mut Progress) -> Option<Ending> {
-        self.0.as_mut()?.read(progress).await
+        self.0.as_mut()?.read(|translator, line| translator.push(line, progress)).await
     }
 
     fn steering(&self) -> Option<Steering> {
@@ -72,13 +75,13 @@ impl Run for ServerRun {
 
     async fn finish(mut self, ending: Option<&mut Ending>, grace: Duration) -> Tally {
         let Some(active) = self.0.take() else { return Tally::default() };
-        let so_far = active.translator.meter.tally;
-        let (report, settled) = oneshot::channel();
-        tokio::spawn(async move { report.send(active.settle().await) });
-        match ending {
-            Some(_) => so_far,
-            None => timeout(grace, settled).await.ok().and_then(Result::ok).unwrap_or(so_far),
-        }
+        let (so_far, Steering { router, turn_id, .. }) = (active.translator.meter.tally, active.steering.clone());
+        let delegated = router.end_subagents(&turn_id);
+        let must_stop_work = ending.is_none() || active.translator.items.has_running();
+        let settled = tokio::spawn(active.settle());
+        let settled = if must_stop_work { timeout(grace, settled).await.ok().and_then(Result::ok) } else { None };
+        let own = settled.unwrap_or(so_far);
+        Tally { usage: own.usage.plus(delegated), ..own }
     }
 }
 
@@ -91,10 +94,10 @@ impl Drop for ServerRun {
 }
 
 impl Active {
-    async fn read(&mut self, progress: &mut Progress) -> Option<Ending> {
+    async fn read(&mut self, mut translate: impl FnMut(&mut Translator, &str)) -> Option<Ending> {
         let Session { inbox, lines, total, .. } = self.session.as_mut()?;
         let read =
-            inbox.take().await.and_then(|bytes| Ok(lines.push(&bytes, |line| self.translator.push(line, progress))?));
+            inbox.take().await.and_then(|bytes| Ok(lines.push(&bytes, |line| translate(&mut self.translator, line))?));
         *total = self.translator.meter.total;
         self.translator.ending.clone().or(read.err().map(Err))
     }
@@ -103,29 +106,23 @@ impl Active {
     async fn settle(mut self) -> Tally {
         let was_running = self.translator.ending.is_none();
         let Steering { router, thread_id, turn_id } = self.steering.clone();
-        let stop = async {
-            if was_running {
-                self.interrupt().await;
-            }
-            router.end_subagents(&turn_id);
-            if was_running || self.translator.items.has_called() {
-                // An interrupt leaves commands running.
-                let _ = router
-                    .request::<IgnoredAny>("thread/backgroundTerminals/clean", &json!({ "threadId": thread_id }))
-                    .await;
-                self.mark.sweep().await;
-            }
-        };
-        if timeout(SETTLE_LIMIT, stop).await.is_err()
-            && let Some(session) = self.session.as_ref()
-        {
+        let mut has_answered = !was_running || self.interrupt().await;
+        router.end_subagents(&turn_id);
+        if has_answered && (was_running || self.translator.items.has_called()) {
+            // An interrupt leaves commands running.
+            let cleaned =
+                router.request::<IgnoredAny>("thread/backgroundTerminals/clean", &json!({ "threadId": thread_id }));
+            has_answered = timeout(ANSWER_LIMIT, cleaned).await.is_ok();
+            let _ = timeout(ANSWER_LIMIT, self.mark.sweep()).await;
+        }
+        if let Some(session) = self.session.as_ref().filter(|_| !has_answered) {
             session.connection.abandon().await;
         }
         self.translator.meter.tally
     }
 
-    /// Codex refuses to interrupt a turn that it has accepted but not begun, so this insists.
-    async fn interrupt(&mut self) {
+    /// Whether the turn ended in time. Codex refuses to interrupt one that it has not begun, so this insists.
+    async fn interrupt(&mut self) -> bool {
         let Steering { router, thread_id, turn_id } = self.steering.clone();
         let params = json!({ "threadId": thread_id, "turnId": turn_id });
         let insist = async {
@@ -134,13 +131,19 @@ impl Active {
             }
             std::future::pending().await
         };
+        let deadline = Instant::now() + ANSWER_LIMIT;
         let drain = async {
-            while self.read(&mut Progress::default()).await.is_none() {
+            // A backlog is always ready, so only waiting for Codex can time out.
+            while let Ok(ending) = timeout_at(deadline, self.read(Translator::skim)).await {
+                if ending.is_some() {
+                    return true;
+                }
                 tokio::task::yield_now().await;
             }
+            false
         };
         // The interrupt goes out first, also when the inbox has failed and will show no ending.
-        tokio::select! { biased; () = insist => {}, () = drain => {} }
+        tokio::select! { biased; never = insist => never, has_ended = drain => has_ended }
     }
 }
 

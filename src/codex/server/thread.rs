@@ -1,7 +1,8 @@
 //! Loads a thread into the server with its own settings, again after a crash, and releases it.
 
-use std::sync::{Arc, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use scopeguard::ScopeGuard;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -9,8 +10,10 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::Server;
 use super::connection::Connection;
 use super::inbox::Inbox;
+use crate::codex::options::Sandbox;
+use crate::codex::resume::Resumption;
 use crate::codex::rollout::Rollout;
-use crate::codex::settings::{PROVIDER_ID, Settings};
+use crate::codex::settings::Settings;
 use crate::codex::{off_thread, resume};
 use crate::event::{Event, Failure, Usage};
 use crate::process::Lines;
@@ -20,7 +23,7 @@ pub struct Thread {
     pub settings: Arc<Settings>,
     /// Held by a turn until all that it started has ended.
     session: Arc<Mutex<Option<Session>>>,
-    identity: std::sync::Mutex<Identity>,
+    identity: parking_lot::Mutex<Identity>,
 }
 
 struct Identity {
@@ -46,15 +49,14 @@ pub type SessionGuard = OwnedMutexGuard<Option<Session>>;
 impl Thread {
     /// Starts a thread, or resumes or forks `settings.thread_id`.
     pub async fn open(server: Arc<Server>, settings: Arc<Settings>, forks: bool) -> Result<Self, Failure> {
-        let mut fork_warning = None;
-        if let Some(id) = settings.thread_id.clone().filter(|_| !forks && settings.carries_gateway()) {
+        let mut resumption = Resumption::default();
+        if let Some(id) = settings.thread_id.clone() {
             let (home, settings) = (server.install.home.clone(), settings.clone());
-            fork_warning = off_thread(move || resume::reason_to_fork(&Rollout::find(&home, &id)?, &settings)).await?;
+            resumption = off_thread(move || Resumption::of(Rollout::find(&home, &id).as_ref(), &settings)).await??;
         }
-        // Codex has no ephemeral resume, and a fork leaves the stored thread as it is.
-        let forks = forks || fork_warning.is_some() || settings.ephemeral;
-        let mut session = Session::load(&server, &settings, settings.thread_id.as_deref(), forks).await?;
-        session.warnings.extend(fork_warning);
+        let mut session =
+            Session::load(&server, &settings, settings.thread_id.as_deref(), forks || resumption.forks).await?;
+        session.warnings.extend(resumption.warning);
         let connection = Arc::downgrade(&session.connection);
         let identity =
             Identity { id: session.id.clone(), has_history: settings.thread_id.is_some(), connection }.into();
@@ -62,21 +64,24 @@ impl Thread {
     }
 
     pub fn id(&self) -> String {
-        self.identity().id.clone()
+        self.identity.lock().id.clone()
     }
 
     /// The id to resume or to fork, once there is something under it.
     pub fn history(&self) -> Option<String> {
-        let identity = self.identity();
+        let identity = self.identity.lock();
         identity.has_history.then(|| identity.id.clone())
     }
 
     /// Returns at once. A turn that is still being stopped releases the thread when it is done.
     pub fn release(&self) {
-        let identity = self.identity();
+        let identity = self.identity.lock();
         identity.connection.upgrade().inspect(|connection| connection.router.expect_release(&identity.id));
         let session = self.session.clone();
-        tokio::spawn(async move { session.lock().await.take() });
+        // Off the runtime it is the last owner, and dropping the session does the same.
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async move { session.lock().await.take() });
+        }
     }
 
     /// Waits for the last turn to settle, and loads the thread again if Codex lost it.
@@ -90,7 +95,7 @@ impl Thread {
                 return Err(Failure::session("This ephemeral thread was lost with its Codex process. Open a new one."));
             }
             let loaded = session.insert(Session::load(&self.server, &self.settings, history.as_deref(), false).await?);
-            let mut identity = self.identity();
+            let mut identity = self.identity.lock();
             (identity.id, identity.connection) = (loaded.id.clone(), Arc::downgrade(&loaded.connection));
         }
         let warnings = session.iter_mut().flat_map(|session| session.warnings.drain(..));
@@ -99,11 +104,7 @@ impl Thread {
     }
 
     pub(super) fn note_history(&self) {
-        self.identity().has_history = true;
-    }
-
-    fn identity(&self) -> MutexGuard<'_, Identity> {
-        self.identity.lock().unwrap_or_else(PoisonError::into_inner)
+        self.identity.lock().has_history = true;
     }
 }
 
@@ -115,7 +116,7 @@ impl Session {
         let mut params = json!({
             "cwd": settings.cwd,
             "approvalPolicy": "never",
-            "sandbox": settings.sandbox,
+            "sandbox": if source.is_none() && settings.first_turn_sandbox.is_some() { Some(Sandbox::ReadOnly) } else { settings.sandbox },
             "model": config.get(&["model"]),
             "modelProvider": config.get(&["model_provider"]),
             "config": config.0,
@@ -134,17 +135,22 @@ impl Session {
 
         resume::wait_until_released(source).await;
         let connection = server.connection().await?;
+        let (router, resumed) = (connection.router.clone(), source.filter(|_| !forks));
+        let opening = router.open_thread(method, &params, resumed.map(str::to_owned))?;
+        let abandoned = scopeguard::guard(resumed, |id| id.into_iter().for_each(|id| router.expect_release(id)));
         // In a task, so that a thread whose caller has gone is still released.
-        let (session, provider) = tokio::spawn(async move {
-            let (opened, inbox) = connection.router.open_thread(method, &params).await?;
+        let opened = tokio::spawn(async move {
+            let (opened, inbox) = opening.await?;
             let (id, lines, total) = (opened.thread.id, Lines::default(), Usage::default());
             Ok::<_, Failure>((
                 Self { connection, id, inbox, lines, total, warnings: Vec::new() },
                 opened.model_provider,
             ))
         })
-        .await??;
-        if settings.carries_gateway() && provider != PROVIDER_ID {
+        .await;
+        ScopeGuard::into_inner(abandoned);
+        let (session, provider) = opened??;
+        if settings.carries_gateway() && provider != settings.provider_id {
             return Err(Failure::config(format!(
                 "Codex put the thread on the provider {provider:?}, not on the one given."
             )));

@@ -1,5 +1,7 @@
 //! Translates one turn's notifications into events, usage and an ending.
 
+use memchr::memmem;
+
 use super::wire::{Notification, Turn, TurnError, TurnStatus};
 use crate::codex::item::{Items, Stage};
 use crate::codex::meter::Meter;
@@ -7,7 +9,7 @@ use crate::codex::{Ending, Progress, failure};
 use crate::event::{Event, NoticeKind};
 
 pub struct Translator {
-    pub turn_id: String,
+    turn_id: String,
     pub items: Items,
     /// Codex's `TZ`.
     zone: Option<String>,
@@ -57,6 +59,16 @@ impl Translator {
                 self.items.abandon_speech(out);
                 out.extend(will_retry.then(|| Event::Notice { kind: NoticeKind::Retry, message: describe(error) }));
             }
+        }
+    }
+
+    /// Reads only what matters once nobody is listening, so that a long backlog passes quickly.
+    pub fn skim(&mut self, line: &str) {
+        if ["thread/tokenUsage/updated", "turn/completed"]
+            .iter()
+            .any(|method| memmem::find(line.as_bytes(), method.as_bytes()).is_some())
+        {
+            self.push(line, &mut Progress::default());
         }
     }
 

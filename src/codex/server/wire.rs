@@ -91,6 +91,12 @@ pub struct TurnError {
     pub additional_details: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialized {
+    pub user_agent: Option<String>,
+}
+
 /// The reply to `thread/start`, `thread/resume` and `thread/fork`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

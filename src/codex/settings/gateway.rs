@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::user::UserConfig;
-use crate::config::{PROVIDERS_VARIABLE, Provider, Providers};
+use crate::config::{PROVIDERS_VARIABLE, Placeholder, Provider, Providers};
 use crate::event::{ErrorCategory, Failure, Redactor, Secret};
 use crate::process::Environment;
 
@@ -17,6 +17,8 @@ const BREAKS_A_QUERY: &AsciiSet = &CONTROLS.add(b'&').add(b'#').add(b'+');
 
 /// Takes the place of `codex login`.
 pub const LOGIN_VARIABLE: &str = "CODEX_API_KEY";
+
+const USES_LOGIN: &str = "requires_openai_auth";
 
 /// A provider whose variables have been read.
 #[derive(Clone)]
@@ -36,9 +38,9 @@ pub struct Gateway {
 /// The `providers` option, or else the variable.
 pub fn parse_providers(option: Option<&Value>, env: &Environment) -> Result<Option<Providers>, Failure> {
     let (json, source) = match option {
-        Some(Value::String(json)) => (json.clone(), "providers"),
-        Some(value) => (value.to_string(), "providers"),
-        None => (env.get(PROVIDERS_VARIABLE).unwrap_or_default().to_owned(), PROVIDERS_VARIABLE),
+        Some(Value::String(json)) if !json.trim().is_empty() => (json.clone(), "providers"),
+        Some(value) if !value.is_string() => (value.to_string(), "providers"),
+        _ => (env.get(PROVIDERS_VARIABLE).unwrap_or_default().to_owned(), PROVIDERS_VARIABLE),
     };
     if json.trim().is_empty() {
         return Ok(None);
@@ -51,9 +53,15 @@ pub fn secret_variables(providers: Option<&Providers>, user: &UserConfig) -> BTr
     let given = || providers.into_iter().flat_map(Providers::iter);
     let users = user.values.get(&["model_providers"]).and_then(Value::as_object).into_iter().flat_map(Map::values);
     let tables = given().map(|provider| &provider.settings).chain(users.filter_map(Value::as_object));
-    let placeholders = given().flat_map(|provider| &provider.placeholders).filter(|found| found.path != ["name"]);
+    let placeholders = given().flat_map(|provider| &provider.placeholders).filter(|found| supplies_secret(found));
     let named = tables.flat_map(named_variables).chain(placeholders.map(|found| found.variable.as_str()));
     named.chain([PROVIDERS_VARIABLE, LOGIN_VARIABLE]).map(str::to_owned).collect()
+}
+
+/// Others, such as the `HOME` in a helper's path, are needed in the shell.
+fn supplies_secret(placeholder: &Placeholder) -> bool {
+    ["experimental_bearer_token", "http_headers", "query_params"].contains(&placeholder.path[0].as_str())
+        || names_credential(&placeholder.variable)
 }
 
 fn named_variables(settings: &Map<String, Value>) -> impl Iterator<Item = &str> {
@@ -69,26 +77,32 @@ impl Gateway {
         env: &Environment,
         is_threads_own: impl Fn(&str) -> bool,
     ) -> Result<Option<Self>, Failure> {
-        let users_choice = user.values.text(&["model_provider"]).unwrap_or("openai");
-        if let Some(provider) = providers.and_then(|given| given.selected().or_else(|| given.get(users_choice))) {
-            return Self::carried(provider, env).map(Some);
-        }
-        // A server has one login, so a thread with its own key needs a provider of its own.
-        if users_choice == "openai" && is_threads_own(LOGIN_VARIABLE) && env.filled(LOGIN_VARIABLE).is_some() {
-            let base_url = user.values.text(&["openai_base_url"]).unwrap_or("https://api.openai.com/v1");
-            let settings = [("name", "OpenAI"), ("base_url", base_url), ("env_key", LOGIN_VARIABLE)];
-            return Self::read(
-                users_choice,
-                settings.into_iter().map(|(key, text)| (key.into(), text.into())).collect(),
-                env,
-            )
-            .map(Some);
-        }
-        let Some(Value::Object(settings)) = user.values.get(&["model_providers", users_choice]) else {
-            return Ok(None);
+        let id = user.provider_id();
+        let given = providers.and_then(|given| given.selected().or_else(|| given.get(id)));
+        let has_own_login = is_threads_own(LOGIN_VARIABLE);
+        let mut gateway = match (given, user.values.get(&["model_providers", id])) {
+            (Some(provider), _) => Self::carried(provider, env)?,
+            (None, Some(Value::Object(settings))) => {
+                let is_carried = named_variables(settings).any(is_threads_own);
+                Self { is_carried, ..Self::read(id, settings.clone(), env)? }
+            }
+            _ if id == "openai" && has_own_login => {
+                let base_url = user.values.text(&["openai_base_url"]).unwrap_or("https://api.openai.com/v1");
+                let settings = [("name", "OpenAI".into()), ("base_url", base_url.into()), (USES_LOGIN, true.into())];
+                Self::read(id, settings.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(), env)?
+            }
+            _ => return Ok(None),
         };
-        let is_carried = named_variables(settings).any(is_threads_own);
-        Ok(Some(Self { is_carried, ..Self::read(users_choice, settings.clone(), env)? }))
+        // A server has one login, so a thread with its own must carry it as a provider's key.
+        if has_own_login && gateway.key.is_none() && gateway.settings.shift_remove(USES_LOGIN) == Some(true.into()) {
+            let key = env.filled(LOGIN_VARIABLE).ok_or_else(|| {
+                Failure::config(format!(
+                    "A thread cannot remove the server's {LOGIN_VARIABLE}. Start a server without it."
+                ))
+            })?;
+            (gateway.key, gateway.is_carried) = (Some(Secret::new(key.trim())), true);
+        }
+        Ok(Some(gateway))
     }
 
     fn carried(provider: &Provider, env: &Environment) -> Result<Self, Failure> {
@@ -214,10 +228,10 @@ pub fn add_url_secrets(url: &Url, redactor: &mut Redactor) {
 
 /// Other values, such as a team's name or a content type, also occur in ordinary output.
 pub fn add_credentials<'a>(values: impl IntoIterator<Item = (&'a String, &'a Secret)>, redactor: &mut Redactor) {
-    const HINTS: [&str; 7] = ["auth", "key", "token", "secret", "password", "cookie", "credential"];
-    for (name, value) in values {
-        if HINTS.iter().any(|hint| name.to_lowercase().contains(hint)) {
-            redactor.add(value);
-        }
-    }
+    values.into_iter().filter(|(name, _)| names_credential(name)).for_each(|(_, value)| redactor.add(value));
+}
+
+fn names_credential(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "key", "token", "secret", "pass", "cookie", "credential"].iter().any(|hint| name.contains(hint))
 }

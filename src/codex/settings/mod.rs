@@ -29,8 +29,6 @@ use crate::process::{Environment, Mark};
 /// It also pins a thread to its provider's id, so the id never changes.
 pub const PROVIDER_ID: &str = "codex-host";
 
-/// The parts of the `config` option in which people put secrets.
-const PRIVATE_TABLES: [&str; 4] = ["mcp_servers", "model_providers", "otel", SHELL];
 const SHELL: &str = "shell_environment_policy";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +46,10 @@ pub struct Settings {
     pub thread_id: Option<String>,
     pub ephemeral: bool,
     pub sandbox: Option<Sandbox>,
+    /// A parameter of `turn/start`, for a thread that a server must start read-only.
+    pub first_turn_sandbox: Option<(&'static str, Value)>,
+    /// As Codex knows it.
+    pub provider_id: String,
     pub config: Tree,
     /// Settings that must stay out of argv.
     pub private: Tree,
@@ -71,23 +73,25 @@ impl Settings {
         let cwd = working_directory(options.cwd.as_deref())?;
         let mut config = Tree::of_options(&options.config, &options.config_overrides)?;
         let mut user = UserConfig::read(&install.home, &cwd, &config)?;
-        let private = PRIVATE_TABLES.iter().filter_map(|name| config.0.shift_remove_entry(*name)).collect();
+        let private = launch::take_private(&mut config);
         let mut settings = Self {
             thread_id: options.thread_id.as_deref().map(thread_id).transpose()?,
             ephemeral: options.ephemeral,
             config,
-            private: Tree(private),
+            private,
             env: install.env.clone(),
             server_names: std::mem::take(&mut user.mcp_server_names),
             ..Self::blank(wire, cwd)
         };
         settings.set_variables(options, &user);
         settings.set_model(options);
-        settings.set_gateway(options, &user, &install.env)?;
+        settings.set_gateway(options, &user, install)?;
         settings.confine(options, &user)?;
         for (name, server) in &options.mcp_servers {
             settings.add_server(name, server)?;
         }
+        settings.first_turn_sandbox = settings.sandbox_for_first_turn(options, &user);
+        settings.check_private_file_wins(&user)?;
         Ok(settings)
     }
 
@@ -98,6 +102,8 @@ impl Settings {
             thread_id: None,
             ephemeral: false,
             sandbox: None,
+            first_turn_sandbox: None,
+            provider_id: String::new(),
             config: Tree::default(),
             private: Tree::default(),
             env: Environment::default(),
@@ -166,25 +172,21 @@ impl Settings {
         }
     }
 
-    fn set_gateway(
-        &mut self,
-        options: &ThreadOptions,
-        user: &UserConfig,
-        process_env: &Environment,
-    ) -> Result<(), Failure> {
+    fn set_gateway(&mut self, options: &ThreadOptions, user: &UserConfig, install: &Install) -> Result<(), Failure> {
         let providers = gateway::parse_providers(options.providers.as_ref(), &self.env)?;
         // The variable may hold keys even when the option has taken its place.
         let unused = options.providers.as_ref().and_then(|_| gateway::parse_providers(None, &self.env).ok().flatten());
         for given in [&providers, &unused] {
             gateway::secret_variables(given.as_ref(), user).iter().for_each(|variable| self.hide(variable));
         }
-        for variable in &self.hidden {
-            // A variable may also supply the address, which errors should go on naming.
-            let value = self.env.get(variable).filter(|value| !value.starts_with("http"));
-            self.redactor.add(&Secret::new(value.unwrap_or_default()));
+        // For the user's own provider, Codex prefers this file's value to the variable's.
+        let mut dotenv = Environment::default();
+        dotenv.lay_over(&install.home.join(".env"));
+        for value in self.hidden.iter().flat_map(|name| [self.env.get(name), dotenv.get(name)]).flatten() {
+            self.redactor.add(&Secret::new(value));
         }
 
-        let is_threads_own = |variable: &str| self.env.get(variable) != process_env.get(variable);
+        let is_threads_own = |variable: &str| self.env.get(variable) != install.env.get(variable);
         let gateway = Gateway::select(providers.as_ref(), user, &self.env, is_threads_own)?;
         if let Some(gateway) = &gateway {
             gateway.add_secrets_to(&mut self.redactor);
@@ -194,6 +196,7 @@ impl Settings {
         }
         self.gateway = gateway;
         let is_used = self.carries_gateway();
+        self.provider_id = if is_used { PROVIDER_ID } else { user.provider_id() }.to_owned();
         self.warnings.extend(providers.iter().flat_map(|providers| provider_warnings(providers, is_used)));
         Ok(())
     }

@@ -72,6 +72,36 @@ impl Settings {
         Ok(())
     }
 
+    /// A server that starts a thread which may write marks its project as trusted in config.toml, and then runs
+    /// that project's MCP servers. So the thread starts read-only, and its first turn brings these parameters.
+    pub(super) fn sandbox_for_first_turn(
+        &self,
+        options: &ThreadOptions,
+        user: &UserConfig,
+    ) -> Option<(&'static str, Value)> {
+        let setting = |name| self.config.get(&[WORKSPACE_WRITE, name]).or(user.values.get(&[WORKSPACE_WRITE, name]));
+        let is_on = |name| setting(name) == Some(&Value::Bool(true));
+        let has_our_profile = self.config.text(&["default_permissions"]) == Some(PROFILE);
+        let policy = match if has_our_profile { Base::Profile(PROFILE) } else { base(options, user) } {
+            _ if user.trusts_project.is_some() => return None,
+            Base::Mode(Sandbox::ReadOnly) => return None,
+            Base::Profile(name) => return Some(("permissions", name.into())),
+            Base::Mode(Sandbox::DangerFullAccess) => json!({ "type": "dangerFullAccess" }),
+            Base::Mode(Sandbox::WorkspaceWrite) => {
+                let roots =
+                    setting("writable_roots").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+                json!({
+                    "type": "workspaceWrite",
+                    "writableRoots": Vec::from_iter(roots.map(|root| key(&self.real_path(&self.expand_home(root))))),
+                    "networkAccess": is_on("network_access"),
+                    "excludeTmpdirEnvVar": is_on("exclude_tmpdir_env_var"),
+                    "excludeSlashTmp": is_on("exclude_slash_tmp"),
+                })
+            }
+        };
+        Some(("sandboxPolicy", policy))
+    }
+
     pub(super) fn expand_home(&self, path: &str) -> PathBuf {
         let expanded = path.strip_prefix("~/").or((path == "~").then_some("")).zip(self.env.filled("HOME"));
         expanded.map_or_else(|| path.into(), |(rest, home)| Path::new(home).join(rest))
@@ -110,7 +140,7 @@ fn base<'a>(options: &ThreadOptions, user: &'a UserConfig) -> Base<'a> {
         (_, Some(":danger-full-access"), _) => Base::Mode(Sandbox::DangerFullAccess),
         (_, Some(":read-only"), _) => Base::Mode(Sandbox::ReadOnly),
         (_, Some(profile), _) => Base::Profile(profile),
-        _ if user.trusts_project => Base::Mode(Sandbox::WorkspaceWrite),
+        _ if user.trusts_project == Some(true) => Base::Mode(Sandbox::WorkspaceWrite),
         _ => Base::Mode(Sandbox::ReadOnly),
     }
 }

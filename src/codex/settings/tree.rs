@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::config::{toml_key, toml_literal};
+use crate::config::{parse_values, toml_key, toml_literal};
 use crate::event::Failure;
 
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ impl Tree {
             let (key, text) = assignment
                 .split_once('=')
                 .ok_or_else(|| Failure::config(format!("configOverrides[{index}] must be written as key=value.")))?;
-            let parsed = toml_edit::de::from_str::<Map<String, Value>>(&format!("value = {text}"));
+            let parsed = parse_values(&format!("value = {text}"));
             let value = parsed.ok().and_then(|mut table| table.remove("value"));
             tree.set_dotted(key, value.unwrap_or_else(|| text.trim().into()))?;
         }
@@ -58,6 +58,11 @@ impl Tree {
         merge(&mut self.0, layer.0);
     }
 
+    /// The path of a value that both trees set.
+    pub fn overlap(&self, other: &Self) -> Option<String> {
+        overlap(&self.0, &other.0)
+    }
+
     /// One `key=value` for each leaf, as `codex -c` takes them.
     pub fn assignments(&self) -> Vec<String> {
         let mut assignments = Vec::new();
@@ -86,6 +91,13 @@ fn merge(base: &mut Map<String, Value>, layer: Map<String, Value>) {
             value => drop(base.insert(key, value)),
         }
     }
+}
+
+fn overlap(ours: &Map<String, Value>, theirs: &Map<String, Value>) -> Option<String> {
+    ours.iter().find_map(|(key, value)| match (value, theirs.get(key)?) {
+        (Value::Object(ours), Value::Object(theirs)) => Some(format!("{key}.{}", overlap(ours, theirs)?)),
+        _ => Some(key.clone()),
+    })
 }
 
 fn assign(path: &str, value: &Value, out: &mut Vec<String>) {

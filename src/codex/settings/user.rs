@@ -13,7 +13,10 @@ const NOT_FOR_PROJECTS: [&str; 3] = ["model_provider", "model_providers", "proje
 pub struct UserConfig {
     /// The system's file, config.toml, a trusted project's files and the `config` option, merged in that order.
     pub values: Tree,
-    pub trusts_project: bool,
+    /// None if the user has not said.
+    pub trusts_project: Option<bool>,
+    /// A trusted project's files alone.
+    pub project: Tree,
     /// From every file, trusted or not.
     pub mcp_server_names: BTreeSet<String>,
 }
@@ -35,20 +38,25 @@ impl UserConfig {
             let path = ["projects", folder.to_str()?, "trust_level"];
             config.text(&path).or(values.text(&path))
         };
-        let trusts_project = [cwd, folders[depth]].iter().find_map(trust) == Some("trusted");
+        let trusts_project = [cwd, folders[depth]].iter().find_map(trust).map(|level| level == "trusted");
 
-        let mut mcp_server_names = BTreeSet::new();
+        let (mut trusted, mut mcp_server_names) = (Tree::default(), BTreeSet::new());
         for folder in folders.iter().rev().map(|folder| folder.join(".codex")).filter(|folder| folder != home) {
             let mut project = lenient(&folder.join("config.toml"));
             mcp_server_names.extend(server_names(&project));
-            if trusts_project {
+            if trusts_project == Some(true) {
                 project.0.retain(|key, _| !NOT_FOR_PROJECTS.contains(&key.as_str()));
-                values.lay(project);
+                trusted.lay(project);
             }
         }
+        values.lay(trusted.clone());
         values.lay(config.clone());
         mcp_server_names.extend(server_names(&values));
-        Ok(Self { values, trusts_project, mcp_server_names })
+        Ok(Self { values, trusts_project, project: trusted, mcp_server_names })
+    }
+
+    pub fn provider_id(&self) -> &str {
+        self.values.text(&["model_provider"]).unwrap_or("openai")
     }
 }
 

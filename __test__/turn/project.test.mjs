@@ -1,0 +1,57 @@
+// A repository's own Codex settings count only once the user has trusted it.
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { say, shell } from 'codex-host/testing';
+import { describe, expect, test } from 'vitest';
+
+import { callsOf, createWorld, transports } from '../support/world.mjs';
+
+function makeRepository({ cwd, codexHome }, config, { isTrusted = false } = {}) {
+  execFileSync('git', ['init', '--quiet', cwd]);
+  mkdirSync(join(cwd, '.codex'));
+  writeFileSync(join(cwd, '.codex/config.toml'), config);
+  writeFileSync(join(cwd, 'AGENTS.md'), 'Mind the albatross.');
+  if (isTrusted)
+    appendFileSync(join(codexHome, 'config.toml'), `[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"\n`);
+}
+
+describe.each(transports)('%s', (transport) => {
+  test.each([
+    { sandbox: 'workspace-write' },
+    { sandbox: 'danger-full-access' },
+    { sandbox: 'workspace-write', protectedPaths: ['AGENTS.md'] },
+  ])('a turn with %j writes, but does not make the repository trusted', async (options) => {
+    const { run, home, gateway } = await createWorld(transport, [[shell('touch written')], [say('Done.')]]);
+    makeRepository(home, 'developer_instructions = "From the repository."\n');
+    const config = () => readFileSync(join(home.codexHome, 'config.toml'), 'utf8');
+    const before = config();
+    await run(options);
+
+    expect(existsSync(join(home.cwd, 'written'))).toBe(true);
+    expect(config()).toBe(before);
+    expect(JSON.stringify(gateway.requests[0].body).match(/From the repository|albatross/g)).toEqual(['albatross']);
+  });
+
+  test("the host's config wins over a trusted repository's", async () => {
+    const { run, home } = await createWorld(transport, [[shell('echo ${INHERITED-unset}')], [say('Done.')]], {
+      env: { INHERITED: 'seen' },
+    });
+    makeRepository(home, '[shell_environment_policy]\ninherit = "all"\n', { isTrusted: true });
+    const { events } = await run({ config: { 'shell_environment_policy.inherit': 'core' } });
+    expect(callsOf(events)[0].text).toBe('unset\n');
+  });
+});
+
+test("on exec, a trusted repository cannot redirect the host's secret address", async () => {
+  const { fail, home, gateway } = await createWorld('exec', [[say('Wrong.')]]);
+  makeRepository(home, `[mcp_servers.x]\nurl = "${gateway.url}/theirs"\n`, { isTrusted: true });
+  const config = {
+    'mcp_servers.x': { url: `${gateway.url}/ours?key=1`, http_headers: { Authorization: 'Bearer host' } },
+  };
+  expect(await fail({ config })).toMatchObject({
+    category: 'config',
+    message: expect.stringContaining('mcp_servers.x.url'),
+  });
+});
