@@ -1,7 +1,7 @@
 // `npm run bench [suite…]`: runs each suite in its own process and prints one Markdown table.
 //
 // A suite's default export is an async generator of rows. Lower figures are better:
-//   { work, unit, ours, peer?: { name, value }, floor?, target?: { ratio?, overFloor? } }
+//   { work, unit, ours, peer?: { name, value }, floor?, target?: { ratio?, overFloor?, under? } }
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
@@ -15,6 +15,7 @@ function verdict({ ours, peer, floor, target = {} }) {
   const goals = [];
   if (target.ratio) goals.push([`${target.ratio}x`, peer.value / ours >= target.ratio]);
   if (target.overFloor) goals.push([`floor + ${target.overFloor * 100}%`, ours <= floor * (1 + target.overFloor)]);
+  if (target.under) goals.push([`under ${target.under}`, ours < target.under]);
   return goals.map(([goal, met]) => `${goal}: ${met ? 'met' : 'MISSED'}`).join(', ');
 }
 
@@ -33,7 +34,10 @@ if (process.send) {
   const all = readdirSync(suites).map((file) => basename(file, '.mjs'));
   console.log('| Work | codex-host | Peer | Its figure | Ratio | Floor | Target |\n|---|--:|---|--:|--:|--:|---|');
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : all) {
-    const [code] = await once(fork(new URL(import.meta.url), [name], { execArgv: ['--expose-gc'] }), 'exit');
+    const [code] = await once(
+      fork(new URL(import.meta.url), [name], { execArgv: ['--expose-gc', '--max-old-space-size=4096'] }),
+      'exit',
+    );
     if (code !== 0) process.exitCode = 1;
   }
 }

@@ -1,0 +1,27 @@
+// The scripted gateway, in a process of its own so that its work is not counted as the host's.
+// The prompt "deltas N" gets N deltas at once, "paced N" gets them 2 ms apart, and "whole N" gets their text alone.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { say, sendEvent, startGateway, streamReply } from 'codex-host/testing';
+
+const DELTA = 'sixteen letters ';
+
+const gateway = await startGateway(async (body, _, response) => {
+  gateway.requests.length = 0;
+  const [kind, count = 1] =
+    body.input
+      .at(-1)
+      .content[0].text.match(/^(deltas|paced|whole) (\d+)/)
+      ?.slice(1) ?? [];
+  const message = say(DELTA.repeat(count));
+  if (kind !== 'paced' && kind !== 'whole') return [message];
+  sendEvent(response, 'response.output_item.added', { item: { ...message, content: [] } });
+  for (let sent = 0; kind === 'paced' && sent < count; sent++) {
+    sendEvent(response, 'response.output_text.delta', { delta: DELTA });
+    await sleep(2);
+  }
+  sendEvent(response, 'response.output_item.done', { item: message });
+  streamReply(response, []);
+});
+process.send(gateway.url);
+process.on('disconnect', () => gateway.close());
