@@ -51,7 +51,7 @@ async function playAll(plans) {
   const played = plans.map(async (plan) => {
     inFlight.add(plan);
     const ending = await play(plan, rig).catch((error) => {
-      report.problems.push(`${error.message}\n    in ${JSON.stringify(plan)}`);
+      report.problems.push(`${error.message.slice(0, 500)}\n    in ${JSON.stringify(plan)}`);
       return 'WRONG';
     });
     inFlight.delete(plan);

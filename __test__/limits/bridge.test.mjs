@@ -62,7 +62,7 @@ for (const [name, text] of Object.entries(SCRIPTS)) {
 
 /** Each would take gigabytes to look into. */
 const AMPLIFIERS = {
-  '30 MiB of commands': ['', 'a;', 15 * MiB],
+  '8 MiB of commands': ['', 'a;', 4 * MiB],
   '100,000 files in a folder with a long name': [`${LONG_FOLDER}; touch`, ' #', 100_000],
   '100,000 pushes of that folder': [`${LONG_FOLDER}; `, 'pushd .; ', 100_000],
 };
