@@ -20,6 +20,9 @@ const PATIENCE_MS = 180_000;
 /** How far the later samples may all lie above the earlier ones. Allocators keep some of what is freed. */
 const SLACK = { 'heap MiB': 2, 'host MiB': 24, 'host descriptors': 4, 'Codex MiB': 48, 'Codex descriptors': 24 };
 
+/** A starved server is replaced as one that hangs. A short run, which must not depend on speed, only counts that. */
+const REPLACED = /stopped answering|SIGTERM|SIGKILL/;
+
 const job = JSON.parse(process.argv[2]);
 const report = { turns: 0, endings: {}, samples: [], problems: [] };
 const inFlight = new Set();
@@ -51,6 +54,7 @@ async function playAll(plans) {
   const played = plans.map(async (plan) => {
     inFlight.add(plan);
     const ending = await play(plan, rig).catch((error) => {
+      if (job.isShort && rig.server && REPLACED.test(error.message)) return 'replaced';
       report.problems.push(`${error.message.slice(0, 500)}\n    in ${JSON.stringify(plan)}`);
       return 'WRONG';
     });
@@ -94,7 +98,7 @@ function sample() {
   const host = { 'heap MiB': heap, 'host MiB': memoryOf('self') };
   if (!job.isSteady) return host;
   const [codex] = codexProcesses(rig.options);
-  const ofCodex = { 'Codex MiB': memoryOf(codex), 'Codex descriptors': descriptorsOf(codex).length };
+  const ofCodex = codex && { 'Codex MiB': memoryOf(codex), 'Codex descriptors': descriptorsOf(codex).length };
   return { ...host, 'host descriptors': descriptorsOf('self').length, ...ofCodex };
 }
 

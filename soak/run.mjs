@@ -31,7 +31,8 @@ const canMount = spawnSync('unshare', ['--mount', 'true']).status === 0;
 /** Each run has a host process to itself, so that all that it holds is the run's. */
 async function inHost(run, gateway) {
   const { remove, root, options } = await createQuietHome(gateway);
-  const job = { ...run, turns: values.short ? run.short : run.full, seed: values.seed, root, options, canMount };
+  const { short: isShort, seed } = values;
+  const job = { ...run, turns: isShort ? run.short : run.full, isShort, seed, root, options, canMount };
   const node = [process.execPath, '--expose-gc', fileURLToPath(new URL('host.mjs', import.meta.url))];
   const [program, ...args] = [...(canMount ? ['unshare', '--mount'] : []), ...node, JSON.stringify(job)];
   const host = spawn(program, args, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
