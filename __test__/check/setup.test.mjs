@@ -195,3 +195,10 @@ test.runIf(process.platform === 'linux')('a sandbox that cannot start fails, unl
   expect(sandbox.message).toContain('No permissions to create new namespace');
   expect((await check({ env, sandbox: 'danger-full-access' })).failed).toEqual([]);
 });
+
+test("a mode in the options is not reported as the user's full access", async () => {
+  const editConfig = (config) => `default_permissions = ":danger-full-access"\n${config}`;
+  const { check } = await createSetting({ editConfig });
+  expect((await check()).sandbox.message).toContain('full access');
+  expect((await check({ config: { sandbox_mode: 'read-only' } })).sandbox.message).toBe('The sandbox starts.');
+});

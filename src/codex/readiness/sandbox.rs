@@ -39,7 +39,7 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
         true => format!("Codex accepts {}.", path.display()),
         false => format!("There is no {}, so Codex's defaults apply.", path.display()),
     });
-    let sandbox = if is_off(setup) {
+    let sandbox = if setup.has_full_access {
         Id::Sandbox.pass("Commands run with full access, so no sandbox is needed.")
     } else if answer.succeeded() {
         Id::Sandbox.pass("The sandbox starts.")
@@ -47,14 +47,6 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
         Id::Sandbox.fail(format!("The sandbox cannot start, so no command will run: {}", answer.complaint()), CURE)
     };
     vec![config, sandbox]
-}
-
-fn is_off(setup: &Setup) -> bool {
-    match (setup.settings.sandbox, setup.values.text(&["default_permissions"])) {
-        (Some(mode), _) => mode == Sandbox::DangerFullAccess,
-        (None, Some(profile)) => profile == ":danger-full-access",
-        (None, None) => setup.values.text(&["sandbox_mode"]) == Some("danger-full-access"),
-    }
 }
 
 async fn run_empty_command(install: &Install, settings: &Settings, mode: Option<Sandbox>) -> Result<Answer, Failure> {

@@ -21,6 +21,7 @@ pub struct Setup {
     pub values: Tree,
     /// False when `settings` lacks the provider, because that is at fault.
     pub has_provider: bool,
+    pub has_full_access: bool,
 }
 
 impl Setup {
@@ -29,17 +30,19 @@ impl Setup {
         let cwd = std::path::absolute(options.cwd.as_deref().unwrap_or(Path::new("."))).unwrap_or_default();
         // A turn would make the missing folders, and a check changes nothing.
         options.protected_paths.retain(|path| cwd.join(path).parent().is_some_and(Path::is_dir));
-        let user = Tree::of_options(&options.config, &options.config_overrides)
-            .and_then(|config| UserConfig::read(&install.home, &cwd, &config))
-            .map_err(|failure| checks.push(Id::Config.fail_as(&failure, FIX_CONFIG)))
-            .ok()?;
+        // Each parses config.toml, and Codex's slowest call waits for both.
+        let (user, settings) = std::thread::scope(|scope| {
+            let settings = scope.spawn(|| Settings::new(install, &options, Wire::Exec));
+            let user = Tree::of_options(&options.config, &options.config_overrides)
+                .and_then(|config| UserConfig::read(&install.home, &cwd, &config));
+            (user, settings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let user = user.map_err(|failure| checks.push(Id::Config.fail_as(&failure, FIX_CONFIG))).ok()?;
 
         let selection = parse_providers(options.providers.as_ref(), &install.env)
             .and_then(|providers| Gateway::select(providers.as_ref(), &user, &install.env, |_| false));
         let settings = match &selection {
-            Ok(_) => Settings::new(install, &options, Wire::Exec)
-                .map_err(|failure| checks.push(Id::Config.fail_as(&failure, FIX_CONFIG)))
-                .ok()?,
+            Ok(_) => settings.map_err(|failure| checks.push(Id::Config.fail_as(&failure, FIX_CONFIG))).ok()?,
             Err(failure) => {
                 let id = if failure.category == ErrorCategory::Auth { Id::Key } else { Id::Providers };
                 checks.push(id.fail_as(failure, FIX_PROVIDER));
@@ -50,7 +53,8 @@ impl Setup {
                 settings
             }
         };
-        let mut setup = Self { settings, values: user.values, has_provider: selection.is_ok() };
+        let has_full_access = settings.has_full_access(&user);
+        let mut setup = Self { settings, values: user.values, has_provider: selection.is_ok(), has_full_access };
         setup.values.set(&["model"], options.model);
         if setup.has_provider {
             checks.push(setup.check_provider());

@@ -49,7 +49,7 @@ impl Rules {
                 ":root" => vec!["/"],
                 ":slash_tmp" => vec!["/tmp"],
                 ":tmpdir" => Vec::from_iter(settings.env.filled("TMPDIR")),
-                ":workspace_roots" => roots.clone(),
+                ":workspace_roots" | ":project_roots" => roots.clone(),
                 special if special.starts_with(':') => continue,
                 path => vec![path],
             };

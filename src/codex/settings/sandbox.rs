@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::Settings;
 use super::access::{Access, Rules, WORKSPACE};
+use super::tree::Tree;
 use super::user::UserConfig;
 use crate::codex::options::{Sandbox, ThreadOptions};
 use crate::event::Failure;
@@ -15,10 +16,10 @@ const PROFILE: &str = "codex-host";
 const MOST_LINKS: usize = 40;
 const WORKSPACE_WRITE: &str = "sandbox_workspace_write";
 
-/// What the thread would run under without our paths.
-enum Base<'a> {
+/// What Codex would run the thread under.
+enum Base {
     Mode(Sandbox),
-    Profile(&'a str),
+    Profile(String),
 }
 
 impl Settings {
@@ -28,7 +29,7 @@ impl Settings {
             return Ok(());
         }
         let users_roots = user.values.list(&[WORKSPACE_WRITE, "writable_roots"]).iter().filter_map(Value::as_str);
-        let base = base(options, user);
+        let base = self.base(user);
         let users_roots = users_roots.filter(|_| matches!(base, Base::Mode(_))).map(|root| self.expand_home(root));
         let roots: Vec<_> =
             users_roots.chain(options.writable_roots.clone()).map(|root| self.real_path(&root)).collect();
@@ -41,7 +42,7 @@ impl Settings {
                 ));
             }
             Base::Mode(Sandbox::WorkspaceWrite) if !protected.is_empty() => WORKSPACE,
-            Base::Profile(name) => name,
+            Base::Profile(ref name) => name,
             Base::Mode(mode) => {
                 self.config
                     .set(&[WORKSPACE_WRITE, "writable_roots"], Vec::from_iter(roots.iter().map(|root| key(root))));
@@ -74,15 +75,10 @@ impl Settings {
 
     /// A server that starts a thread which may write marks its project as trusted in config.toml, and then runs
     /// that project's MCP servers. So the thread starts read-only, and its first turn brings these parameters.
-    pub(super) fn sandbox_for_first_turn(
-        &self,
-        options: &ThreadOptions,
-        user: &UserConfig,
-    ) -> Option<(&'static str, Value)> {
+    pub(super) fn sandbox_for_first_turn(&self, _: &ThreadOptions, user: &UserConfig) -> Option<(&'static str, Value)> {
         let setting = |name| self.config.get(&[WORKSPACE_WRITE, name]).or(user.values.get(&[WORKSPACE_WRITE, name]));
         let is_on = |name| setting(name) == Some(&Value::Bool(true));
-        let has_our_profile = self.config.text(&["default_permissions"]) == Some(PROFILE);
-        let policy = match if has_our_profile { Base::Profile(PROFILE) } else { base(options, user) } {
+        let policy = match self.base(user) {
             _ if user.trusts_project.is_some() => return None,
             Base::Mode(Sandbox::ReadOnly) => return None,
             Base::Profile(name) => return Some(("permissions", name.into())),
@@ -102,9 +98,31 @@ impl Settings {
         Some(("sandboxPolicy", policy))
     }
 
+    pub fn has_full_access(&self, user: &UserConfig) -> bool {
+        matches!(self.base(user), Base::Mode(Sandbox::DangerFullAccess))
+    }
+
+    /// The highest layer that names a mode or a profile decides. Within a layer, the profile wins.
+    fn base(&self, user: &UserConfig) -> Base {
+        let named_by = |layer: &Tree| match layer.text(&["default_permissions"]) {
+            Some(":danger-full-access") => Some(Base::Mode(Sandbox::DangerFullAccess)),
+            Some(":read-only") => Some(Base::Mode(Sandbox::ReadOnly)),
+            Some(profile) => Some(Base::Profile(profile.to_owned())),
+            None => Sandbox::deserialize(layer.get(&["sandbox_mode"])?).ok().map(Base::Mode),
+        };
+        let named = || [&self.config, &user.project, &user.values].into_iter().find_map(named_by);
+        let default = if user.trusts_project == Some(true) { Sandbox::WorkspaceWrite } else { Sandbox::ReadOnly };
+        self.sandbox.map(Base::Mode).or_else(named).unwrap_or(Base::Mode(default))
+    }
+
+    /// What `~` means.
+    pub fn user_home(&self) -> Option<&Path> {
+        ["HOME", "USERPROFILE"].into_iter().find_map(|name| self.env.filled(name)).map(Path::new)
+    }
+
     pub(super) fn expand_home(&self, path: &str) -> PathBuf {
-        let expanded = path.strip_prefix("~/").or((path == "~").then_some("")).zip(self.env.filled("HOME"));
-        expanded.map_or_else(|| path.into(), |(rest, home)| Path::new(home).join(rest))
+        let expanded = path.strip_prefix("~/").or((path == "~").then_some("")).zip(self.user_home());
+        expanded.map_or_else(|| path.into(), |(rest, home)| home.join(rest))
     }
 
     /// Where a write to `path` lands, also through a link to something that does not exist yet.
@@ -130,18 +148,6 @@ impl Settings {
             }
         }
         real
-    }
-}
-
-fn base<'a>(options: &ThreadOptions, user: &'a UserConfig) -> Base<'a> {
-    let users_mode = user.values.get(&["sandbox_mode"]).and_then(|mode| Sandbox::deserialize(mode).ok());
-    match (options.sandbox, user.values.text(&["default_permissions"]), users_mode) {
-        (Some(mode), ..) | (_, None, Some(mode)) => Base::Mode(mode),
-        (_, Some(":danger-full-access"), _) => Base::Mode(Sandbox::DangerFullAccess),
-        (_, Some(":read-only"), _) => Base::Mode(Sandbox::ReadOnly),
-        (_, Some(profile), _) => Base::Profile(profile),
-        _ if user.trusts_project == Some(true) => Base::Mode(Sandbox::WorkspaceWrite),
-        _ => Base::Mode(Sandbox::ReadOnly),
     }
 }
 
