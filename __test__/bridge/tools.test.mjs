@@ -43,6 +43,14 @@ describe.each(setups)('$transport, $style', ({ transport, model, tools: use }) =
     for (const words of ['arguments/a', 'disk full', 'malformed']) expect(toldToModel(world.gateway)).toContain(words);
   });
 
+  test('text beside structured content reaches the model too', async () => {
+    const world = await createWorld(transport, [use(['host_tools', 'plan']), done]);
+    const [content, structuredContent] = [[{ type: 'text', text: 'Review it next.' }], { rows: 31337 }];
+    const { events } = await world.run({ model, tools: [tool('plan', () => ({ content, structuredContent }))] });
+    expect(toldToModel(world.gateway)).toMatch(/Review it next.*31337/);
+    expect(callsOf(events)).toMatchObject([{ result: { content, details: structuredContent } }]);
+  });
+
   test('an abort fires the signal of a running call', async () => {
     const world = await createWorld(transport, [use(['host_tools', 'wait']), done]);
     const [{ wait, calls }, controller] = [waitingTool(), new AbortController()];

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 pub use bridge::Bridge;
-pub use result::parse_result;
+pub use result::{for_codex, parse_result};
 pub use toolset::{ToolSpec, Toolset};
 
 use crate::event::ToolResult;

@@ -18,6 +18,20 @@ pub fn parse_result(json: &str) -> ToolResult {
     result.unwrap_or_else(|problem| malformed(&problem))
 }
 
+/// Codex shows a model the structured content instead of the content, so beside other content it goes as text.
+pub fn for_codex(mut result: ToolResult) -> ToolResult {
+    let Some(details) = result.details.take() else { return result };
+    let repeats_details = |block: &Value| {
+        block["text"].as_str().is_some_and(|text| serde_json::from_str::<Value>(text).is_ok_and(|json| json == details))
+    };
+    match result.content.iter().filter(|block| repeats_details(block)).count() {
+        all if all == result.content.len() => result.details = Some(details),
+        0 => result.content.extend(ToolResult::text(details.to_string()).content),
+        _ => {}
+    }
+    result
+}
+
 pub(super) fn to_wire(result: ToolResult) -> CallToolResult {
     let content = match result.content.into_iter().map(to_block).collect() {
         Ok(content) => content,

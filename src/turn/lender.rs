@@ -68,7 +68,7 @@ impl Lender {
     pub fn start(lending: Lending, settings: &mut Settings) -> Result<Self, Failure> {
         let Lending { tools, namespace, is_guarded, host } = lending;
         let server = settings.name_bridge(namespace.as_deref())?;
-        let (cwd, home) = (settings.cwd.clone(), settings.env.filled("HOME").map(PathBuf::from));
+        let (cwd, home) = (settings.cwd.clone(), settings.user_home().map(PathBuf::from));
         let toolset = Arc::new(Toolset::new(tools)?);
         let hook_names = toolset.names().map(|name| format!("mcp__{server}__{name}").replace('-', "_")).collect();
         let desk =
@@ -96,7 +96,7 @@ impl ToolHost for Desk {
         };
         let turn = turn.flatten();
         let (name, id) = (call.name.clone(), ToolCall::unique_id());
-        let mut is_shown = false;
+        let (is_from_codex, mut is_shown) = (call.meta.contains_key("callId"), false);
         let answer = async {
             match name.as_str() {
                 GUARD_TOOL if self.is_guarded => {
@@ -129,7 +129,7 @@ impl ToolHost for Desk {
         if let Some(turn) = turn.filter(|_| is_shown) {
             turn.feed.push([Event::ToolResult { tool_call_id: id, tool_name: name, result: result.clone() }]);
         }
-        result
+        if is_from_codex { mcp::for_codex(result) } else { result }
     }
 }
 
