@@ -1,7 +1,7 @@
 // The MCP bridge by itself.
 import { rethrow, toJson } from './json.js';
 import { native } from './native.js';
-import { checked } from './options.js';
+import { checked, codexFields } from './options.js';
 import { type HostCallback, lend } from './tools.js';
 import type { ToolBridge, ToolBridgeOptions } from './types.js';
 
@@ -14,7 +14,10 @@ export async function startToolBridge(options: ToolBridgeOptions): Promise<ToolB
   const { tools, guard, toolNamespace } = checked(options);
   const { described, callback } = lend(tools, guard);
   try {
-    const handle = await native<Addon>().startBridge(toJson({ ...described, toolNamespace }), callback);
+    const handle = await native<Addon>().startBridge(
+      toJson({ ...described, ...codexFields({}), toolNamespace }),
+      callback,
+    );
     const close = (): Promise<void> => handle.close();
     return { ...(JSON.parse(handle.describe()) as ToolBridge), close, [Symbol.asyncDispose]: close };
   } catch (error) {

@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { call, say, shell } from 'codex-host/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
-import { codexPath, createWorld, transports } from '../support/world.mjs';
+import { codexPath, createWorld, gatewayFor, transports } from '../support/world.mjs';
 import { add, openBridge } from './client.mjs';
 import { setups, toldToModel } from './model.mjs';
 
@@ -89,4 +89,21 @@ test("a host's own Codex gets the tools and the guard from a bridge's codexArgs 
   expect(toldToModel(gateway)).toMatch(/does not allow.*sum=3/);
   expect(readdirSync(home.cwd)).toEqual([]);
   expect(codexArgs.join()).not.toContain(token);
+});
+
+test("a bridge keeps its token from the host's proxy, and its guard knows the host's home", async () => {
+  const sum = call('add', { a: 1, b: 2 }, { namespace: 'mcp__host_tools' });
+  const { home, gateway } = await createWorld('exec', [[shell('touch ~/any.md')], [sum], done]);
+  const proxy = await gatewayFor([done]);
+  const env = { ...home.env, HTTP_PROXY: proxy.url, http_proxy: proxy.url, NO_PROXY: 'inner', no_proxy: undefined };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const guard = vi.fn(({ kind }) => ({ block: kind === 'command' }));
+  const { codexArgs, codexEnv } = await openBridge([add], guard);
+  expect(codexEnv).toEqual({ NO_PROXY: 'inner,127.0.0.1', CODEX_HOST_SECRET_0: expect.any(String) });
+  const args = ['exec', '--skip-git-repo-check', '-m', 'gpt-5.5', ...codexArgs, 'Go.'];
+  const codex = spawn(codexPath, args, { cwd: home.cwd, env: { ...process.env, ...codexEnv }, stdio: 'ignore' });
+  expect(await once(codex, 'exit')).toEqual([0, null]);
+  expect(toldToModel(gateway)).toContain('sum=3');
+  expect(guard.mock.calls[0][0].writes).toEqual([join(home.env.HOME, 'any.md')]);
 });

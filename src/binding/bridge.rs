@@ -1,6 +1,7 @@
 //! `startToolBridge`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use napi::bindgen_prelude::PromiseRaw;
@@ -11,8 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::context::lifetime;
 use super::host::{Callback, lending};
-use crate::codex::off_thread;
+use super::json::parse;
+use crate::codex::options::CodexOptions;
 use crate::codex::settings::{Settings, Wire};
+use crate::codex::{Install, off_thread};
 use crate::event::Failure;
 use crate::turn::Lender;
 
@@ -28,17 +31,23 @@ pub struct BridgeHandle {
 pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<PromiseRaw<'_, BridgeHandle>> {
     let closing = lifetime(env)?;
     let lending = lending(&options, Some(host))?.ok_or_else(|| Failure::config("A bridge needs tools."))?;
+    let given = parse::<CodexOptions>(&options)?.whole_env;
     env.spawn_future(async move {
         let mut settings = Settings::blank(Wire::Exec, std::env::current_dir().unwrap_or_default());
+        // The host finds and starts this Codex, so only its variables are known.
+        let mut codex = Install { program: PathBuf::new(), home: PathBuf::new(), env: given.clone() };
+        codex.bypass_proxy_for_loopback();
+        settings.env = codex.env;
         let (lender, settings) = off_thread(move || (Lender::start(lending, &mut settings), settings)).await?;
         let lender = Arc::new(lender?);
         let args: Vec<_> =
             settings.config.assignments().into_iter().flat_map(|setting| ["-c".into(), setting]).collect();
+        let added = settings.env.iter().filter(|(name, value)| given.get(name) != Some(value.as_str()));
         let description = json!({
             "url": lender.bridge.url(),
             "token": lender.bridge.token().expose(),
             "codexArgs": args,
-            "codexEnv": settings.env.iter().collect::<BTreeMap<_, _>>(),
+            "codexEnv": added.collect::<BTreeMap<_, _>>(),
         });
         let handle = BridgeHandle {
             description: description.to_string(),
