@@ -14,6 +14,9 @@ const CORE = [
   'bridge/user-sandbox',
 ];
 
+/** Tests that use a guard, expect a `phase` on exec, or count words in the newest Codex's prompt. */
+const NEWEST_ONLY = ['guard', 'HTTP_PROXY', 'exec with .* runs a command and patches', 'sees neither'];
+
 const source = readFileSync(join(root, 'src/codex/version.rs'), 'utf8');
 const declared = (name) => new RegExp(`const ${name}: .+\\[(.+)\\]`).exec(source)[1].replaceAll(', ', '.');
 
@@ -22,9 +25,11 @@ const version = /^(\d+\.\d+\.\d+|latest$)/.test(args[0]) ? args.shift() : declar
 const prefix = join(root, '.cache', 'codex', version);
 run(...npm('install', '--prefix', prefix, '--ignore-scripts', '--no-save', `@openai/codex@${version}`));
 
-// The pattern leaves out the tests that use a guard.
 const hasGuard = version.localeCompare(declared('OLDEST_WITH_GUARD'), 'en', { numeric: true }) >= 0;
-const core = [...CORE.map((suite) => `__test__/${suite}`), ...(hasGuard ? [] : ['-t', '^(?!.*(guard|HTTP_PROXY))'])];
+const core = [
+  ...CORE.map((suite) => `__test__/${suite}`),
+  ...(hasGuard ? [] : ['-t', `^(?!.*(${NEWEST_ONLY.join('|')}))`]),
+];
 run(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', '--project', 'core', ...(args[0] ? args : core)], {
   stdio: 'inherit',
   env: { ...process.env, CODEX_UNDER_TEST: join(prefix, 'node_modules/@openai/codex/bin/codex.js') },
