@@ -123,7 +123,7 @@ interface Usage {
 }
 /** `'cancel'` when the host ended the turn. */
 type StopReason = 'stop' | 'cancel';
-/** The gateway that a turn went to. Absent for Codex's built-in providers. */
+/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider. */
 interface ProviderUsed {
   id: string;
   /** Without credentials or query. */

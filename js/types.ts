@@ -128,7 +128,7 @@ export interface Usage {
 /** `'cancel'` when the host ended the turn. */
 export type StopReason = 'stop' | 'cancel';
 
-/** The gateway that a turn went to. Absent for Codex's built-in providers. */
+/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider. */
 export interface ProviderUsed {
   id: string;
   /** Without credentials or query. */

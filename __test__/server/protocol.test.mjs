@@ -109,7 +109,7 @@ test('an abort returns although Codex ignores it, and that Codex is replaced', a
   );
   expect(result.stopReason).toBe('cancel');
 
-  await expect.poll(() => processesOf(options)).toEqual([]);
+  await expect.poll(() => processesOf(options), { timeout: 90_000 }).toEqual([]);
   expect((await attempt()).result.stopReason).toBe('stop');
 });
 

@@ -238,6 +238,10 @@ describe.each(transports)('%s', (transport) => {
       expect(error).toMatchObject({ category: 'config', message: expect.stringMatching(cause) });
       expect(error.message).not.toContain('sk-secret');
     }
+    for (const override of ['model_provider=other', 'model_providers.gw.base_url=other']) {
+      const error = await fail({ providers: providersOf(gateway), configOverrides: [override] });
+      expect(error).toMatchObject({ category: 'config', message: expect.stringContaining('in one place') });
+    }
     expect(gateway.requests).toEqual([]);
   });
 });

@@ -34,6 +34,21 @@ describe.each(transports)('%s', (transport) => {
     expect(JSON.stringify(gateway.requests[0].body).match(/From the repository|albatross/g)).toEqual(['albatross']);
   });
 
+  test("a worktree has its repository's trust, and so its sandbox", async () => {
+    const editConfig = (config) => `sandbox_mode = "workspace-write"\n${config}`;
+    const { run, home } = await createWorld(transport, [[shell('touch written')], [say('Done.')]], { editConfig });
+    makeRepository(home, 'sandbox_mode = "read-only"\n', { isTrusted: true });
+    const cwd = join(home.root, 'worktree');
+    const git = (...args) =>
+      execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], { cwd: home.cwd });
+    git('add', '.');
+    git('commit', '--quiet', '--message', 'Start');
+    git('worktree', 'add', '--quiet', cwd);
+
+    expect((await run({ cwd })).text).toBe('Done.');
+    expect(existsSync(join(cwd, 'written'))).toBe(false);
+  });
+
   test("the host's config wins over a trusted repository's", async () => {
     const { run, home } = await createWorld(transport, [[shell('echo ${INHERITED-unset}')], [say('Done.')]], {
       env: { INHERITED: 'seen' },

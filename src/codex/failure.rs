@@ -39,6 +39,11 @@ const START_RULES: &[Rule] = &[
         "Start a new thread: this home does not have that one.",
     ),
     (r"active writer|is closing", Session, "Wait for the thread's other turn to end."),
+    (
+        r"saved permission profile `codex-host`",
+        Config,
+        "The thread ran with protectedPaths: pass them again, or set sandbox.",
+    ),
     (r"is no longer configured", Session, "Pass the providers option again, or start a new thread."),
     (
         r"config|permissions|instructions|mcp server|model.provider|unexpected argument|invalid value|output schema|CODEX_HOME",
@@ -83,13 +88,16 @@ pub fn of_request(message: &str) -> Failure {
 pub fn of_exit(exit: &Exit, had_started: bool) -> Failure {
     let stderr = readable(&exit.stderr);
     let refusal = stderr.match_indices("Error").chain(stderr.match_indices("error:")).map(|(at, _)| at);
-    let refusal = refusal.filter(|at| *at == 0 || stderr[..*at].ends_with('\n')).min().map(|at| &stderr[at..]);
-    let failure =
-        refusal.filter(|_| !had_started).and_then(|text| apply(START_RULES, &unwrapped(text))).unwrap_or_else(|| {
-            let status = exit.status.map_or_else(|| "status unknown".to_owned(), |status| status.to_string());
-            let cause = refusal.or_else(|| stderr.lines().next_back()).map(|cause| format!(": {cause}"));
-            Failure::new(Crash, format!("Codex exited before it finished ({status}){}", cause.unwrap_or_default()))
-        });
+    let refusal =
+        refusal.filter(|at| !had_started && (*at == 0 || stderr[..*at].ends_with('\n'))).min().map(|at| &stderr[at..]);
+    let failure = refusal.and_then(|text| apply(START_RULES, &unwrapped(text))).unwrap_or_else(|| {
+        let status = exit.status.map_or_else(|| "status unknown".to_owned(), |status| status.to_string());
+        // What a process last logged says nothing of the signal that killed it.
+        let last_words =
+            stderr.lines().next_back().filter(|_| exit.status.is_some_and(|status| status.code().is_some()));
+        let cause = refusal.or(last_words).map(|cause| format!(": {cause}")).unwrap_or_default();
+        Failure::new(Crash, format!("Codex exited before it finished ({status}){cause}"))
+    });
     with_exit(failure, exit)
 }
 

@@ -61,6 +61,6 @@ pub async fn wait_until_released(thread_id: Option<&str>) {
     let released = thread_id.and_then(|id| RELEASING.lock().get(id).cloned());
     if let Some(released) = released {
         // If it is never released, Codex refuses the resume and says why.
-        let _ = tokio::time::timeout(Duration::from_secs(15), released.cancelled()).await;
+        let _ = tokio::time::timeout(Duration::from_secs(40), released.cancelled()).await;
     }
 }

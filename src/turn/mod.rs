@@ -29,6 +29,7 @@ pub use warm::{WarmServer, WarmThread};
 
 use crate::codex::options::Prompt;
 use crate::codex::settings::Settings;
+use crate::codex::settings::gateway::Gateway;
 use crate::codex::{Run, Tally};
 use crate::event::{Event, Failure, StopReason, Usage};
 
@@ -153,10 +154,11 @@ impl Turn {
     fn adopt(&self, settings: &Settings) {
         self.feed.redact_with(settings.redactor.clone());
         self.feed.push(settings.warnings.iter().map(Event::warning));
-        if let Some(gateway) = &settings.gateway {
-            let mut base_url = gateway.address();
+        if settings.provider_id != "openai" {
+            let id = settings.gateway.as_ref().map_or(&settings.provider_id, |gateway| &gateway.id).clone();
+            let mut base_url = settings.gateway.as_ref().and_then(Gateway::address);
             base_url.iter_mut().for_each(|address| settings.redactor.text(address));
-            self.provider.get_or_init(|| ProviderUsed { id: gateway.id.clone(), base_url });
+            self.provider.get_or_init(|| ProviderUsed { id, base_url });
         }
     }
 

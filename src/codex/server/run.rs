@@ -17,7 +17,7 @@ use crate::event::{Failure, ToolCall};
 use crate::process::Mark;
 
 /// A Codex that takes longer to stop a turn is taken to hang.
-const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 const INTERRUPT_AGAIN: Duration = Duration::from_millis(100);
 
 /// Dropping it ends the turn in the background.

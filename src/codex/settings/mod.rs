@@ -174,6 +174,7 @@ impl Settings {
 
     fn set_gateway(&mut self, options: &ThreadOptions, user: &UserConfig, install: &Install) -> Result<(), Failure> {
         let providers = gateway::parse_providers(options.providers.as_ref(), &self.env)?;
+        providers.iter().try_for_each(|providers| self.check_config_agrees(providers))?;
         // The variable may hold keys even when the option has taken its place.
         let unused = options.providers.as_ref().and_then(|_| gateway::parse_providers(None, &self.env).ok().flatten());
         for given in [&providers, &unused] {
@@ -199,6 +200,19 @@ impl Settings {
         self.provider_id = if is_used { PROVIDER_ID } else { user.provider_id() }.to_owned();
         self.warnings.extend(providers.iter().flat_map(|providers| provider_warnings(providers, is_used)));
         Ok(())
+    }
+
+    /// Either could be what the host meant, and a guess would send the prompt to the wrong gateway.
+    fn check_config_agrees(&self, providers: &Providers) -> Result<(), Failure> {
+        let Some(selected) = providers.selected().map(|provider| provider.id.as_str()) else { return Ok(()) };
+        let conflict = match self.config.text(&["model_provider"]) {
+            Some(other) if other != selected => format!("model_provider to {other:?}"),
+            _ if self.private.get(&["model_providers", selected]).is_some() => format!("model_providers.{selected}"),
+            _ => return Ok(()),
+        };
+        Err(Failure::config(format!(
+            "The providers select {selected:?}, but config sets {conflict}. Say it in one place."
+        )))
     }
 
     fn carry(&mut self, gateway: &Gateway, user: &UserConfig) -> Result<(), Failure> {

@@ -1,7 +1,7 @@
 //! What the user's own config files say, as far as our settings must fit around it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::tree::Tree;
 use crate::config::read_values;
@@ -30,15 +30,17 @@ impl UserConfig {
         // Codex reports the faults of the other files, where it reads them at all.
         let lenient = |path: &Path| Tree(read_values(path).ok().flatten().unwrap_or_default());
         let mut values = if cfg!(unix) { lenient(Path::new("/etc/codex/config.toml")) } else { Tree::default() };
-        values.lay(Tree(own.unwrap_or_default()));
+        lay(&mut values, Tree(own.unwrap_or_default()));
 
         let depth = cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let folders: Vec<_> = cwd.ancestors().take(depth + 1).collect();
-        let trust = |folder: &&Path| {
+        let trust = |folder: PathBuf| {
             let path = ["projects", folder.to_str()?, "trust_level"];
             config.text(&path).or(values.text(&path))
         };
-        let trusts_project = [cwd, folders[depth]].iter().find_map(trust).map(|level| level == "trusted");
+        let owners = [cwd.to_owned(), folders[depth].to_owned()].into_iter().chain(main_repository(folders[depth]));
+        let mut spellings = owners.flat_map(|folder| dunce::canonicalize(&folder).into_iter().chain([folder]));
+        let trusts_project = spellings.find_map(trust).map(|level| level == "trusted");
 
         let (mut trusted, mut mcp_server_names) = (Tree::default(), BTreeSet::new());
         for folder in folders.iter().rev().map(|folder| folder.join(".codex")).filter(|folder| folder != home) {
@@ -46,11 +48,11 @@ impl UserConfig {
             mcp_server_names.extend(server_names(&project));
             if trusts_project == Some(true) {
                 project.0.retain(|key, _| !NOT_FOR_PROJECTS.contains(&key.as_str()));
-                trusted.lay(project);
+                lay(&mut trusted, project);
             }
         }
-        values.lay(trusted.clone());
-        values.lay(config.clone());
+        lay(&mut values, trusted.clone());
+        lay(&mut values, config.clone());
         mcp_server_names.extend(server_names(&values));
         Ok(Self { values, trusts_project, project: trusted, mcp_server_names })
     }
@@ -58,6 +60,22 @@ impl UserConfig {
     pub fn provider_id(&self) -> &str {
         self.values.text(&["model_provider"]).unwrap_or("openai")
     }
+}
+
+/// A layer's sandbox mode takes the place of a lower layer's permission profile.
+fn lay(lower: &mut Tree, upper: Tree) {
+    if upper.get(&["sandbox_mode"]).is_some() {
+        lower.0.shift_remove("default_permissions");
+    }
+    lower.lay(upper);
+}
+
+/// A linked worktree has the trust of its repository.
+fn main_repository(worktree: &Path) -> Option<PathBuf> {
+    let pointer = Some(worktree.join(".git")).filter(|path| path.is_file())?;
+    let git_dir = worktree.join(std::fs::read_to_string(pointer).ok()?.strip_prefix("gitdir:")?.trim());
+    let worktrees = git_dir.parent().filter(|folder| folder.ends_with("worktrees"))?;
+    Some(worktrees.parent()?.parent()?.to_owned())
 }
 
 fn server_names(config: &Tree) -> impl Iterator<Item = String> {
