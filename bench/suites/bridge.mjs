@@ -10,7 +10,6 @@ import { openSession } from '../bridge/client.mjs';
 import { interleave } from '../measure.mjs';
 
 const PEERS = { session: 'MCP SDK, one session', stateless: 'MCP SDK, stateless' };
-const COMMANDS = 30;
 
 async function boot(contender, toolCount) {
   const child = fork(new URL('../bridge/server.mjs', import.meta.url), [contender, toolCount], { execArgv: [] });
@@ -80,25 +79,28 @@ async function timeFirstCall(name, toolCount) {
   return { wall };
 }
 
-async function guardRow() {
+async function guardRow(name, commands, rounds) {
   let replies;
   const gateway = await startGateway(() => [replies.shift()]);
   const home = await createQuietHome(gateway);
   const turn = (guard) => {
-    replies = [...Array.from({ length: COMMANDS }, (_, index) => shell(`echo ${index} > out.txt`)), say('done')];
+    replies = [...commands.map((command) => shell(command)), say('done')];
     gateway.requests.length = 0;
     return runCodexTurn({ ...home.options, model: 'gpt-5.5', sandbox: 'workspace-write', prompt: 'go', guard });
   };
-  const figures = await interleave({
-    plain: async () => void (await turn()),
-    async guarded() {
-      let writes = 0;
-      await turn((action) => void (writes += action.writes.length));
-      assert.equal(writes, COMMANDS);
+  const figures = await interleave(
+    {
+      plain: async () => void (await turn()),
+      async guarded() {
+        let writes = 0;
+        await turn((action) => void (writes += action.writes.length));
+        assert.equal(writes, commands.length);
+      },
     },
-  });
+    { rounds, warmups: 1 },
+  );
   await Promise.all([gateway.close(), home.remove()]);
-  const work = `A guarded turn of ${COMMANDS} commands, over the same turn unguarded`;
+  const work = `A guarded turn of ${name}, over the same turn unguarded`;
   return { work, unit: 'ms', ours: figures.guarded.wall, floor: figures.plain.wall, target: { overFloor: 0.05 } };
 }
 
@@ -115,5 +117,9 @@ export default async function* () {
     const figures = await interleave(Object.fromEntries(contenders), { rounds: 9, warmups: 1 });
     yield row(`Bridge, ${tools}: import to first call`, 'ms', figures, 'wall', 'session', 10);
   }
-  yield await guardRow();
+  yield await guardRow('30 commands', Array(30).fill('echo done > out.txt'), 9);
+  for (const size of [10, 100]) {
+    const script = `${'true word; '.repeat(size * 90)}echo done > out.txt`;
+    yield await guardRow(`one ${size} kB command`, [script], 11);
+  }
 }

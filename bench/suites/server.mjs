@@ -1,5 +1,6 @@
 // The warm server beside both peers, with a bare JSON-RPC client as the floor.
 import assert from 'node:assert/strict';
+import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -15,6 +16,9 @@ import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn, wholeEnv } 
 const AI_SDK = 'ai-sdk-provider';
 const prompt = 'Go.';
 
+// The provider adds a listener for each running turn.
+EventEmitter.defaultMaxListeners = 100;
+
 const times = async (count, work) => void (await Promise.all(Array.from({ length: count }, work)));
 
 /** Lets each contender's background work, such as closing a thread, end before the next is timed. */
@@ -25,6 +29,7 @@ function race(contenders, rounds = 40) {
   };
   return interleave(Object.fromEntries(Object.entries(contenders).map(([name, work]) => [name, settled(work)])), {
     rounds,
+    warmups: 1,
   });
 }
 
@@ -49,6 +54,7 @@ function aiSdkOn(home) {
     let answer = '';
     for await (const part of stream) if (part.type === 'text-delta') answer += part.delta;
     answered(answer);
+    return answer.length;
   }
   return { run, close: () => provider.close() };
 }
@@ -89,7 +95,7 @@ async function* againstTheSdk({ ours, bare, turn, homes }) {
 
   for (const [count, rounds] of [
     [1, 40],
-    [16, 7],
+    [16, 5],
     [64, 3],
   ]) {
     const contenders = {
@@ -154,7 +160,10 @@ async function* againstTheProvider({ ours, bare, turn, homes }) {
         deltas += type === 'text_delta';
       assert.equal(deltas, count);
     };
-    const figures = await race({ ours: streamed, peer: () => peer.run('stateless', text) }, 11);
+    const figures = await race(
+      { ours: streamed, peer: async () => assert.equal(await peer.run('stateless', text), count * 16) },
+      11,
+    );
     yield rowOf(
       `Server: ${count.toLocaleString('en')} deltas, main-thread CPU`,
       figures,

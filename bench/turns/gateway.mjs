@@ -11,7 +11,7 @@ const gateway = await startGateway(async (body, _, response) => {
   const [kind, count = 1] =
     body.input
       .at(-1)
-      .content[0].text.match(/^(deltas|paced|whole) (\d+)/)
+      .content[0].text.match(/(deltas|paced|whole) (\d+)/)
       ?.slice(1) ?? [];
   const message = say(DELTA.repeat(count));
   if (kind !== 'paced' && kind !== 'whole') return [message];
