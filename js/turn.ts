@@ -95,28 +95,30 @@ export function streamTurn(input: TurnInput, start: () => TurnHandle): AsyncIter
   let position = 0;
   let isLeft = false;
 
-  async function pull(from: Turn): Promise<void> {
-    events = await from.pull();
+  async function pull(): Promise<void> {
+    turn ??= new Turn(input, start);
+    events = await turn.pull();
     position = 0;
     pulling = undefined;
-    if (from.hasEnded) from.close();
+    if (turn.hasEnded) turn.close();
+  }
+
+  // Not `async`, which costs more than all the rest for an event that is already here.
+  function next(): Promise<IteratorResult<TurnEvent>> {
+    const value = isLeft ? undefined : events[position];
+    if (value) {
+      position++;
+      return Promise.resolve({ done: false, value });
+    }
+    if (isLeft || (turn?.hasEnded && !pulling)) return Promise.resolve({ done: true, value: undefined });
+    return (pulling ??= pull()).then(next);
   }
 
   return {
     [Symbol.asyncIterator]() {
       return this;
     },
-    async next() {
-      for (;;) {
-        const value = events[position];
-        if (isLeft || (!value && turn?.hasEnded && !pulling)) return { done: true, value: undefined };
-        if (value) {
-          position++;
-          return { done: false, value };
-        }
-        await (pulling ??= pull((turn ??= new Turn(input, start))));
-      }
-    },
+    next,
     async return() {
       isLeft = true;
       turn?.close();
