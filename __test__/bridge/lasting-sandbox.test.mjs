@@ -60,7 +60,10 @@ describe.each(transports)('%s', (transport) => {
   test('a protected thread loses its protection only to a sandbox that is named', async () => {
     const world = await createWorld(transport, [done, touch('a'), done], withConfig(OWN));
     const { threadId } = await world.run({ protectedPaths: ['STATE.md'] });
-    expect(await world.fail({ threadId })).toMatchObject({ category: 'config' });
+    expect(await world.fail({ threadId })).toMatchObject({
+      category: 'config',
+      message: expect.stringContaining('protectedPaths'),
+    });
     await world.run({ threadId, sandbox: 'workspace-write' });
     expect(written(world)).toEqual(['STATE.md', 'a']);
   });
@@ -88,6 +91,17 @@ describe.each([
     await thread.runTurn({ prompt: 'Go on.' });
     await (await thread.fork()).runTurn({ prompt: 'Go on.' });
     expect(written(world)).toEqual([...more, 'a', 'b']);
+  });
+
+  test('the sandbox outlasts a first turn that fails', async () => {
+    const world = await createWorld('server', (_, index) => {
+      if (index === 0) throw new Error('refused');
+      return index === 1 ? touch('a') : done;
+    });
+    const thread = await open(world);
+    await expect(thread.runTurn({ prompt: 'Go.' })).rejects.toThrow('refused');
+    await thread.runTurn({ prompt: 'Go on.' });
+    expect(written(world)).toEqual([...more, 'a']);
   });
 
   test('a sub-agent has the sandbox of the first turn', async () => {

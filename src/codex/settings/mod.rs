@@ -90,7 +90,7 @@ impl Settings {
         for (name, server) in &options.mcp_servers {
             settings.add_server(name, server)?;
         }
-        settings.first_turn_sandbox = settings.sandbox_for_first_turn(options, &user);
+        settings.first_turn_sandbox = settings.sandbox_for_first_turn(&user);
         settings.check_private_file_wins(&user)?;
         Ok(settings)
     }

@@ -75,7 +75,7 @@ impl Settings {
 
     /// A server that starts a thread which may write marks its project as trusted in config.toml, and then runs
     /// that project's MCP servers. So the thread starts read-only, and its first turn brings these parameters.
-    pub(super) fn sandbox_for_first_turn(&self, _: &ThreadOptions, user: &UserConfig) -> Option<(&'static str, Value)> {
+    pub(super) fn sandbox_for_first_turn(&self, user: &UserConfig) -> Option<(&'static str, Value)> {
         let setting = |name| self.config.get(&[WORKSPACE_WRITE, name]).or(user.values.get(&[WORKSPACE_WRITE, name]));
         let is_on = |name| setting(name) == Some(&Value::Bool(true));
         let policy = match self.base(user) {
@@ -110,7 +110,7 @@ impl Settings {
             Some(profile) => Some(Base::Profile(profile.to_owned())),
             None => Sandbox::deserialize(layer.get(&["sandbox_mode"])?).ok().map(Base::Mode),
         };
-        let named = || [&self.config, &user.project, &user.values].into_iter().find_map(named_by);
+        let named = || [&self.config, &user.values].into_iter().find_map(named_by);
         let default = if user.trusts_project == Some(true) { Sandbox::WorkspaceWrite } else { Sandbox::ReadOnly };
         self.sandbox.map(Base::Mode).or_else(named).unwrap_or(Base::Mode(default))
     }
