@@ -1,5 +1,6 @@
 // Measuring: contenders take turns in one run, and medians are compared.
 import { existsSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const SCHEDSTAT = '/proc/thread-self/schedstat';
 const hasSchedstat = existsSync(SCHEDSTAT);
@@ -24,13 +25,17 @@ export async function timed(work) {
   return { wall: performance.now() - start, cpu: mainThreadMs() - cpu, ...figures };
 }
 
-/** Runs each contender `rounds` times, in rotating order, and gives `{ name: { wall, cpu, … } }` as medians. */
-export async function interleave(contenders, { rounds = 15, warmups = 2 } = {}) {
+/**
+ * Runs each contender `rounds` times, in rotating order, and gives `{ name: { wall, cpu, … } }` as medians.
+ * `pauseMs` lets one's background work, such as closing a thread, end before the next is timed.
+ */
+export async function interleave(contenders, { rounds = 15, warmups = 2, pauseMs = 0 } = {}) {
   const names = Object.keys(contenders);
   const samples = new Map(names.map((name) => [name, []]));
   for (let round = 0; round < warmups + rounds; round++) {
     for (let place = 0; place < names.length; place++) {
       const name = names[(round + place) % names.length];
+      if (pauseMs) await sleep(pauseMs);
       const sample = await timed(contenders[name]);
       if (round >= warmups) samples.get(name).push(sample);
     }

@@ -20,7 +20,7 @@ function race(home, { prompt = 'Go.', threadId, rounds = 15 } = {}) {
     peer: async () => answered((await openSdk(threadId).run(prompt)).finalResponse),
     floor: () => bareExec(home, prompt, threadId),
   };
-  return interleave(contenders, { rounds, warmups: 1 });
+  return interleave(contenders, { rounds, warmups: 1, pauseMs: 30 });
 }
 
 function rolloutOf(home, threadId) {

@@ -68,7 +68,7 @@ export default async function* () {
         peer: async () =>
           whole(await counting((await openSdk().runStreamed('Go.')).events, ({ item }) => item?.exit_code === 0)),
       },
-      { rounds: 9 },
+      { rounds: 9, pauseMs: 30 },
     );
     yield rowOf(`Replay ${work}: main-thread CPU, callback`, figures, SDK, { ratio: 2 }, { key: 'cpu' });
     yield rowOf(

@@ -21,17 +21,7 @@ EventEmitter.defaultMaxListeners = 100;
 
 const times = async (count, work) => void (await Promise.all(Array.from({ length: count }, work)));
 
-/** Lets each contender's background work, such as closing a thread, end before the next is timed. */
-function race(contenders, rounds = 40) {
-  const settled = (work) => async () => {
-    await sleep(60);
-    return timed(work);
-  };
-  return interleave(Object.fromEntries(Object.entries(contenders).map(([name, work]) => [name, settled(work)])), {
-    rounds,
-    warmups: 1,
-  });
-}
+const race = (contenders, rounds = 40) => interleave(contenders, { rounds, warmups: 1, pauseMs: 60 });
 
 /** The provider's own model, without the `ai` package's layer on top. */
 function aiSdkOn(home) {
@@ -128,7 +118,7 @@ async function* againstTheProvider({ ours, bare, turn, homes }) {
   ]) {
     const fresh = await race({
       ours: () => turn({ ephemeral }),
-      peer: () => peer.run(threadMode),
+      peer: async () => void (await peer.run(threadMode)),
       floor: () => bare.runTurn({ prompt, ephemeral }),
     });
     yield rowOf(`Server: a new ${kind} thread, like for like`, fresh, AI_SDK, { ratio: 1, overFloor: 0.05 });
@@ -141,7 +131,7 @@ async function* againstTheProvider({ ours, bare, turn, homes }) {
       return figures;
     };
     const opened = await race(
-      { ours: openedBefore(ours), peer: () => peer.run(threadMode), floor: openedBefore(bare) },
+      { ours: openedBefore(ours), peer: async () => void (await peer.run(threadMode)), floor: openedBefore(bare) },
       25,
     );
     yield rowOf(`Server: an opened ${kind} thread (peer: a new one)`, opened, AI_SDK, { ratio: 2, overFloor: 0.05 });
