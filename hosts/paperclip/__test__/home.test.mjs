@@ -131,6 +131,29 @@ test("a company's own login wins over the user's, an outdated copy does not, and
   rmSync(agents);
   write(agents, login('agent'));
   assert.equal(await linked(), agents);
+  write(agents, login('user', { refreshed: new Date(0) }));
+  assert.equal(await linked(), users);
+});
+
+test("a home that Paperclip keeps for a signed-in account is never given the user's login", async () => {
+  await using host = await startHost();
+  const account = join(host.companyFolder, 'codex-auth-cache/account');
+  write(join(host.home.codexHome, 'auth.json'), login('user'));
+
+  assert.equal((await host.run({ env: { CODEX_HOME: account } })).summary, 'Done.');
+
+  assert.ok(!readdirSync(account).includes('auth.json'));
+});
+
+test("an agent whose gateway was set in the company's home is refused, rather than sent elsewhere", async () => {
+  await using host = await startHost();
+  write(join(host.companyFolder, 'codex-home/config.toml'), 'model_provider = "corporate"\n');
+
+  const refused = await host.run();
+  const cured = await host.run({ env: gatewayEnv(host.gateway, 'key') });
+
+  assert.match(refused.errorMessage, /selects the provider "corporate".*Set PAPERCLIP_CODEX_PROVIDERS/);
+  assert.deepEqual([refused.request, cured.summary], [undefined, 'Done.']);
 });
 
 test("an agent's OpenAI key wins over the login, is billed as API use and is written to no file", async () => {

@@ -80,7 +80,11 @@ test("commands reach the network, but not against Paperclip's ruling", async () 
 test("commands get the run's variables and the agent's, but no secret of the server or the gateway", async () => {
   await using host = await startHost();
   await using gateway = await startGateway(running(() => 'env'));
-  process.env.PAPERCLIP_AGENT_JWT_SECRET = 'server-secret';
+  for (const name of ['PAPERCLIP_AGENT_JWT_SECRET', 'BETTER_AUTH_SECRET', 'DATABASE_URL', 'DEFAULT_PASS']) {
+    process.env[name] = 'server-secret';
+  }
+  const fallback = { base_url: host.gateway.baseUrl, env_key: 'DEFAULT_PASS' };
+  process.env.PAPERCLIP_CODEX_PROVIDERS = JSON.stringify({ providers: { fallback }, model_provider: 'fallback' });
   const env = { ...gatewayEnv(gateway, 'gateway-secret'), COLOUR: 'teal', PAPERCLIP_RUN_ID: 'forged' };
 
   const run = await host.run({ env }, { runId: 'run-7', authToken: 'run-token', context: { issueId: 'issue-3' } });
@@ -152,6 +156,7 @@ const REFUSED = [
   [{ extraArgs: '--search' }, /`extraArgs` must be a list of strings/],
   [{ timeoutSec: '60' }, /`timeoutSec` must be a number/],
   [{ dangerouslyBypassApprovalsAndSandbox: 'false' }, /must be true or false/],
+  [{ extraArgs: ['-c', 'model_provider=eu'], env: { PAPERCLIP_CODEX_PROVIDERS: '{}' } }, /-c model_provider/],
   [{ cwd: 'relative/folder' }, /must be an absolute path/],
   [{ env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /PAPERCLIP_CODEX_PROVIDERS.*JSON/],
 ];

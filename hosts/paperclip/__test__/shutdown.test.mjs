@@ -2,12 +2,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { say } from 'codex-host/testing';
+
 import { startHost } from './harness/adapter.mjs';
 
 test('Codex stops as soon as the server is told to shut down, not only when it exits', async () => {
-  // Like Paperclip, this process handles the signal and lives on for a while.
+  await using host = await startHost((_, index) =>
+    index ? new Promise(() => process.kill(process.pid, 'SIGTERM')) : [say('Done.')],
+  );
+  await host.run();
+  // Like Paperclip, this process handles the signal, from some time after its first run, and lives on for a while.
   process.once('SIGTERM', () => {});
-  await using host = await startHost(() => new Promise(() => process.kill(process.pid, 'SIGTERM')));
 
   const run = await host.run();
 

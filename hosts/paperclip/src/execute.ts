@@ -9,7 +9,7 @@ import { billing } from './billing.js';
 import { acknowledged, failed, INTERRUPTED, SUCCEEDED } from './ending.js';
 import { envForLogs, runEnvironment } from './environment.js';
 import { prepareHome } from './home.js';
-import { codexOptions, mcpServers, PROVIDERS_VARIABLE } from './options.js';
+import { codexOptions, hasGateways, mcpServers, PROVIDERS_VARIABLE } from './options.js';
 import { buildPrompt } from './prompt.js';
 import { asCodexError } from './refusal.js';
 import { sessionParams, storedThread } from './session.js';
@@ -43,7 +43,6 @@ async function prepare(run: AdapterExecutionContext): Promise<Plan> {
   await ensureAbsoluteDirectory(cwd, { createIfMissing: true });
   const home = await prepareHome(run.agent.companyId, run.agent.id, settings.env.CODEX_HOME);
   const stored = storedThread(run, cwd);
-  const hasGateways = (env[PROVIDERS_VARIABLE] ?? process.env[PROVIDERS_VARIABLE])?.trim();
   return {
     options: {
       ...(await codexOptions(settings, home, { cwd, env })),
@@ -57,7 +56,7 @@ async function prepare(run: AdapterExecutionContext): Promise<Plan> {
     loggedEnv: envForLogs(env, settings.env),
     notes: [
       `Using the ${home.managed ? 'managed' : 'configured'} Codex home ${home.path}.`,
-      ...(hasGateways ? [`Applying ${PROVIDERS_VARIABLE} to this run alone.`] : []),
+      ...(hasGateways(env) ? [`Applying ${PROVIDERS_VARIABLE} to this run alone.`] : []),
       ...(await linkSkills(run.config, home)),
       ...stored.notes,
     ],

@@ -9,13 +9,20 @@ import {
   parseObject,
   resolvePaperclipInstanceRootForAdapter,
 } from '@paperclipai/adapter-utils/server-utils';
+import { stripManagedCodexProviderBlocks } from 'codex-host';
+
+import { refusal } from './refusal.js';
 
 /** Where Codex keeps an agent's settings, skills and sessions. */
 export interface Home {
   path: string;
-  /** False for the operator's own folder, whose settings and login are left alone. */
+  /** True for an agent's own. Elsewhere, the login and other agents' skills are left alone. */
   managed: boolean;
+  /** The company's home, in which codex_local would have run this agent. */
+  formerPath?: string;
 }
+
+type Login = Record<string, unknown>;
 
 const SEEDED_FILES = ['config.toml', 'config.json', 'instructions.md'];
 
@@ -31,12 +38,29 @@ export async function prepareHome(companyId: string, agentId: string, configured
   const path = resolve(configured?.trim() || join(company, 'agents', agentId, 'codex-home'));
   const user = resolve(process.env.CODEX_HOME?.trim() || join(homedir(), '.codex'));
   const shared = join(company, 'codex-home');
-  const managed = path.startsWith(company + sep) && path !== shared && path !== user;
+  const managed = path.startsWith(join(company, 'agents') + sep) && path !== user;
+  // Paperclip keeps other homes in the company's folder too, such as one for each account that has signed in.
+  const seeded = path.startsWith(company + sep) && path !== shared && path !== user;
   await mkdir(path, { recursive: true, mode: 0o700 });
-  if (managed) {
-    await Promise.all([...SEEDED_FILES.map((name) => seed(name, user, path)), shareLogin(path, shared, user)]);
-  }
-  return { path, managed };
+  if (seeded) await Promise.all(SEEDED_FILES.map((name) => seed(name, user, path)));
+  if (managed) await shareLogin(path, shared, user);
+  return { path, managed, formerPath: configured?.trim() ? undefined : shared };
+}
+
+/** Refuses to send a moved agent's prompts elsewhere than the company's home has been sending them. */
+export async function expectSameProvider({ path, formerPath }: Home): Promise<void> {
+  const former = formerPath && (await selectedProvider(formerPath));
+  if (!former || former === (await selectedProvider(path))) return;
+  throw refusal(
+    `${join(formerPath, 'config.toml')} selects the provider "${former}" for codex_local, but this agent's home does ` +
+      `not. Set PAPERCLIP_CODEX_PROVIDERS, copy that file to ${path}, or remove its model_provider.`,
+  );
+}
+
+async function selectedProvider(home: string): Promise<string | undefined> {
+  const config = stripManagedCodexProviderBlocks((await readIfPresent(join(home, 'config.toml'))) ?? '');
+  const [root = ''] = config.split(/^[ \t]*\[/m, 1);
+  return /^\uFEFF?[ \t]*["']?model_provider["']?\s*=\s*["']+([^"']+)/m.exec(root)?.[1];
 }
 
 /** Keeps a copy in step with the user's file, until somebody edits the copy. */
@@ -54,26 +78,27 @@ async function seed(name: string, from: string, to: string): Promise<void> {
 /** A refresh token works once, so a login is linked, never copied: Codex then refreshes the one real file. */
 async function shareLogin(home: string, company: string, user: string): Promise<void> {
   const path = join(home, 'auth.json');
+  const users = await readLogin(user);
   if (await isRegularFile(path)) {
-    // codex_local writes the agent's key in just this form before each run. Anything else is a login of its own.
-    if (Object.keys((await readLogin(home)) ?? {}).join() !== 'OPENAI_API_KEY') return;
-    await rm(path, { force: true });
+    const own = await readLogin(home);
+    // codex_local writes the agent's key in just this form before each run.
+    const isLeftoverKey = Object.keys(own ?? {}).join() === 'OPENAI_API_KEY';
+    if (!isLeftoverKey && !isOutdatedCopy(own, users)) return;
   }
-  const source = (await hasOwnLogin(company, user)) ? company : user;
-  if (await readLogin(source)) await link(join(source, 'auth.json'), path);
+  const companys = (await isRegularFile(join(company, 'auth.json'))) ? await readLogin(company) : undefined;
+  if (companys?.tokens && !isOutdatedCopy(companys, users)) await link(join(company, 'auth.json'), path);
+  else if (users) await link(join(user, 'auth.json'), path);
+  else await rm(path, { force: true });
 }
 
-/** Whether the company signed in through Paperclip, rather than holding an outdated copy of the user's login. */
-async function hasOwnLogin(company: string, user: string): Promise<boolean> {
-  if (!(await isRegularFile(join(company, 'auth.json')))) return false;
-  const [own, users] = await Promise.all([readLogin(company), readLogin(user)]);
-  if (!own?.tokens) return false;
-  const sameAccount = parseObject(own.tokens).account_id === parseObject(users?.tokens).account_id;
-  return !(sameAccount && Date.parse(String(users?.last_refresh)) > Date.parse(String(own.last_refresh)));
+/** Whether `login` is the user's own account, from before their last refresh. */
+function isOutdatedCopy(login: Login | undefined, users: Login | undefined): boolean {
+  const sameAccount = parseObject(login?.tokens).account_id === parseObject(users?.tokens).account_id;
+  return sameAccount && Date.parse(String(users?.last_refresh)) > Date.parse(String(login?.last_refresh));
 }
 
 /** The contents of a home's auth.json. */
-export async function readLogin(home: string): Promise<Record<string, unknown> | undefined> {
+export async function readLogin(home: string): Promise<Login | undefined> {
   const content = await readIfPresent(join(home, 'auth.json'));
   return content === undefined ? undefined : parseObject(parseJson(content));
 }

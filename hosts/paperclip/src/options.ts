@@ -6,10 +6,19 @@ import { resolveCommandForLogs, sanitizeInheritedPaperclipEnv } from '@paperclip
 import type { CodexOptions, McpServer, ThreadOptions } from 'codex-host';
 
 import type { RunEnvironment } from './environment.js';
-import type { Home } from './home.js';
+import { expectSameProvider, type Home } from './home.js';
+import { refusal } from './refusal.js';
 import type { Settings } from './settings.js';
 
 export const PROVIDERS_VARIABLE = 'PAPERCLIP_CODEX_PROVIDERS';
+
+// Paperclip's own filter removes only names that start with PAPERCLIP_.
+const SERVER_SECRETS = ['BETTER_AUTH_SECRET', 'DATABASE_URL', 'DATABASE_MIGRATION_URL'];
+
+/** Whether the agent's variables, or else the server's, name gateways. */
+export function hasGateways(env: Record<string, string>): boolean {
+  return Boolean((env[PROVIDERS_VARIABLE] ?? process.env[PROVIDERS_VARIABLE])?.trim());
+}
 
 /** The options that a run and an environment test share. */
 export async function codexOptions(
@@ -17,8 +26,16 @@ export async function codexOptions(
   home: Home,
   { cwd, env: own }: RunEnvironment,
 ): Promise<CodexOptions & ThreadOptions> {
+  if (!hasGateways(own)) await expectSameProvider(home);
+  else if (settings.thread.configOverrides?.some((override) => /^\s*model_providers?\s*[.=]/.test(override))) {
+    throw refusal(`extraArgs: -c model_provider(s) cannot be honoured beside ${PROVIDERS_VARIABLE}. Set it there.`);
+  }
+
   const env = { ...withoutServerVariables(), ...own };
-  // As in codex_local, the agent's key stands in for the login, except in the operator's own home.
+  // While the server's gateways stay in the environment, codex-host hides their keys from this agent too.
+  const providers = (process.env[PROVIDERS_VARIABLE] && own[PROVIDERS_VARIABLE]?.trim()) || undefined;
+  if (providers) delete env[PROVIDERS_VARIABLE];
+  // As in codex_local, the agent's key stands in for the login, except in a home that is not the agent's.
   const apiKey = home.managed && settings.env.OPENAI_API_KEY?.trim();
   if (apiKey) env.CODEX_API_KEY ||= apiKey;
 
@@ -29,6 +46,7 @@ export async function codexOptions(
     codexHome: home.path,
     cwd,
     env,
+    providers,
     // Like a gateway's key, it is for Codex and not for the model's commands.
     config: apiKey ? { 'shell_environment_policy.set.OPENAI_API_KEY': '' } : {},
     writableRoots: writableRoots.map((root) => resolve(cwd, root)),
@@ -39,7 +57,7 @@ export async function codexOptions(
 export function withoutServerVariables(): Record<string, string | undefined> {
   const inherited = sanitizeInheritedPaperclipEnv(process.env);
   const removed = Object.keys(process.env).filter((name) => !(name in inherited) && name !== PROVIDERS_VARIABLE);
-  return Object.fromEntries(removed.map((name) => [name, undefined]));
+  return Object.fromEntries([...removed, ...SERVER_SECRETS].map((name) => [name, undefined]));
 }
 
 /** Paperclip's tool servers, under distinct names that Codex accepts. */

@@ -1,6 +1,6 @@
 // `node --import codex-host-paperclip/register`: makes `codex_local` merge its gateways with codex-host.
 import { existsSync, readFileSync } from 'node:fs';
-import { registerHooks } from 'node:module';
+import module from 'node:module';
 import { extname } from 'node:path';
 
 const BUILT_IN = '@paperclipai/adapter-codex-local/server';
@@ -22,7 +22,8 @@ function expectImport(importer: URL, specifier: string): void {
   );
 }
 
-registerHooks({
+// Through NODE_OPTIONS an agent's own commands load this too, perhaps on a Node too old for hooks or for Paperclip.
+module.registerHooks?.({
   resolve(specifier, context, nextResolve) {
     if (specifier === REPLACED && context.parentURL?.startsWith('file:')) {
       if (folders.has(new URL('.', context.parentURL).href)) return { url: REPLACEMENT, shortCircuit: true };

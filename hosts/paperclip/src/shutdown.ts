@@ -1,17 +1,19 @@
 // Notices that the Paperclip server is shutting down.
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
-let shutdown: AbortController | undefined;
+const shutdown = new AbortController();
+const stop = () => shutdown.abort();
 
 /**
  * Fires when the server starts to shut down. It does not tell external adapters, and would let Codex go on
  * working for the seconds until it exits.
  */
 export function shutdownSignal(): AbortSignal {
-  if (!shutdown) {
-    shutdown = new AbortController();
+  for (const signal of SIGNALS) {
     // A process that does not handle a signal dies of it, and Codex with it. A listener would prevent that.
-    for (const signal of SIGNALS) if (process.listenerCount(signal) > 0) process.once(signal, () => shutdown?.abort());
+    // Each run looks again, since the server resumes queued runs before it adds its own listeners.
+    const listeners = process.listeners(signal);
+    if (listeners.length > 0 && !listeners.includes(stop)) process.once(signal, stop);
   }
   return shutdown.signal;
 }
