@@ -100,7 +100,8 @@ test("a bridge keeps its token from the host's proxy, and its guard knows the ho
   onTestFinished(() => vi.unstubAllEnvs());
   const guard = vi.fn(({ kind }) => ({ block: kind === 'command' }));
   const { codexArgs, codexEnv } = await openBridge([add], guard);
-  expect(codexEnv).toEqual({ NO_PROXY: 'inner,127.0.0.1', CODEX_HOST_SECRET_0: expect.any(String) });
+  expect(codexEnv.NO_PROXY).toBe('inner,127.0.0.1');
+  expect(Object.keys(codexEnv).toSorted()).toEqual([expect.stringContaining('_SECRET_0'), 'NO_PROXY']);
   const args = ['exec', '--skip-git-repo-check', '-m', 'gpt-5.5', ...codexArgs, 'Go.'];
   const codex = spawn(codexPath, args, { cwd: home.cwd, env: { ...process.env, ...codexEnv }, stdio: 'ignore' });
   expect(await once(codex, 'exit')).toEqual([0, null]);

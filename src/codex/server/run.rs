@@ -121,15 +121,16 @@ impl Active {
         self.translator.meter.tally
     }
 
-    /// Whether the turn ended in time. Codex refuses to interrupt one that it has not begun, so this insists.
+    /// Whether the turn ended in time. An interrupt can come before Codex has begun the turn, so this insists.
     async fn interrupt(&mut self) -> bool {
         let Steering { router, thread_id, turn_id } = self.steering.clone();
         let params = json!({ "threadId": thread_id, "turnId": turn_id });
         let insist = async {
-            while router.request::<IgnoredAny>("turn/interrupt", &params).await.is_err() {
-                tokio::time::sleep(INTERRUPT_AGAIN).await;
+            for attempt in 1.. {
+                drop(router.request::<IgnoredAny>("turn/interrupt", &params));
+                tokio::time::sleep(INTERRUPT_AGAIN * attempt).await;
             }
-            std::future::pending().await
+            false
         };
         let deadline = Instant::now() + ANSWER_LIMIT;
         let drain = async {
@@ -143,7 +144,7 @@ impl Active {
             false
         };
         // The interrupt goes out first, also when the inbox has failed and will show no ending.
-        tokio::select! { biased; never = insist => never, has_ended = drain => has_ended }
+        tokio::select! { biased; has_ended = insist => has_ended, has_ended = drain => has_ended }
     }
 }
 
