@@ -23,6 +23,7 @@ const CASES = [
   ['stop', 'timeout', 'The turn passed its limit of 1500 ms (hardMs)'],
   ['stop', 'gateway', 'unexpected status 404 Not Found'],
   ['stop', 'gateway', '{"error":{"message":"Unknown parameter"}}'],
+  ['stop', 'gateway', '{"error":{"message":"The number of tools exceeds the limit of 128"}}'],
   ['stop', 'auth', 'unexpected status 401 Unauthorized'],
   ['stop', 'config', 'config.toml:502:1: expected a value'],
   ['stop', 'not_installed', 'Codex was not found'],

@@ -1,6 +1,6 @@
 // What Codex may write: the hosts' hooks, gsd-provider-api's gate and the sandbox.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
@@ -38,6 +38,14 @@ inEachHost((host) => {
       for (const { text, isError } of run.tools) assert.ok(isError && /The neighbour says no/.test(text), text);
     });
   }
+
+  test('a command may not replace the link to the state', async (t) => {
+    const world = await createWorld(t, host, [[shell('rm .gsd; mkdir .gsd')], [say('Kept.')]]);
+    linkState(world);
+    assert.equal((await world.ask('Go.')).answer, 'Kept.');
+    assert.match(lastOutput(world.requests[1]), /Do not remove or replace it/);
+    assert.ok(lstatSync(world.path('.gsd')).isSymbolicLink());
+  });
 
   test("another MCP server's calls are put to the hooks, as writes where they may be", async (t) => {
     const ran = [];

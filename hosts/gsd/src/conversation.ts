@@ -51,6 +51,7 @@ export class Conversation {
 
   /** Fills `reply` with the next message. It does not end it. */
   async answer(request: Request, reply: Reply): Promise<void> {
+    if (request.options.signal?.aborted) reply.message.afterAbort = true;
     const mark = this.#mark?.sessionId === this.sessionId ? this.#mark : undefined;
     const unseen = mark && unseenBy(mark, request.messages);
     if (!unseen || !(await this.#continue(request, unseen))) {
@@ -113,7 +114,7 @@ export class Conversation {
     this.#exchange = undefined;
     const [first] = exchange.replies;
     const usage = result?.usage ?? error?.usage;
-    if (first && usage) this.#ledger.book(splitUsage(usage, 0).earlier, first, first);
+    if (first && usage) this.#ledger.book(splitUsage(usage, 0).earlier, first, exchange.replies);
     return exchange;
   }
 
@@ -143,7 +144,10 @@ export class Conversation {
           ? ''
           : `These instructions replace the earlier ones:\n<instructions>\n${options.instructions}\n</instructions>\n\n`;
       try {
-        return await send({ text: update + text, images }, this.#thread.id);
+        const result = await send({ text: update + text, images }, this.#thread.id);
+        // An early abort may have kept the update from the thread.
+        if (result.stopReason === 'cancel' && exchange.replies.length === 0) this.#thread.instructions = told;
+        return result;
       } catch (error) {
         this.#thread.instructions = told;
         if ((error as Failure).category !== 'session') throw error;
@@ -178,7 +182,7 @@ export class Conversation {
     if (!usage) return;
     const { last, earlier } = splitUsage(usage, contextTokens ?? usage.inputTokens / (earlierReplies.length + 1));
     message.usage = last;
-    this.#ledger.book(earlier, message, earlierReplies[0]);
+    this.#ledger.book(earlier, message, [...earlierReplies, message]);
   }
 
   #record({ messages }: Request, { message }: Reply): void {

@@ -7,6 +7,9 @@ const PASSING =
 /** The same for a fault that lasts, or that compaction cures. */
 const LASTING = /auth|forbidden|invalid|billing|quota|account|balance|budget|exceed|too many tokens|usage|credits/gi;
 
+/** GSD takes anything that exceeds a limit, such as the number of tools, for an overflow. */
+const OVERFLOW = /exceed/gi;
+
 const SPENT = /usage.?limit|quota|credits|spend|status:? 402\b/i;
 /** A refusal of this very request. Codex passes the body of a 400 on as it is. */
 const REFUSED = /status:? (3\d\d|4(?!08|09|25)\d\d)\b|^\{/;
@@ -16,11 +19,12 @@ export type Failure = Error & Partial<CodexErrorDetails>;
 export function errorMessage(error: Failure): string {
   const { category, message } = error;
   if (category === 'context_window') return `context_length_exceeded: ${mask(message, PASSING)}`;
+  const inert = mask(mask(message, PASSING), OVERFLOW);
   // GSD's auto mode waits for these words to pass; neither host retries them at once.
-  if (category === 'rate_limit' && SPENT.test(message)) return `Codex usage limit: ${mask(message, PASSING)}`;
+  if (category === 'rate_limit' && SPENT.test(message)) return `Codex usage limit: ${inert}`;
   if (category === 'rate_limit') return `Codex rate limit: ${mask(message, LASTING)}`;
   if (isPassing(error)) return `Codex connection error: ${mask(message, LASTING)}`;
-  return `${category === 'auth' ? 'Codex authentication' : 'Codex'}: ${mask(message, PASSING)}`;
+  return `${category === 'auth' ? 'Codex authentication' : 'Codex'}: ${inert}`;
 }
 
 function isPassing({ category, message }: Failure): boolean {

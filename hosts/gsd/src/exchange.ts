@@ -104,7 +104,9 @@ export class Exchange implements ToolRunner {
 
   /** Streams the next reply. True if it ends in tool calls; false if the turn is over. */
   async fill(reply: Reply): Promise<boolean> {
-    this.#awaited = await this.#outbox.fill(reply);
+    // Once the turn has stopped, Codex takes a queued call of a host tool as cancelled, so it must not run.
+    const isWanted = ({ toolCall }: HostCall): boolean => isRow(toolCall.id) || !(this.isCancelled || this.isOver);
+    this.#awaited = await this.#outbox.fill(reply, isWanted);
     for (const { toolCall } of this.#awaited) reply.call(toolCall);
     if (this.#awaited.length > 0) this.replies.push(reply.message);
     return this.#awaited.length > 0;

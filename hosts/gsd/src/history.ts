@@ -18,7 +18,11 @@ export interface ThreadMark {
   answering?: number;
 }
 
-export type MarkedMessage = AssistantMessage & { codexThread?: ThreadMark };
+export type MarkedMessage = AssistantMessage & {
+  codexThread?: ThreadMark;
+  /** It was asked for after an abort, and only shows what Codex had done by then. */
+  afterAbort?: true;
+};
 
 export interface Prompt {
   text: string;
@@ -27,6 +31,13 @@ export interface Prompt {
 
 function isFinishedReply(message: ChatMessage): boolean {
   return message.role === 'assistant' && message.stopReason !== 'error' && message.stopReason !== 'aborted';
+}
+
+/** What came before a failure, or before an abort with nothing said, may never have reached the thread. */
+function provesDelivery(message: ChatMessage): boolean {
+  if (message.role !== 'assistant' || message.stopReason === 'error') return false;
+  if ((message as MarkedMessage).afterAbort) return false;
+  return message.stopReason !== 'aborted' || textOf(message.content) !== '';
 }
 
 // Only replies are counted: extensions trim old results and slip in reminders, and the hosts drop failed replies.
@@ -41,8 +52,7 @@ export function unseenBy(mark: ThreadMark, messages: ChatMessage[]): ChatMessage
   const replies = messages.filter(isFinishedReply);
   if (replies.length !== mark.replies || replies.at(-1)?.timestamp !== mark.lastReply) return undefined;
   if (mark.answering !== undefined && !messages.some(({ timestamp }) => timestamp === mark.answering)) return undefined;
-  // A prompt that failed may never have reached the thread, so it is sent again.
-  const seen = messages.findLastIndex((message) => message.role === 'assistant' && message.stopReason !== 'error');
+  const seen = messages.findLastIndex(provesDelivery);
   return messages.slice(seen + 1).filter((message) => message.role !== 'assistant');
 }
 

@@ -8,6 +8,8 @@ export interface HostCall {
   toolCall: ToolCall;
   /** It reports a command that outlived its first row. */
   late?: boolean;
+  /** What to say instead, if it is late and only the answer is left to show. */
+  note?: string;
   /** Gets the host's result, if there is one, and whether a message from the user came with it. */
   answered(result: ToolResultMessage | undefined, steered: boolean): void;
 }
@@ -57,9 +59,10 @@ export class Outbox {
   }
 
   /** Streams into `reply` until the host has calls to run, or, returning none, until the turn is over. */
-  async fill(reply: Reply): Promise<HostCall[]> {
+  async fill(reply: Reply, isWanted: (call: HostCall) => boolean): Promise<HostCall[]> {
     for (;;) {
-      const calls = this.#drain(reply);
+      const calls = this.#drain(reply, isWanted);
+      if (calls.length === 0 && this.closed) this.#noteLate(reply);
       this.#handedOut = calls.filter(({ late }) => !late).length;
       if (calls.length > 0 || this.closed) return calls;
       const { promise, resolve } = Promise.withResolvers<void>();
@@ -69,20 +72,31 @@ export class Outbox {
     }
   }
 
-  #drain(reply: Reply): HostCall[] {
+  #drain(reply: Reply, isWanted: (call: HostCall) => boolean): HostCall[] {
     const calls: HostCall[] = [];
     let taken = 0;
     for (const item of this.#items) {
       if ('toolCall' in item) {
-        // The answer must be the last message, so a late row that follows text waits for another call to go with.
-        (item.late && reply.has('text') ? this.#late : calls).push(item);
+        // The answer must be the last message, so a late row that follows text waits for another call, or more text.
+        if (isWanted(item)) (item.late && reply.has('text') ? this.#late : calls).push(item);
+        else item.answered(undefined, false);
       } else if (calls.length > 0) break;
-      else if ('voice' in item) reply.write(item.voice, item.delta);
-      else reply.endBlock(item.abandoned);
+      else if (!('voice' in item)) reply.endBlock(item.abandoned);
+      else if (item.voice === 'text' && this.#late.length > 0) {
+        calls.push(...this.#late.splice(0));
+        break;
+      } else reply.write(item.voice, item.delta);
       taken++;
     }
     this.#items = this.#items.slice(taken);
     return calls.length > 0 ? [...this.#late.splice(0), ...calls] : [];
+  }
+
+  #noteLate(reply: Reply): void {
+    for (const { note } of this.#late.splice(0)) {
+      if (note) reply.write('thinking', note);
+      reply.endBlock();
+    }
   }
 
   #add(items: Item[]): void {

@@ -14,6 +14,8 @@ const WORKTREE = /^(.+)[\\/]worktrees[\\/][^\\/]+/;
 export interface Project {
   /** Real paths: the worktree's own `.gsd` if it has one, and last the project's. */
   stateDirs: string[];
+  /** The path of `.gsd`, if it is a link to the project's state. */
+  link?: string;
   /** Where `.gsd` links to, if that is not a folder of GSD's. */
   strayLink?: string;
 }
@@ -27,8 +29,9 @@ export function findProject(cwd: string): Project {
   const own = root && realFolder(join(root, '.gsd'));
   if (!own || own === home) return { stateDirs: shared };
   // A repository, or the model, can aim the link anywhere, and its target becomes writable.
-  if (own !== join(root, '.gsd') && !isState(own)) return { stateDirs: shared, strayLink: own };
-  return { stateDirs: [...new Set([own, ...shared])] };
+  const link = own === join(root, '.gsd') ? undefined : join(root, '.gsd');
+  if (link && !isState(own)) return { stateDirs: shared, strayLink: own };
+  return { stateDirs: [...new Set([own, ...shared])], link };
 }
 
 /** The texts of the user's and then the project's `PREFERENCES.md`; a later one wins. */

@@ -7,10 +7,13 @@ import { Reply } from './reply.js';
 import { readRequest, type Request, type RequestOptions } from './request.js';
 import type { Services } from './turn.js';
 
+/** How long a call from outside the session may take over a tool. If it comes back later, it gets a new thread. */
+const ASIDE_WAIT_MS = 10 * 60_000;
+
 export class Provider {
   #session?: Conversation;
-  /** Calls from outside the session, such as compaction. Each lasts one turn. */
-  readonly #asides = new Set<Conversation>();
+  /** Calls from outside the session, such as compaction. Each lasts one turn, and has a way to end its wait. */
+  readonly #asides = new Map<Conversation, (() => void) | undefined>();
 
   constructor(private readonly services: Services) {}
 
@@ -28,7 +31,8 @@ export class Provider {
   }
 
   async close(): Promise<void> {
-    const conversations = [this.#session, ...this.#asides];
+    const conversations = [this.#session, ...this.#asides.keys()];
+    for (const stopWaiting of this.#asides.values()) stopWaiting?.();
     this.#session = undefined;
     this.#asides.clear();
     await Promise.all(conversations.map((conversation) => conversation?.close()));
@@ -47,10 +51,27 @@ export class Provider {
       return this.#session.answer(request, reply);
     }
     const aside =
-      [...this.#asides].find((each) => each.isAwaiting(request.messages)) ?? new Conversation(this.services);
-    this.#asides.add(aside);
+      [...this.#asides.keys()].find((each) => each.isAwaiting(request.messages)) ?? new Conversation(this.services);
+    this.#asides.get(aside)?.();
+    this.#asides.set(aside, undefined);
     await aside.answer(request, reply);
-    if (reply.has('toolCall')) return;
+    if (reply.has('toolCall') && !request.options.signal?.aborted) this.#awaitCaller(aside, request.options.signal);
+    else await this.#release(aside);
+  }
+
+  /** A one-shot caller never brings the results of the tool calls that it was given. */
+  #awaitCaller(aside: Conversation, signal?: AbortSignal): void {
+    const giveUp = (): void => void this.#release(aside);
+    const timer = setTimeout(giveUp, ASIDE_WAIT_MS).unref();
+    signal?.addEventListener('abort', giveUp);
+    this.#asides.set(aside, () => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', giveUp);
+    });
+  }
+
+  async #release(aside: Conversation): Promise<void> {
+    this.#asides.get(aside)?.();
     this.#asides.delete(aside);
     await aside.close();
   }

@@ -72,7 +72,8 @@ export class Tracker {
    * Gives the verdict of the row's hooks, or `undefined` if the host is busy or has no such row.
    */
   admit(command: string): Promise<GuardVerdict> | undefined {
-    if (this.#refused || this.#running.size + this.#admitted.size > 0) return undefined;
+    const isBusy = this.#admitted.size > 0 || [...this.#running.values()].some(({ outlived }) => !outlived);
+    if (this.#refused || isBusy) return undefined;
     const activity = new Activity('Bash');
     activity.json = JSON.stringify({ command });
     const [call] = this.rows.callsFor(activity, this.tools);
@@ -135,7 +136,8 @@ export class Tracker {
       // GSD skips its calls when the user interjects, but Codex has made this one already.
       if (steered && this.#refused) this.outbox.call(this.#row(this.rows.again(call), activity, true));
     };
-    return { toolCall: call, late, answered };
+    const note = late ? [activity.command ?? activity.name, textOf(activity.display().content)].join('\n') : undefined;
+    return { toolCall: call, late, note, answered };
   }
 
   #addReplay(call: ToolCall, activity: Activity, onStart?: () => void): void {

@@ -15,7 +15,13 @@ import type { WarmServer } from './transport.js';
 
 /** A hook may put the question to a person. */
 const GUARD_MS = 60 * 60_000;
-const NO_TOOLS: GuardVerdict = { block: true, reason: 'No tools may be used here. Answer in text.' };
+const NO_TOOLS: GuardVerdict = {
+  block: true,
+  reason: 'No tools may be used here. Answer in text.',
+}; /** The sandbox cannot pin a link, and GSD would read whatever took its place. */
+const KEEP_LINK: GuardVerdict = { block: true, reason: ".gsd links to GSD's state. Do not remove or replace it." };
+/** Codex reports no result for a sub-agent's command, and GSD's auto mode would hold that against the task. */
+const NO_SUB_AGENTS = { 'agents.enabled': false };
 
 /** What the conversations of one host share. */
 export interface Services {
@@ -51,7 +57,7 @@ export async function planTurn(
       status.models.find(({ id }) => id === model),
     ),
     // The host's system prompt has the project's AGENTS.md already.
-    config: { project_doc_max_bytes: 0, ...chosen.config },
+    config: { project_doc_max_bytes: 0, ...(host.gsd && NO_SUB_AGENTS), ...chosen.config },
   };
   const timeouts = { ...(await timeoutsFor(host, project)), guardMs: GUARD_MS };
   const readOnly = { sandbox: 'read-only', writableRoots: undefined } as const;
@@ -75,7 +81,10 @@ export async function planTurn(
       instructions: instructionsFor(request.systemPrompt),
       tools: await toolsFor(current().lent, host, current),
       toolNamespace: TOOL_NAMESPACE,
-      guard: (action) => current().guard(action),
+      guard: (action) =>
+        action.kind !== 'tool' && action.writes.some((path) => path === project.link)
+          ? KEEP_LINK
+          : current().guard(action),
     },
     input: { timeouts, activityLog: settings.activityLog ? activityLog(project) : undefined },
   };

@@ -33,15 +33,17 @@ export class Ledger {
 
   constructor(private readonly host: Host) {}
 
-  /** `first` is the turn's first message, if the host has it by now. */
-  book(usage: HostUsage, { provider, model }: AssistantMessage, first?: AssistantMessage): void {
+  /** `replies` are the turn's messages. */
+  book(usage: HostUsage, { provider, model }: AssistantMessage, replies: AssistantMessage[]): void {
     if (usage.totalTokens > 0 && !this.host.gsd) {
       this.host.api.appendUsage({ kind: 'codex_turn', provider, model, usage });
       return;
     }
     // GSD has no record for bare usage, but it sums the very message objects that it was given.
     this.#unbooked = addUsage(this.#unbooked, usage);
-    if (!first) return;
+    // It reads the last message that did not fail as the context's size, so that one must carry no more.
+    const [first, second] = replies.filter(({ stopReason }) => stopReason !== 'error' && stopReason !== 'aborted');
+    if (!first || !second) return;
     first.usage = addUsage(first.usage, this.#unbooked);
     this.#unbooked = hostUsage();
   }
