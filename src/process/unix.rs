@@ -56,7 +56,10 @@ impl Group {
 
     /// Starts to stop the group: SIGTERM, then SIGKILL after the grace.
     pub fn stop(&self) {
-        self.leash.lock().take();
+        if let Some(mut leash) = self.leash.lock().take() {
+            // Closing is not enough on macOS, where a child spawned at the same moment can inherit the pipe.
+            let _ = leash.write_all(b"\n\n");
+        }
     }
 
     /// Only valid before `finish` returns: until then the unreaped watchdog keeps the id from being reused.
