@@ -46,7 +46,7 @@ const START_RULES: &[Rule] = &[
     ),
     (r"is no longer configured", Session, "Pass the providers option again, or start a new thread."),
     (
-        r"config|permissions|instructions|mcp server|model.provider|unexpected argument|invalid value|output schema|CODEX_HOME",
+        r"config|default_permissions|permission profile|instructions.file|mcp server|model.provider|unexpected argument|invalid value|output schema|CODEX_HOME",
         Config,
         "",
     ),

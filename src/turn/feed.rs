@@ -12,7 +12,7 @@ use crate::activity::ActivityLog;
 use crate::event::{Event, Failure, NoticeKind, Redactor};
 
 /// Past this many queued bytes, Codex is not read.
-const CAPACITY: usize = 1 << 20;
+const CAPACITY: usize = 256 << 10;
 
 /// Deltas that follow a batch this closely wait for company, as each batch wakes the main thread.
 const DELTA_INTERVAL: Duration = Duration::from_millis(8);

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use crate::event::{ErrorCategory, Failure};
 
-const MEMORY_LIMIT: usize = 1 << 20;
+const MEMORY_LIMIT: usize = 256 << 10;
 const BACKLOG_LIMIT: u64 = 4 << 30;
 
 #[derive(Default)]
