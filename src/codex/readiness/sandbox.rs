@@ -9,6 +9,7 @@ use crate::codex::options::Sandbox;
 use crate::codex::settings::Settings;
 use crate::codex::{Install, off_thread};
 use crate::event::{ErrorCategory, Failure};
+use crate::process::Mark;
 
 const EMPTY_COMMAND: [&str; 3] = if cfg!(windows) { ["cmd.exe", "/c", "exit"] } else { ["/bin/sh", "-c", ":"] };
 
@@ -51,6 +52,8 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
 
 async fn run_empty_command(install: &Install, settings: &Settings, mode: Option<Sandbox>) -> Result<Answer, Failure> {
     let (install, mut settings) = (install.clone(), settings.clone());
+    // With a shared mark, the clean-up after one attempt would kill the next.
+    settings.mark = Mark::unique();
     settings.config.set(&["sandbox_mode"], json!(mode));
     let (mut launch, _) = off_thread(move || settings.launch(&install, &["sandbox"])).await?;
     launch.args.extend(["--"].into_iter().chain(EMPTY_COMMAND).map(Into::into));
