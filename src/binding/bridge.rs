@@ -40,8 +40,7 @@ pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<Promis
         settings.env = codex.env;
         let (lender, settings) = off_thread(move || (Lender::start(lending, &mut settings), settings)).await?;
         let lender = Arc::new(lender?);
-        let args: Vec<_> =
-            settings.config.assignments().into_iter().flat_map(|setting| ["-c".into(), setting]).collect();
+        let args: Vec<_> = settings.config.arguments().collect();
         let added = settings.env.iter().filter(|(name, value)| given.get(name) != Some(value.as_str()));
         let description = json!({
             "url": lender.bridge.url(),

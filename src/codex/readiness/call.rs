@@ -22,7 +22,7 @@ pub struct Answer {
 pub fn with_settings(install: &Install, args: &[&str], config: &Tree, keys: &[&str]) -> Launch {
     let mut chosen = config.clone();
     chosen.0.retain(|key, _| keys.contains(&key.as_str()));
-    let settings = chosen.assignments().into_iter().flat_map(|assignment| ["-c".to_owned(), assignment]);
+    let settings = chosen.arguments();
     install.launch(args.iter().map(ToString::to_string).chain(settings))
 }
 

@@ -53,9 +53,7 @@ impl Settings {
         (launch.env, launch.cwd, launch.mark) = (self.env.clone(), Some(self.cwd.clone()), self.mark.clone());
         let (short, long) =
             self.config.0.clone().into_iter().partition(|(_, value)| toml_literal(value).len() < LONGEST_SETTING);
-        launch
-            .args
-            .extend(Tree(short).assignments().into_iter().flat_map(|assignment| ["-c".into(), assignment.into()]));
+        launch.args.extend(Tree(short).arguments().map(Into::into));
 
         let mut private = self.private.clone();
         private.lay(Tree(long));

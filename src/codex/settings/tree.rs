@@ -72,6 +72,11 @@ impl Tree {
         assignments
     }
 
+    /// The assignments as a command line, each after its `-c`.
+    pub fn arguments(&self) -> impl Iterator<Item = String> + use<> {
+        self.assignments().into_iter().flat_map(|assignment| ["-c".to_owned(), assignment])
+    }
+
     pub fn to_toml(&self) -> String {
         self.0.iter().map(|(key, value)| format!("{} = {}\n", toml_key(key), toml_literal(value))).collect()
     }
