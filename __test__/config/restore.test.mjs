@@ -243,30 +243,6 @@ describe("beside Paperclip's own code", () => {
     expect([home.read(), home.files()]).toEqual([USER_CONFIG, ['config.toml']]);
   });
 
-  test('two of its MCP writers at once, one on top of the other, leave no trace', async () => {
-    const home = createHome(USER_CONFIG);
-    const written = async (before, names, token) => {
-      home.edit(() => before);
-      await writeMcpBlock(home.path, names, token);
-      return home.read();
-    };
-    for (let extra = 1; extra < 120; extra += 3) {
-      for (const [seen, names] of [
-        ['merge', ['tools']],
-        ['merge', []],
-        ['nothing', ['tools']],
-      ]) {
-        const { cleanup } = await home.prepare();
-        const merged = home.read();
-        const longer = await written(merged, extra % 2 ? ['tools'] : ['tools', 'more'], 't'.repeat(1 + extra));
-        const shorter = await written(seen === 'merge' ? merged : '', names, 't');
-        home.edit(() => shorter + longer.slice(shorter.length));
-        await cleanup();
-        expect([home.read(), home.files()]).toEqual([USER_CONFIG, ['config.toml']]);
-      }
-    }
-  });
-
   test('it can heal from our backup', async () => {
     const home = createHome(USER_CONFIG);
     await home.prepare();

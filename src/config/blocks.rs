@@ -117,10 +117,11 @@ pub fn mcp_block(lines: &[Line]) -> Vec<bool> {
     let mut names = HashSet::new();
     for block in &blocks {
         let servers = lines[block.clone()].iter().filter_map(|line| Some((line.mcp_server()?, line.text)));
-        // `codex mcp add` can land inside the block, but never first, needlessly quoted or with `headers`.
-        names.extend(servers.enumerate().filter_map(|(index, (name, text))| {
+        let was_cut_short = !lines[block.end - 1].is_comment(MCP.end);
+        // The user's own servers can be anywhere in the block, but Codex has no use for `headers`.
+        names.extend(servers.filter_map(|(name, text)| {
             let needlessly_quoted = text.starts_with("[mcp_servers.\"") && toml_key(name) == name;
-            (index == 0 || needlessly_quoted || text.starts_with("headers")).then_some(name)
+            (text.starts_with("headers") || (was_cut_short && needlessly_quoted)).then_some(name)
         }));
     }
 

@@ -9,16 +9,18 @@ use super::record::Origin;
 use super::restore::{Restored, changed_providers, restore};
 use super::store::{Backup, CONFIG, PRIVATE, Store};
 
+const UNSURE_BACKUP: &str = "The backup has lines that the edited config.toml lacks; it is";
+const CHANGED_PROVIDER: &str = "A merged provider was edited; the edited table is";
+const DOUBTFUL_LINES: &str = "Lines above a stray closing marker were taken out; they are";
+
 /// The file as it would be had nothing ever been merged. Finding it writes nothing.
 pub struct Recovery {
     pub text: String,
     pub origin: Origin,
     /// Whether `config.toml` is something else now.
     pub differs: bool,
-    /// A backup with lines that `text` lacks.
-    unsure_backup: Option<String>,
-    /// Merged providers that were edited, and that `text` lacks.
-    changed_providers: Option<String>,
+    /// What `text` lacks and the user may want, each with the words that introduce it.
+    asides: Vec<(&'static str, String)>,
     /// The target of a symlink that cannot stay, because `text` is not what it points to.
     displaced_link: Option<PathBuf>,
 }
@@ -28,13 +30,12 @@ impl Recovery {
         let present = store.origin()?;
         let current = store.read(CONFIG)?.unwrap_or_default();
         let (text, origin) = (current.clone(), present.clone());
-        let mut recovery =
-            Self { text, origin, differs: false, unsure_backup: None, changed_providers: None, displaced_link: None };
+        let mut recovery = Self { text, origin, differs: false, asides: Vec::new(), displaced_link: None };
         match backup {
             // Our merge is never a link, so it has not landed, or the user has put a link in its place.
             Some(Backup { text, origin: Some(origin), .. }) if matches!(present, Origin::Symlink { .. }) => {
                 let displaced = *origin != present && *text != current && !text.is_empty();
-                recovery.unsure_backup = displaced.then(|| text.clone());
+                recovery.asides.extend(displaced.then(|| (UNSURE_BACKUP, text.clone())));
             }
             Some(backup) => recovery.undo_merge(store, backup)?,
             None => {}
@@ -45,8 +46,8 @@ impl Recovery {
     }
 
     fn undo_merge(&mut self, store: &Store, backup: &Backup) -> Result<(), ReadError> {
-        let restored = restore(&backup.text, &self.text, &backup.records)?;
-        self.changed_providers = changed_providers(&self.text, &backup.records);
+        let (restored, doubtful) = restore(&backup.text, &self.text, &backup.records)?;
+        let changed = changed_providers(&self.text, &backup.records);
         if let Some(origin) = &backup.origin {
             (self.text, self.origin) = (backup.text.clone(), origin.clone());
         }
@@ -60,15 +61,17 @@ impl Recovery {
             (Restored::Original, _) => self.set_text(backup.text.clone()),
             (Restored::Edited { text, keep_backup, private }, _) => {
                 self.set_text(text);
-                self.unsure_backup = keep_backup.then(|| backup.text.clone());
+                self.asides.extend(keep_backup.then(|| (UNSURE_BACKUP, backup.text.clone())));
                 // A line of ours that was commented out or moved may hold a key.
-                if (private || self.changed_providers.is_some())
+                if (private || changed.is_some())
                     && let Origin::File { mode } = &mut self.origin
                 {
                     *mode = PRIVATE;
                 }
             }
         }
+        self.asides.extend(changed.filter(|text| !text.is_empty()).map(|text| (CHANGED_PROVIDER, text)));
+        self.asides.extend(doubtful.map(|text| (DOUBTFUL_LINES, text)));
         Ok(())
     }
 
@@ -86,16 +89,8 @@ impl Recovery {
     /// Sets aside what would otherwise be lost with the backup, and says where it is.
     pub fn set_aside(&self, store: &Store) -> io::Result<Vec<String>> {
         let mut notes = Vec::new();
-        if let Some(text) = &self.unsure_backup {
-            let kept = store.keep_text(text)?;
-            notes.push(format!(
-                "The backup has lines that the edited {CONFIG} lacks; it is kept as \"{}\".",
-                kept.display()
-            ));
-        }
-        if let Some(text) = self.changed_providers.as_ref().filter(|text| !text.is_empty()) {
-            let kept = store.keep_text(text)?;
-            notes.push(format!("A merged provider was edited; the edited table is kept as \"{}\".", kept.display()));
+        for (what, text) in &self.asides {
+            notes.push(format!("{what} kept as \"{}\".", store.keep_text(text)?.display()));
         }
         if let Some(target) = &self.displaced_link {
             let kept = store.keep_link(target)?;

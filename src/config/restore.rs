@@ -7,11 +7,11 @@ use super::blocks::{
 };
 use super::dropped;
 use super::merge::definitions;
-use super::outline::{Kind, Line, outline, unfold_providers, without};
+use super::outline::{Kind, Line, line_ending, outline, push_lines, unfold_providers, without};
 use super::read::{ReadError, parse_values};
 use super::record::{Record, fingerprint, sha256};
 use super::reinsert::reinsert;
-use super::torn::{was_read_as_empty, without_trails};
+use super::torn::{Mended, mend, was_read_as_empty};
 
 #[derive(Debug, PartialEq)]
 pub enum Restored {
@@ -27,12 +27,18 @@ pub enum Restored {
 }
 
 /// Undoes the merge that `current` holds: one of `records`, or else whatever its markers show.
-pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<Restored, ReadError> {
+///
+/// Also gives the text that was left out although it may be the user's.
+pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<(Restored, Option<String>), ReadError> {
     let untouched = records.last().is_some_and(|record| record.merged_sha256 == sha256(current));
-    if untouched || current == original || was_read_as_empty(original, current) {
-        return Ok(Restored::Original);
+    if untouched || current == original {
+        return Ok((Restored::Original, None));
     }
-    let current = &without_trails(current);
+    let Mended { text, doubtful } = mend(original, current, &records.iter().flat_map(Record::ids).collect());
+    Ok((undo(original, &text, records)?, doubtful))
+}
+
+fn undo(original: &str, current: &str, records: &[Record]) -> Result<Restored, ReadError> {
     let lines = outline(current);
     let has = |marker| lines.iter().any(|line| line.is_comment(marker));
     // Paperclip takes no lock, so the blocks may be an older run's, written back, or those of its own merge.
@@ -52,6 +58,12 @@ pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<Rest
         [] => (marked_ids(&lines), has(ROOT.begin)),
         _ => (records.iter().flat_map(Record::ids).collect(), records.iter().any(|record| record.selected.is_some())),
     };
+    if was_read_as_empty(original, current)
+        && !lines.iter().filter_map(Line::provider).any(|id| ids.contains(id))
+        && let Some(text) = with_tables(original, &without(current, &lines, &mcp))
+    {
+        return Ok(Restored::Edited { text, keep_backup: false, private: false });
+    }
     let merged = merged_lines(current, &lines, &ids, records);
     let base = unfold_providers(&strip_managed_blocks(original));
     let base_lines = outline(&base);
@@ -82,6 +94,14 @@ pub fn restore(original: &str, current: &str, records: &[Record]) -> Result<Rest
             after.iter().any(|it| it.provider().is_some_and(|id| ids.contains(id)) && !old.contains(it.text.trim()));
     }
     Ok(Restored::Edited { text, keep_backup, private })
+}
+
+/// `original` and then `added`, unless that would be invalid, or put a root key into a table.
+fn with_tables(original: &str, added: &str) -> Option<String> {
+    let first = outline(added).into_iter().find(|line| matches!(line.kind, Kind::Header | Kind::Pair));
+    let mut text = original.to_owned();
+    push_lines(&mut text, added, line_ending(original));
+    (first.is_none_or(|line| line.kind == Kind::Header) && parse_values(&text).is_ok()).then_some(text)
 }
 
 /// What is left of the merged tables that were changed, renamed or commented out; `None` if all are as written.
