@@ -108,6 +108,8 @@ interface TurnInput {
     dir: string;
     name: string;
   };
+  /** On a server, adds a `usage` event after each model request. */
+  usageEvents?: boolean;
 }
 /** Everything that one `codex exec` turn takes. */
 type TurnOptions = CodexOptions & ThreadOptions & TurnInput;
@@ -123,7 +125,7 @@ interface Usage {
 }
 /** `'cancel'` when the host ended the turn. */
 type StopReason = 'stop' | 'cancel';
-/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider. */
+/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
 interface ProviderUsed {
   id: string;
   /** Without credentials or query. */
@@ -244,6 +246,9 @@ type TurnEvent = {
   type: 'notice';
   kind: 'retry' | 'warning' | 'soft_timeout';
   message: string;
+} | {
+  type: 'usage';
+  usage: Usage;
 } | {
   type: 'completion';
   usage: Usage;

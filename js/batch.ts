@@ -3,7 +3,9 @@ import type { TurnEvent } from './types.js';
 
 export type Batch = (string | TurnEvent)[];
 
-type Small = string | [id: string, name: string, args: string, detail: string | null] | TurnEvent;
+type Call = [id: string, name: string, args: string, detail: string | null];
+type Result = [id: string, name: string, text: string, isError: boolean, details: unknown];
+type Small = string | Call | Result | TurnEvent;
 
 export function unpack(batch: Batch): TurnEvent[] {
   const events: TurnEvent[] = [];
@@ -17,7 +19,16 @@ export function unpack(batch: Batch): TurnEvent[] {
 function expand(small: Small, events: TurnEvent[]): number {
   if (typeof small === 'string') return events.push({ type: 'text_delta', text: small });
   if (!Array.isArray(small)) return events.push(small);
-  const [toolCallId, toolName, delta, detail] = small;
+  return small.length === 4 ? expandCall(small, events) : events.push(resultOf(small));
+}
+
+function resultOf([toolCallId, toolName, text, isError, details]: Result): TurnEvent {
+  const content = [{ type: 'text' as const, text }];
+  const result = details === null ? { content, isError } : { content, isError, details };
+  return { type: 'tool_result', toolCallId, toolName, result };
+}
+
+function expandCall([toolCallId, toolName, delta, detail]: Call, events: TurnEvent[]): number {
   const type = 'tool_call_start';
   return events.push(
     detail === null ? { type, toolCallId, toolName } : { type, toolCallId, toolName, detail },

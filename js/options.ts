@@ -40,7 +40,8 @@ export function threadFields(options: ThreadOptions): [fields: object, host?: Ho
   return [fields, tools?.length || guard ? lent.callback : undefined];
 }
 
-export function inputFields({ prompt, images, outputSchema, timeouts, signal, activityLog }: TurnInput): object {
+export function inputFields(input: TurnInput): object {
+  const { prompt, images, outputSchema, timeouts, signal, activityLog, usageEvents } = input;
   if (typeof prompt !== 'string') throw new TypeError('The option `prompt` must be a string');
   if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
     throw new TypeError('The option `signal` must be an AbortSignal');
@@ -48,7 +49,7 @@ export function inputFields({ prompt, images, outputSchema, timeouts, signal, ac
   // JSON would turn it into "no limit".
   if (Object.values(timeouts ?? {}).some(Number.isNaN)) throw new TypeError('The option `timeouts` holds NaN');
   const schema = outputSchema === undefined ? undefined : toJsonSchema(outputSchema, 'output', 'outputSchema');
-  return { images, outputSchema: schema, timeouts, activityLog, isAborted: signal?.aborted };
+  return { images, outputSchema: schema, timeouts, activityLog, usageEvents, isAborted: signal?.aborted };
 }
 
 /** JSON leaves `undefined` out, and here it means "remove". */

@@ -1,11 +1,16 @@
 // Lends the host's tools and guard to Rust, behind one callback that never throws.
 import { toJson } from './json.js';
+import { native } from './native.js';
 import type { Guard, GuardAction, McpToolResult, Tool, ToolCall } from './types.js';
 
 /** JSON, or a result that is only text. */
 type Answer = string | { text: string };
 
-export type HostCallback = (request: string) => Promise<Answer>;
+export type HostCallback = (request: string) => void;
+
+interface Addon {
+  answer(ticket: number, text: string, isJson: boolean): void;
+}
 
 type Request =
   | { type: 'execute'; id: string; name: string; arguments: unknown }
@@ -61,12 +66,16 @@ export function lend(tools: Tool[] = [], guard?: Guard): Lent {
     }
   }
 
-  function callback(json: string): Promise<Answer> {
-    const request = JSON.parse(json) as Request;
-    if (request.type === 'execute') return execute(request.id, byName.get(request.name), request.arguments);
-    if (request.type === 'guard') return ask(request.action);
-    running.get(request.id)?.abort();
-    return Promise.resolve('');
+  function callback(json: string): void {
+    const [ticket, request] = JSON.parse(json) as [number, Request];
+    if (request.type === 'abort') return running.get(request.id)?.abort();
+    const answering =
+      request.type === 'guard' ? ask(request.action) : execute(request.id, byName.get(request.name), request.arguments);
+    void answering.then((answer) =>
+      typeof answer === 'string'
+        ? native<Addon>().answer(ticket, answer, true)
+        : native<Addon>().answer(ticket, answer.text, false),
+    );
   }
 
   return { described: { tools: described, isGuarded: guard !== undefined }, callback };

@@ -109,6 +109,8 @@ export interface TurnInput {
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
   activityLog?: { dir: string; name: string };
+  /** On a server, adds a `usage` event after each model request. */
+  usageEvents?: boolean;
 }
 
 /** Everything that one `codex exec` turn takes. */
@@ -128,7 +130,7 @@ export interface Usage {
 /** `'cancel'` when the host ended the turn. */
 export type StopReason = 'stop' | 'cancel';
 
-/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider. */
+/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
 export interface ProviderUsed {
   id: string;
   /** Without credentials or query. */
@@ -236,6 +238,7 @@ export type TurnEvent =
       result: { content: McpContent[]; isError: boolean; details?: unknown };
     }
   | { type: 'notice'; kind: 'retry' | 'warning' | 'soft_timeout'; message: string }
+  | { type: 'usage'; usage: Usage }
   | { type: 'completion'; usage: Usage; stopReason: StopReason }
   | { type: 'error'; message: string; category: ErrorCategory; retryAfterMs?: number };
 

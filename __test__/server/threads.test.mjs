@@ -81,6 +81,14 @@ test('a fork has the history, gateway, variables, tools and guard, and goes its 
   expect(world.gateway.requests).toEqual([]);
 });
 
+test('usage events come after each model request, and only when asked for', async () => {
+  const { run } = await createWorld('server', (_, index) => [index % 2 ? say('Done.') : shell('true')]);
+  const usagesOf = ({ events }) => events.filter(({ type }) => type === 'usage').map(({ usage }) => usage.inputTokens);
+
+  expect(usagesOf(await run({ usageEvents: true }))).toEqual([100, 100]);
+  expect(usagesOf(await run())).toEqual([]);
+});
+
 test('a thread with no turns forks, and a fork resumes on exec with its own usage', async () => {
   const world = await createWorld('server', [[say('Done.')]]);
   const thread = await (await open(world)).fork();

@@ -58,6 +58,14 @@ describe.each(transports)('%s', (transport) => {
     expect(provider).toEqual({ id: 'openai', baseUrl: gateway.baseUrl });
   });
 
+  test('a gateway that openai_base_url names is reported as the provider', async () => {
+    const editConfig = (config) => config.replace('model_provider = "gw"\n', '');
+    const { run, gateway } = await createWorld(transport, [[say('Done.')]], { editConfig });
+    const { provider } = await run({ env: { CODEX_API_KEY: 'the-gateways-key' } });
+
+    expect(provider).toEqual({ id: 'openai', baseUrl: gateway.baseUrl });
+  });
+
   test.each([
     ['a variable', { env_key: 'THE_KEY' }],
     ['a placeholder', { experimental_bearer_token: '{env:THE_KEY}' }],

@@ -5,7 +5,7 @@ use std::mem::take;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::event::{ErrorCategory, Event, NoticeKind, StopReason, Usage};
+use crate::event::{Block, ErrorCategory, Event, NoticeKind, StopReason, Usage};
 
 /// What has begun and is not yet finished.
 #[derive(Debug, Default)]
@@ -50,7 +50,7 @@ enum Message<'a> {
         tool_call_id: &'a str,
         tool_name: &'a str,
         is_error: bool,
-        content: &'a [Value],
+        content: &'a [Block],
         #[serde(skip_serializing_if = "Option::is_none")]
         details: Option<&'a Value>,
     },
@@ -91,8 +91,8 @@ impl Entries {
                 let index = self.calls.iter().rposition(|call| call.id == *tool_call_id)?;
                 return Some(self.calls.remove(index).into_entry());
             }
-            // The result holds the whole output.
-            Event::ToolOutputDelta { .. } => {}
+            // The result holds the whole output, and the completion the whole usage.
+            Event::ToolOutputDelta { .. } | Event::Usage { .. } => {}
             Event::ToolResult { tool_call_id, tool_name, result } => {
                 let (is_error, content, details) = (result.is_error, &result.content, result.details.as_ref());
                 let message = Message::ToolResult { tool_call_id, tool_name, is_error, content, details };

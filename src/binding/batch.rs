@@ -4,7 +4,7 @@ use napi::bindgen_prelude::Either;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::event::Event;
+use crate::event::{Block, Event, ToolResult};
 
 /// Events past this size are cheaper to build as objects than to parse.
 const LARGE_EVENT: usize = 2 << 10;
@@ -19,6 +19,8 @@ enum Small<'a> {
     TextDelta(&'a str),
     /// A call's start, delta and end: its id, name, arguments and detail.
     Call(&'a str, &'a str, &'a str, Option<&'a str>),
+    /// A result that is one text: the call's id and name, the text, whether it is an error, and the details.
+    Result(&'a str, &'a str, &'a str, bool, Option<&'a Value>),
     Other(&'a Event),
 }
 
@@ -48,6 +50,13 @@ fn shorten(mut events: &[Event]) -> Vec<Small<'_>> {
                 Event::ToolCallEnd { .. },
                 rest @ ..,
             ] => (Small::Call(tool_call_id, tool_name, delta, detail.as_deref()), rest),
+            [
+                Event::ToolResult { tool_call_id, tool_name, result: ToolResult { content, is_error, details } },
+                rest @ ..,
+            ] if matches!(content[..], [Block::Text { .. }]) => {
+                let text = content[0].text().unwrap_or_default();
+                (Small::Result(tool_call_id, tool_name, text, *is_error, details.as_ref()), rest)
+            }
             [other, rest @ ..] => (Small::Other(other), rest),
         };
         shortened.push(small);
@@ -59,6 +68,6 @@ fn into_value(mut event: Event) -> serde_json::Result<Value> {
     let Event::ToolResult { result, .. } = &mut event else { return serde_json::to_value(event) };
     let content = std::mem::take(&mut result.content);
     let mut value = serde_json::to_value(event)?;
-    value["result"]["content"] = Value::Array(content);
+    value["result"]["content"] = content.into_iter().map(Value::from).collect();
     Ok(value)
 }

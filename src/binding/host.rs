@@ -1,13 +1,18 @@
 //! Calls the host's tools and guard, through the one callback that `js/tools.ts` makes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
+use encoding_rs::UTF_16LE;
 use napi::Status;
-use napi::bindgen_prelude::{Either, Promise};
-use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi::bindgen_prelude::Utf16String;
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode, UnknownReturnValue};
 use napi_derive::napi;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::oneshot;
 
 use super::json::{Rejection, parse};
 use crate::event::ToolResult;
@@ -15,15 +20,32 @@ use crate::guard::hook::Action;
 use crate::mcp::{ToolSpec, parse_result};
 use crate::turn::{Host, HostFuture, Lending};
 
-/// Weak, so that lending tools does not keep Node alive. A throw or a wrong type becomes an ordinary error.
-pub type Callback = ThreadsafeFunction<String, Promise<Answer>, String, Status, false, true>;
+/// Weak, so that lending tools does not keep Node alive. It replies by [`answer`].
+pub type Callback = ThreadsafeFunction<String, UnknownReturnValue, String, Status, false, true>;
 
-/// JSON, or a result that is only text: escaping a long one would keep the main thread busy.
-type Answer = Either<String, PlainText>;
+/// The requests that await an answer, by ticket. A promise for each costs the main thread a third more.
+static WAITING: Mutex<BTreeMap<u32, oneshot::Sender<Result<Answer, String>>>> = Mutex::new(BTreeMap::new());
 
-#[napi(object, object_to_js = false)]
-pub struct PlainText {
-    pub text: String,
+struct Answer {
+    /// As V8 holds it, so that the main thread only copies it.
+    text: Utf16String,
+    /// A result that is only text is not JSON: escaping a long one would keep the main thread busy.
+    is_json: bool,
+}
+
+#[napi(catch_unwind)]
+pub fn answer(ticket: u32, text: Utf16String, is_json: bool) {
+    settle(ticket, Ok(Answer { text, is_json }));
+}
+
+fn new_ticket() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+fn settle(ticket: u32, answer: Result<Answer, String>) {
+    let waiting = WAITING.lock().remove(&ticket);
+    drop(waiting.map(|waiting| waiting.send(answer)));
 }
 
 #[derive(Serialize)]
@@ -50,34 +72,51 @@ pub fn lending(options: &str, callback: Option<Callback>) -> Result<Option<Lendi
 struct JsHost(Callback);
 
 impl JsHost {
-    async fn send(&self, request: Request<'_>) -> Result<Answer, String> {
-        let answer = async { self.0.call_async_catch(serde_json::to_string(&request)?).await?.await };
-        answer.await.map_err(|error: napi::Error| error.reason.clone())
+    /// Gives the answer's text, and whether it is JSON.
+    async fn ask(&self, request: Request<'_>) -> Result<(String, bool), String> {
+        let (ticket, (sender, receiver)) = (new_ticket(), oneshot::channel());
+        WAITING.lock().insert(ticket, sender);
+        scopeguard::defer!(drop(WAITING.lock().remove(&ticket)));
+        self.send(ticket, request);
+        let Answer { text, is_json } = receiver.await.map_err(|error| error.to_string())??;
+        Ok((UTF_16LE.decode_without_bom_handling(bytemuck::cast_slice(&text)).0.into_owned(), is_json))
+    }
+
+    fn send(&self, ticket: u32, request: Request<'_>) {
+        let json = match serde_json::to_string(&(ticket, request)) {
+            Ok(json) => json,
+            Err(error) => return settle(ticket, Err(error.to_string())),
+        };
+        // A plain `call` would turn a throw into the end of the host.
+        let status =
+            self.0.call_with_return_value(json, ThreadsafeFunctionCallMode::NonBlocking, move |returned, _| {
+                returned.err().into_iter().for_each(|error| settle(ticket, Err(error.reason.clone())));
+                Ok(())
+            });
+        if status != Status::Ok {
+            settle(ticket, Err("The host's thread has ended.".into()));
+        }
     }
 }
 
 impl Host for JsHost {
     fn execute<'a>(&'a self, id: &'a str, name: &'a str, arguments: &'a Value) -> HostFuture<'a, ToolResult> {
         Box::pin(async move {
-            match self.send(Request::Execute { id, name, arguments }).await {
-                Ok(Either::A(json)) => parse_result(&json),
-                Ok(Either::B(PlainText { text })) => ToolResult::text(text),
+            match self.ask(Request::Execute { id, name, arguments }).await {
+                Ok((json, true)) => parse_result(&json),
+                Ok((text, false)) => ToolResult::text(text),
                 Err(reason) => ToolResult::error(reason),
             }
         })
     }
 
     fn abort(&self, id: &str) {
-        if let Ok(request) = serde_json::to_string(&Request::Abort { id }) {
-            self.0.call(request, ThreadsafeFunctionCallMode::NonBlocking);
-        }
+        self.send(new_ticket(), Request::Abort { id });
     }
 
     fn guard<'a>(&'a self, action: &'a Action) -> HostFuture<'a, Result<Value, String>> {
         Box::pin(async move {
-            let Either::A(json) = self.send(Request::Guard { action }).await? else {
-                return Err("it gave no verdict".into());
-            };
+            let (json, _) = self.ask(Request::Guard { action }).await?;
             serde_json::from_str(&json).map_err(|error| error.to_string())?
         })
     }

@@ -31,12 +31,13 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// Codex repeats its last count when a request fails.
-    pub fn add(&mut self, count: Count) {
+    /// Gives the request's own usage, unless Codex only repeats its last count, as it does when a request fails.
+    pub fn add(&mut self, count: Count) -> Option<Usage> {
         let (total, last) = (Usage::from(count.total), Usage::from(count.last));
-        if total != self.total && last != Usage::default() {
-            self.tally = Tally { usage: self.tally.usage.plus(last), context_tokens: Some(last.input_tokens) };
+        if std::mem::replace(&mut self.total, total) == total || last == Usage::default() {
+            return None;
         }
-        self.total = total;
+        self.tally = Tally { usage: self.tally.usage.plus(last), context_tokens: Some(last.input_tokens) };
+        Some(last)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use error::{ErrorCategory, Failure};
 pub use secret::{Redactor, Secret};
-pub use tool::{ToolCall, ToolResult};
+pub use tool::{Block, ToolCall, ToolResult};
 pub use usage::Usage;
 
 /// One thing that happened in a turn. It serializes as the public `TurnEvent`.
@@ -59,6 +59,10 @@ pub enum Event {
     Notice {
         kind: NoticeKind,
         message: String,
+    },
+    /// Of one model request.
+    Usage {
+        usage: Usage,
     },
     Completion {
         usage: Usage,

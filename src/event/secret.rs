@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Event, Failure};
+use super::{Block, Event, Failure};
 
 /// A key or token. It has no `Display`, and its `Debug` hides it.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
@@ -78,7 +78,11 @@ impl Redactor {
             | Event::ToolCallDelta { delta: text, .. }
             | Event::Notice { message: text, .. } => self.text(text),
             Event::ToolResult { result, .. } => {
-                result.content.iter_mut().chain(&mut result.details).for_each(|value| self.value(value));
+                result.content.iter_mut().for_each(|block| match block {
+                    Block::Text { text } => self.text(text),
+                    Block::Other(value) => self.value(value),
+                });
+                result.details.iter_mut().for_each(|value| self.value(value));
             }
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! A tool call, and what it returned.
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::Event;
 
@@ -19,8 +19,8 @@ impl ToolCall {
     }
 
     pub fn command(command: String) -> Self {
-        let arguments = json!({ "command": command });
-        Self::new("Bash", Some(command), &arguments)
+        let arguments = format!(r#"{{"command":{}}}"#, Value::from(command.as_str()));
+        Self { name: "Bash".into(), detail: Some(command), arguments }
     }
 
     /// Short enough for the providers that a host may replay it to.
@@ -42,8 +42,7 @@ impl ToolCall {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolResult {
-    /// MCP content blocks.
-    pub content: Vec<Value>,
+    pub content: Vec<Block>,
     pub is_error: bool,
     /// An MCP tool's structured content, or the facts of a built-in tool, such as an exit code.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,9 +51,7 @@ pub struct ToolResult {
 
 impl ToolResult {
     pub fn text(text: impl Into<String>) -> Self {
-        // Not `json!`, which would copy the text.
-        let block = Map::from_iter([("type".into(), "text".into()), ("text".into(), Value::String(text.into()))]);
-        Self { content: vec![block.into()], is_error: false, details: None }
+        Self { content: vec![Block::Text { text: text.into() }], is_error: false, details: None }
     }
 
     pub fn error(text: impl Into<String>) -> Self {
@@ -62,7 +59,52 @@ impl ToolResult {
     }
 
     pub(super) fn weight(&self) -> usize {
-        self.content.iter().chain(&self.details).map(weight).sum()
+        let blocks = self.content.iter().map(|block| match block {
+            Block::Text { text } => size_of::<Block>() + text.len(),
+            Block::Other(value) => weight(value),
+        });
+        blocks.chain(self.details.iter().map(weight)).sum()
+    }
+}
+
+/// An MCP content block.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Block {
+    Text {
+        text: String,
+    },
+    /// Any other type, or text with annotations.
+    #[serde(untagged)]
+    Other(Value),
+}
+
+impl Block {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::Other(value) => value["text"].as_str(),
+        }
+    }
+}
+
+impl From<Value> for Block {
+    fn from(mut value: Value) -> Self {
+        let is_plain = value["type"] == "text" && value.as_object().is_some_and(|fields| fields.len() == 2);
+        match value.get_mut("text") {
+            Some(Value::String(text)) if is_plain => Self::Text { text: std::mem::take(text) },
+            _ => Self::Other(value),
+        }
+    }
+}
+
+impl From<Block> for Value {
+    fn from(block: Block) -> Self {
+        match block {
+            // Not `json!`, which would copy the text.
+            Block::Text { text } => Self::from_iter([("type", "text".to_owned()), ("text", text)]),
+            Block::Other(value) => value,
+        }
     }
 }
 

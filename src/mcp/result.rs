@@ -4,7 +4,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::event::ToolResult;
+use crate::event::{Block, ToolResult};
 
 /// Reads a tool's return value from its JSON: a string, or an MCP result. Anything else is an error result.
 pub fn parse_result(json: &str) -> ToolResult {
@@ -21,8 +21,8 @@ pub fn parse_result(json: &str) -> ToolResult {
 /// Codex shows a model the structured content instead of the content, so beside other content it goes as text.
 pub fn for_codex(mut result: ToolResult) -> ToolResult {
     let Some(details) = result.details.take() else { return result };
-    let repeats_details = |block: &Value| {
-        block["text"].as_str().is_some_and(|text| serde_json::from_str::<Value>(text).is_ok_and(|json| json == details))
+    let repeats_details = |block: &Block| {
+        block.text().is_some_and(|text| serde_json::from_str::<Value>(text).is_ok_and(|json| json == details))
     };
     match result.content.iter().filter(|block| repeats_details(block)).count() {
         all if all == result.content.len() => result.details = Some(details),
@@ -42,8 +42,11 @@ pub(super) fn to_wire(result: ToolResult) -> CallToolResult {
     wire
 }
 
-fn to_block(block: Value) -> serde_json::Result<ContentBlock> {
-    serde_json::from_value(block)
+fn to_block(block: Block) -> serde_json::Result<ContentBlock> {
+    match block {
+        Block::Text { text } => Ok(ContentBlock::text(text)),
+        Block::Other(value) => serde_json::from_value(value),
+    }
 }
 
 fn malformed(problem: &str) -> ToolResult {
@@ -71,7 +74,7 @@ fn from_fields(mut fields: Map<String, Value>) -> Result<ToolResult, String> {
     }
     let content = match &details {
         Some(details) if content.is_empty() => ToolResult::text(details.to_string()).content,
-        _ => content,
+        _ => content.into_iter().map(Block::from).collect(),
     };
     Ok(ToolResult { content, is_error, details })
 }

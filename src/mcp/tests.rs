@@ -6,8 +6,11 @@ use super::calls::{CallKey, Calls};
 use super::*;
 
 fn toolset(names: &[&str], schema: &Value) -> Result<Toolset, String> {
-    let spec =
-        |name: &&str| ToolSpec { name: name.to_string(), description: String::new(), input_schema: schema.clone() };
+    let spec = |name: &&str| ToolSpec {
+        name: name.to_string(),
+        description: String::new(),
+        input_schema: serde_json::value::to_raw_value(&schema).unwrap(),
+    };
     Toolset::new(names.iter().map(spec).collect()).map_err(|failure| failure.message)
 }
 
@@ -91,7 +94,7 @@ fn a_malformed_result_is_an_error_that_names_the_fault() {
     ];
     for (json, fault) in cases {
         let result = parse_result(json);
-        assert!(result.is_error && result.content[0]["text"].as_str().unwrap().contains(fault), "{json}: {result:?}");
+        assert!(result.is_error && result.content[0].text().unwrap().contains(fault), "{json}: {result:?}");
     }
 }
 

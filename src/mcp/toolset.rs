@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jsonschema::{Draft, ValidationError, Validator};
 use rmcp::model::Tool;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::event::Failure;
@@ -22,7 +23,8 @@ const LONGEST_QUOTE: usize = 300;
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
-    pub input_schema: Value,
+    /// Unparsed, as specs are read on the main thread.
+    pub input_schema: Box<RawValue>,
 }
 
 /// Tools whose names and schemas are known to be usable.
@@ -37,7 +39,7 @@ impl Toolset {
         check_names(&specs)?;
         let mut toolset = Self::default();
         for ToolSpec { name, description, input_schema } in specs {
-            let (schema, validator) = compile(input_schema)
+            let (schema, validator) = compile(&input_schema)
                 .map_err(|problem| Failure::config(format!("tool {name:?}: inputSchema {problem}")))?;
             toolset.listed.push(Tool::new(name.clone(), description, Arc::new(schema)));
             toolset.validators.insert(name, validator);
@@ -110,8 +112,9 @@ fn check_names(specs: &[ToolSpec]) -> Result<(), Failure> {
 }
 
 /// The schema as it is listed and its validator, or the rest of a sentence that starts with "inputSchema".
-fn compile(mut schema: Value) -> Result<(Map<String, Value>, Validator), String> {
+fn compile(schema: &RawValue) -> Result<(Map<String, Value>, Validator), String> {
     const NOT_AN_OBJECT: &str = "must describe an object. Use { type: \"object\", properties: { … } }.";
+    let mut schema: Value = serde_json::from_str(schema.get()).map_err(|_| "is nested too deeply. Flatten it.")?;
     // MCP clients refuse the whole list when one schema leaves out its type.
     if schema.as_object_mut().is_some_and(|fields| *fields.entry("type").or_insert("object".into()) != "object") {
         return Err(NOT_AN_OBJECT.into());

@@ -21,6 +21,7 @@ pub struct TurnInput {
     pub output_schema: Option<Map<String, Value>>,
     pub timeouts: Timeouts,
     pub activity_log: Option<LogOptions>,
+    pub usage_events: bool,
     /// Its signal had fired before it began.
     pub is_aborted: bool,
 }

@@ -29,7 +29,7 @@ pub use warm::{WarmServer, WarmThread};
 
 use crate::codex::options::Prompt;
 use crate::codex::settings::Settings;
-use crate::codex::settings::gateway::Gateway;
+use crate::codex::settings::gateway::address;
 use crate::codex::{Run, Tally};
 use crate::event::{Event, Failure, StopReason, Usage};
 
@@ -112,7 +112,13 @@ impl Turn {
             turn.clone(),
             Prompt { text: input.prompt, images: input.images, output_schema: output_schema.clone() },
         );
-        let supervisor = Supervisor { turn: turn.clone(), steers: steered, log: input.activity_log, output_schema };
+        let supervisor = Supervisor {
+            turn: turn.clone(),
+            steers: steered,
+            log: input.activity_log,
+            output_schema,
+            usage_events: input.usage_events,
+        };
         let supervised = tokio::spawn(supervisor.run(start));
         // A second task, so that even a panic ends the turn.
         let ended = turn.clone();
@@ -154,9 +160,12 @@ impl Turn {
     fn adopt(&self, settings: &Settings) {
         self.feed.redact_with(settings.redactor.clone());
         self.feed.push(settings.warnings.iter().map(Event::warning));
-        if settings.provider_id != "openai" {
-            let id = settings.gateway.as_ref().map_or(&settings.provider_id, |gateway| &gateway.id).clone();
-            let mut base_url = settings.gateway.as_ref().and_then(Gateway::address);
+        let is_openai = settings.provider_id == "openai";
+        if !is_openai || settings.openai_base_url.is_some() {
+            let gateway = settings.gateway.as_ref();
+            let id = gateway.map_or(&settings.provider_id, |gateway| &gateway.id).clone();
+            let url = if is_openai { &settings.openai_base_url } else { gateway.map_or(&None, |it| &it.base_url) };
+            let mut base_url = url.as_ref().map(address);
             base_url.iter_mut().for_each(|address| settings.redactor.text(address));
             self.provider.get_or_init(|| ProviderUsed { id, base_url });
         }

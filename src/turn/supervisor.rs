@@ -41,6 +41,7 @@ pub struct Supervisor {
     pub steers: mpsc::UnboundedReceiver<Steer>,
     pub log: Option<LogOptions>,
     pub output_schema: Option<Value>,
+    pub usage_events: bool,
 }
 
 impl Supervisor {
@@ -115,7 +116,8 @@ impl Supervisor {
                 ending = read => ending,
             };
             steering = steering.or_else(|| run.steering());
-            turn.feed.push(progress.events.drain(..));
+            let is_wanted = |event: &Event| self.usage_events || !matches!(event, Event::Usage { .. });
+            turn.feed.push(progress.events.drain(..).filter(is_wanted));
             turn.announced_calls.add_permits(std::mem::take(&mut progress.lent_calls));
             let is_unproven = is_guarded && !turn.are_hooks_live.load(Ordering::Acquire);
             if is_unproven && turn.feed.ledger(|ledger| ledger.has_output) {

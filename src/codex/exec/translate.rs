@@ -1,6 +1,6 @@
 //! Translates the lines of `codex exec --json` into events and an ending.
 
-use super::wire::Line;
+use super::wire::{ItemLine, Line};
 use crate::codex::item::{Items, Stage};
 use crate::codex::{Ending, Progress, failure};
 use crate::event::{Event, NoticeKind, Usage};
@@ -29,6 +29,10 @@ impl Translator {
         if self.ending.is_some() {
             return;
         }
+        if let Ok(ItemLine { stage, item }) = serde_json::from_str(line) {
+            self.settle_as_warning(progress);
+            return self.items.push(item, stage, progress);
+        }
         let Ok(line) = serde_json::from_str(line) else {
             if !std::mem::replace(&mut self.has_warned_of_noise, true) {
                 progress
@@ -38,15 +42,15 @@ impl Translator {
             return;
         };
         if !matches!(line, Line::TurnFailed { .. }) {
-            progress.events.extend(self.undecided.take().map(Event::warning));
+            self.settle_as_warning(progress);
         }
         match line {
             Line::ThreadStarted { thread_id } => {
                 self.thread_id = Some(thread_id.clone());
                 progress.events.push(Event::ThreadStarted { thread_id });
             }
-            Line::ItemStarted { item } => self.items.push(item, Stage::Started, progress),
-            Line::ItemCompleted { item } => self.items.push(item, Stage::Completed, progress),
+            Line::UnknownStarted { item } => self.items.push(item.into(), Stage::Started, progress),
+            Line::UnknownCompleted { item } => self.items.push(item.into(), Stage::Completed, progress),
             Line::Error { message } if message.starts_with("Reconnecting...") => {
                 progress.events.push(Event::Notice { kind: NoticeKind::Retry, message });
             }
@@ -61,6 +65,10 @@ impl Translator {
             }
             Line::Other => {}
         }
+    }
+
+    fn settle_as_warning(&mut self, progress: &mut Progress) {
+        progress.events.extend(self.undecided.take().map(Event::warning));
     }
 
     /// The ending of a Codex that exited without printing one.

@@ -3,16 +3,19 @@
 use serde_json::{Map, Value, json};
 
 use super::wire::{Change, ChangeKind, McpResult, Message, Status, Step};
-use crate::event::{ToolCall, ToolResult};
+use crate::event::{Block, ToolCall, ToolResult};
 
 /// The result is only meant once the item has completed.
 pub type Described = (ToolCall, ToolResult);
 
-pub fn command(command: &str, output: Option<String>, exit_code: Option<i64>, status: Status) -> Described {
+pub fn command(command: &str) -> ToolCall {
+    ToolCall::command(without_shell(command))
+}
+
+pub fn command_result(output: Option<String>, exit_code: Option<i64>, status: Status) -> ToolResult {
     let is_error = status == Status::Failed || exit_code.is_some_and(|code| code != 0);
     let details = exit_code.map(|code| json!({ "exitCode": code }));
-    let result = ToolResult { is_error, details, ..ToolResult::text(output.unwrap_or_default()) };
-    (ToolCall::command(without_shell(command)), result)
+    ToolResult { is_error, details, ..ToolResult::text(output.unwrap_or_default()) }
 }
 
 /// `/bin/bash -lc 'ls -a'` reads `ls -a`.
@@ -59,7 +62,11 @@ pub fn mcp(
         (None, result) => {
             let (content, details) =
                 result.map(|result| (result.content, result.structured_content)).unwrap_or_default();
-            ToolResult { content, details, is_error: status == Status::Failed }
+            ToolResult {
+                content: content.into_iter().map(Block::from).collect(),
+                details,
+                is_error: status == Status::Failed,
+            }
         }
     };
     (ToolCall::new(name, None, arguments), result)

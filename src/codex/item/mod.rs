@@ -11,7 +11,7 @@ use speech::Speech;
 use wire::{Item, Step};
 
 use super::Progress;
-use crate::event::{Event, Phase};
+use crate::event::{Event, Phase, ToolCall, ToolResult};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -47,7 +47,7 @@ impl Items {
 
     pub fn push(&mut self, item: Item, stage: Stage, progress: &mut Progress) {
         let out = &mut progress.events;
-        let (id, described) = match item {
+        let (id, (call, result)) = match item {
             Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Error { .. } if stage == Stage::Started => {
                 return;
             }
@@ -71,7 +71,9 @@ impl Items {
                 (id, call::mcp(format!("mcp__{server}__{tool}"), &arguments, result, error, status))
             }
             Item::CommandExecution { id, command, aggregated_output, exit_code, status } => {
-                (id, call::command(&command, aggregated_output, exit_code, status))
+                // The commonest call by far, so each half is built only when it is shown.
+                let result = || call::command_result(aggregated_output, exit_code, status);
+                return self.call(id, || call::command(&command), result, stage, out);
             }
             Item::FileChange { id, changes, status } => (id, call::file_change(changes, status)),
             Item::WebSearch { id, query, action } => (id, call::web_search(query, action)),
@@ -79,13 +81,14 @@ impl Items {
                 (fields.shift_remove("id").map(|id| id.to_string()).unwrap_or_default(), call::other(fields))
             }
         };
-        self.call(id, described, stage, out);
+        self.call(id, || call, || result, stage, out);
     }
 
     /// Each new state of the plan is one finished call, so that a plan never looks like a running tool.
     pub fn plan(&mut self, steps: Vec<Step>, out: &mut Vec<Event>) {
         if steps != self.plan {
-            self.call(String::new(), call::plan(&steps), Stage::Completed, out);
+            let (call, result) = call::plan(&steps);
+            self.call(String::new(), || call, || result, Stage::Completed, out);
             self.plan = steps;
         }
     }
@@ -110,8 +113,16 @@ impl Items {
         self.text.abandon(out);
     }
 
-    fn call(&mut self, item_id: String, (call, result): call::Described, stage: Stage, out: &mut Vec<Event>) {
+    fn call(
+        &mut self,
+        item_id: String,
+        call: impl FnOnce() -> ToolCall,
+        result: impl FnOnce() -> ToolResult,
+        stage: Stage,
+        out: &mut Vec<Event>,
+    ) {
         let (tool_call_id, tool_name) = self.running.remove(&item_id).unwrap_or_else(|| {
+            let call = call();
             self.calls_made += 1;
             let known = (format!("{}_{}", self.id_prefix, self.calls_made), call.name.clone());
             out.extend(call.events(&known.0));
@@ -119,7 +130,7 @@ impl Items {
         });
         match stage {
             Stage::Started => drop(self.running.insert(item_id, (tool_call_id, tool_name))),
-            Stage::Completed => out.push(Event::ToolResult { tool_call_id, tool_name, result }),
+            Stage::Completed => out.push(Event::ToolResult { tool_call_id, tool_name, result: result() }),
         }
     }
 }

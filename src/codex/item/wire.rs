@@ -68,9 +68,17 @@ pub enum Item {
     /// The host's own input, echoed.
     #[serde(rename = "userMessage", alias = "hookPrompt")]
     Input,
-    /// A kind that is newer than this code.
-    #[serde(untagged)]
-    Other(Map<String, Value>),
+    /// A kind or shape that is newer than this code. Callers parse it again, as `untagged` would copy every item.
+    #[serde(skip)]
+    Other(Fields),
+}
+
+pub type Fields = Map<String, Value>;
+
+impl From<Fields> for Item {
+    fn from(fields: Fields) -> Self {
+        Self::Other(fields)
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]

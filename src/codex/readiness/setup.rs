@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::report::{Check, Id};
 use crate::codex::Install;
 use crate::codex::options::ThreadOptions;
+use crate::codex::settings::gateway::address;
 use crate::codex::settings::gateway::{Gateway, parse_providers};
 use crate::codex::settings::{Settings, Tree, UserConfig, Wire};
 use crate::event::ErrorCategory;
@@ -86,7 +87,12 @@ impl Setup {
 
     fn check_provider(&self) -> Check {
         let id = self.provider_id();
-        let selected = match self.settings.gateway.as_ref().map(|gateway| (gateway.address(), &gateway.settings)) {
+        let selected = match self
+            .settings
+            .gateway
+            .as_ref()
+            .map(|gateway| (gateway.base_url.as_ref().map(address), &gateway.settings))
+        {
             Some((Some(address), _)) => format!("Turns go to {id:?} at {address}."),
             Some((None, settings)) if settings.contains_key("base_url") => {
                 let problem = format!("provider {id:?}: base_url is not an http:// or https:// address.");

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::wire::{Address, Envelope, HooksListed, Notification, ThreadOpened, TurnOpened};
-use crate::codex::item::wire::Item;
+use crate::codex::item::wire::{Fields, Item};
 use crate::event::Usage;
 
 static DEFINITIONS: LazyLock<Value> = LazyLock::new(|| {
@@ -79,7 +79,9 @@ fn every_notification_that_we_read_parses_and_routes() {
         let least = variant("ServerNotification", "method", method, Fill::Least).to_string();
         let most = variant("ServerNotification", "method", method, Fill::Most).to_string();
         for line in [&least, &most] {
-            serde_json::from_str::<Notification>(line).map(drop).unwrap_or_else(|error| panic!("{error} in {line}"));
+            serde_json::from_str::<Notification<Fields>>(line)
+                .map(drop)
+                .unwrap_or_else(|error| panic!("{error} in {line}"));
         }
         let params = serde_json::from_str::<Envelope>(&most).unwrap().params.unwrap();
         assert!(serde_json::from_str::<Address>(params.get()).unwrap().thread_id.is_some(), "{method}");
@@ -103,7 +105,9 @@ fn every_reply_that_we_read_parses() {
 
 #[test]
 fn no_known_item_falls_back_to_a_generic_call_or_loses_a_field() {
-    let item = |kind, fill| Item::deserialize(variant("ThreadItem", "type", kind, fill)).unwrap();
+    let item = |kind, fill| {
+        Item::deserialize(variant("ThreadItem", "type", kind, fill)).unwrap_or_else(|error| panic!("{kind}: {error}"))
+    };
     for kind in [
         "agentMessage",
         "plan",
@@ -115,9 +119,8 @@ fn no_known_item_falls_back_to_a_generic_call_or_loses_a_field() {
         "userMessage",
         "hookPrompt",
     ] {
-        for fill in [Fill::Least, Fill::Most] {
-            assert!(!matches!(item(kind, fill), Item::Other(_)), "{kind}");
-        }
+        item(kind, Fill::Least);
+        item(kind, Fill::Most);
     }
     assert!(matches!(
         item("commandExecution", Fill::Most),
@@ -128,7 +131,7 @@ fn no_known_item_falls_back_to_a_generic_call_or_loses_a_field() {
     );
 
     let counted =
-        Notification::deserialize(variant("ServerNotification", "method", "thread/tokenUsage/updated", Fill::Most));
+        <Notification>::deserialize(variant("ServerNotification", "method", "thread/tokenUsage/updated", Fill::Most));
     let Ok(Notification::Usage { token_usage, .. }) = counted else { panic!("not a count") };
     let all =
         Usage { input_tokens: 1, output_tokens: 1, cache_read_tokens: 1, cache_write_tokens: 1, reasoning_tokens: 1 };

@@ -40,7 +40,7 @@ impl Subagents {
     /// `line` is a `thread/tokenUsage/updated`.
     pub fn count(&mut self, thread_id: &str, line: &str) {
         if let Some(agent) = self.agents.get_mut(thread_id)
-            && let Ok(Notification::Usage { token_usage, .. }) = serde_json::from_str(line)
+            && let Ok(Notification::Usage { token_usage, .. }) = serde_json::from_str::<Notification>(line)
         {
             agent.meter.add(token_usage);
             let used = std::mem::take(&mut agent.meter.tally).usage;

@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use super::wire::{Notification, Turn, TurnError, TurnStatus};
+use crate::codex::item::wire::{Fields, Item};
 use crate::codex::item::{Items, Stage};
 use crate::codex::meter::Meter;
 use crate::codex::{Ending, Progress, failure};
@@ -25,12 +26,24 @@ impl Translator {
     }
 
     pub fn push(&mut self, line: &str, progress: &mut Progress) {
+        if self.ending.is_some() {
+            return;
+        }
+        if let Ok(notification) = serde_json::from_str(line) {
+            self.translate::<Item>(notification, progress);
+        } else if let Ok(notification) = serde_json::from_str(line) {
+            self.translate::<Fields>(notification, progress);
+        }
+    }
+
+    fn translate<I: Into<Item>>(&mut self, notification: Notification<I>, progress: &mut Progress) {
         use Notification::*;
-        let (None, Ok(notification)) = (&self.ending, serde_json::from_str(line)) else { return };
         let out = &mut progress.events;
         match notification {
             Warning { message } => out.push(Event::warning(message)),
-            Usage { turn_id, token_usage } if turn_id == self.turn_id => self.meter.add(token_usage),
+            Usage { turn_id, token_usage } if turn_id == self.turn_id => {
+                out.extend(self.meter.add(token_usage).map(|usage| Event::Usage { usage }));
+            }
             // A resumed thread repeats its last count.
             Usage { token_usage, .. } => self.meter.total = token_usage.total.into(),
             // An earlier turn's command may report its end late.
@@ -47,8 +60,8 @@ impl Translator {
                 if turn_id != self.turn_id => {}
             TurnStarted { .. } => self.has_started = true,
             TurnCompleted { turn } => self.ending = Some(self.end(turn)),
-            ItemStarted { item, .. } => self.items.push(item, Stage::Started, progress),
-            ItemCompleted { item, .. } => self.items.push(item, Stage::Completed, progress),
+            ItemStarted { item, .. } => self.items.push(item.into(), Stage::Started, progress),
+            ItemCompleted { item, .. } => self.items.push(item.into(), Stage::Completed, progress),
             TextDelta { item_id, delta, .. } => self.items.text.stream(item_id, delta, out),
             ThinkingDelta { item_id, delta, .. } => self.items.thinking.stream(item_id, delta, out),
             ThinkingPart { summary_index: 0, .. } => {}

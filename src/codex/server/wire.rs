@@ -41,15 +41,15 @@ pub struct TurnIds {
 
 #[derive(Deserialize)]
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
-pub enum Notification {
+pub enum Notification<I = Item> {
     #[serde(rename = "turn/started")]
     TurnStarted { turn: Turn },
     #[serde(rename = "turn/completed")]
     TurnCompleted { turn: Turn },
     #[serde(rename = "item/started")]
-    ItemStarted { turn_id: String, item: Item },
+    ItemStarted { turn_id: String, item: I },
     #[serde(rename = "item/completed")]
-    ItemCompleted { turn_id: String, item: Item },
+    ItemCompleted { turn_id: String, item: I },
     #[serde(rename = "item/agentMessage/delta", alias = "item/plan/delta")]
     TextDelta { turn_id: String, item_id: String, delta: String },
     #[serde(rename = "item/reasoning/summaryTextDelta", alias = "item/reasoning/textDelta")]

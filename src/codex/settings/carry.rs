@@ -44,6 +44,7 @@ impl Settings {
             }
         }
         self.gateway = gateway;
+        self.openai_base_url = user.values.text(&["openai_base_url"]).and_then(|url| url.parse().ok());
         let is_used = self.carries_gateway();
         self.provider_id = if is_used { PROVIDER_ID } else { user.provider_id() }.to_owned();
         self.warnings.extend(providers.iter().flat_map(|providers| provider_warnings(providers, is_used)));

@@ -198,11 +198,11 @@ impl Gateway {
             }
         }
     }
+}
 
-    /// The address, without any part that may be a secret.
-    pub fn address(&self) -> Option<String> {
-        self.base_url.as_ref().map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path()))
-    }
+/// The address, without any part that may be a secret.
+pub fn address(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 fn missing_key(id: &str, variable: &str) -> Failure {

@@ -18,6 +18,7 @@ use hooks::Hooks;
 pub use launch::unique_file_name;
 use serde_json::Value;
 pub use tree::Tree;
+use url::Url;
 pub use user::UserConfig;
 
 use super::Install;
@@ -46,6 +47,8 @@ pub struct Settings {
     pub first_turn_sandbox: Option<(&'static str, Value)>,
     /// As Codex knows it.
     pub provider_id: String,
+    /// Where the built-in `openai` provider has been pointed.
+    pub openai_base_url: Option<Url>,
     pub config: Tree,
     /// Settings that must stay out of argv.
     pub private: Tree,
@@ -100,6 +103,7 @@ impl Settings {
             sandbox: None,
             first_turn_sandbox: None,
             provider_id: String::new(),
+            openai_base_url: None,
             config: Tree::default(),
             private: Tree::default(),
             env: Environment::default(),

@@ -78,7 +78,8 @@ impl<'a> Walker<'a> {
     }
 
     fn then_visit(&mut self, nodes: Vec<Node<'a>>) {
-        self.steps.extend(nodes.into_iter().rev().map(Step::visit));
+        // Most nodes are bare words, in which there is nothing to find.
+        self.steps.extend(nodes.into_iter().rev().filter(|node| node.child_count() > 0).map(Step::visit));
     }
 
     fn visit(&mut self, node: Node<'a>, mut redirects: Vec<Node<'a>>) {
@@ -102,6 +103,7 @@ impl<'a> Walker<'a> {
                 // `A=1 command` sets nothing for later commands, but its substitutions run.
                 let words = inner.into_iter().flat_map(|child| match child.kind() {
                     "variable_assignment" => children(child),
+                    "command_name" => Vec::from_iter(child.child(0)),
                     _ => vec![child],
                 });
                 self.then_visit(words.collect());
