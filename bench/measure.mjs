@@ -5,6 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const SCHEDSTAT = '/proc/thread-self/schedstat';
 const hasSchedstat = existsSync(SCHEDSTAT);
 
+/** The target of a row that has a peer and a floor. */
+export const TWICE_OR_FLOOR = { ratio: 2, overFloor: 0.05, either: true };
+
 /** The CPU time of this thread alone; off Linux, the event loop's busy time. */
 export function mainThreadMs() {
   if (!hasSchedstat) return performance.eventLoopUtilization().active;
@@ -16,6 +19,9 @@ export function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
+
+/** Runs `work` that many times at once. */
+export const times = async (count, work) => void (await Promise.all(Array.from({ length: count }, work)));
 
 /** Times `work`. Figures that it returns in an object are kept too, and win over `wall` and `cpu`. */
 export async function timed(work) {

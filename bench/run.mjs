@@ -1,7 +1,7 @@
 // `npm run bench [suite…]`: runs each suite in its own process and prints one Markdown table.
 //
 // A suite's default export is an async generator of rows. Lower figures are better:
-//   { work, unit, ours, peer?: { name, value }, floor?, target?: { ratio?, overFloor?, under? } }
+//   { work, unit, ours, peer?: { name, value }, floor?, target?: { ratio?, overFloor?, under?, either? } }
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
@@ -16,7 +16,8 @@ function verdict({ ours, peer, floor, target = {} }) {
   if (target.ratio) goals.push([`${target.ratio}x`, peer.value / ours >= target.ratio]);
   if (target.overFloor) goals.push([`floor + ${target.overFloor * 100}%`, ours <= floor * (1 + target.overFloor)]);
   if (target.under) goals.push([`under ${target.under}`, ours < target.under]);
-  return goals.map(([goal, met]) => `${goal}: ${met ? 'met' : 'MISSED'}`).join(', ');
+  const either = [goals.map(([goal]) => goal).join(' or '), goals.some(([, met]) => met)];
+  return (target.either ? [either] : goals).map(([goal, met]) => `${goal}: ${met ? 'met' : 'MISSED'}`).join(', ');
 }
 
 function print(row) {

@@ -1,18 +1,18 @@
-// The tool bridge against the TypeScript SDK's server, with the client in another process, and the guard's cost.
+// The tool bridge against the TypeScript SDK's server, with the client in another process.
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-
-import { runCodexTurn } from 'codex-host';
-import { createQuietHome, say, shell, startGateway } from 'codex-host/testing';
 
 import { openSession } from '../bridge/client.mjs';
 import { interleave } from '../measure.mjs';
 
 const PEERS = { session: 'MCP SDK, one session', stateless: 'MCP SDK, stateless' };
 
-async function boot(contender, toolCount) {
-  const child = fork(new URL('../bridge/server.mjs', import.meta.url), [contender, toolCount], { execArgv: [] });
+const argumentsOf = (times) => ({ text: 'ten bytes ', times });
+
+async function boot(contender, toolCount, times = 1) {
+  const words = [contender, toolCount, argumentsOf(times)].map((value) => JSON.stringify(value));
+  const child = fork(new URL('../bridge/server.mjs', import.meta.url), words, { execArgv: [] });
   const answer = async () => (await once(child, 'message'))[0];
   await answer();
   return {
@@ -22,7 +22,7 @@ async function boot(contender, toolCount) {
 }
 
 async function callTool(request, times) {
-  const body = await request('tools/call', { name: 'tool_0', arguments: { text: 'ten bytes ', times } });
+  const body = await request('tools/call', { name: 'tool_0', arguments: argumentsOf(times) });
   assert(body.length > times * 10 && body.includes('"text":"ten bytes '));
 }
 
@@ -32,6 +32,7 @@ function row(work, unit, figures, key, peer, ratio) {
     unit,
     ours: figures.ours[key],
     peer: { name: PEERS[peer], value: figures[peer][key] },
+    floor: key === 'wall' ? figures.floor?.wall : undefined,
     target: { ratio },
   };
 }
@@ -39,8 +40,8 @@ function row(work, unit, figures, key, peer, ratio) {
 /** Microseconds per call, of wall time and of the server's main thread. */
 async function timeCalls({ peers = ['session'], toolCount = 1, connections = 16, calls = 1000, times = 10 }) {
   const [servers, contenders] = [[], {}];
-  for (const name of ['ours', ...peers]) {
-    const server = await boot(name, toolCount);
+  for (const name of ['ours', 'floor', ...peers]) {
+    const server = await boot(name, toolCount, times);
     const requests = await openSession(await server.ask('start'), connections);
     servers.push(server);
     contenders[name] = async () => {
@@ -54,7 +55,7 @@ async function timeCalls({ peers = ['session'], toolCount = 1, connections = 16,
       return { wall: (wall * 1000) / calls, cpu: (((await server.ask('cpu')) - cpu) * 1000) / calls };
     };
   }
-  const figures = await interleave(contenders, { rounds: 7, warmups: 4 });
+  const figures = await interleave(contenders, { rounds: 15, warmups: 4 });
   await Promise.all(servers.map((server) => server.stop()));
   return figures;
 }
@@ -79,47 +80,20 @@ async function timeFirstCall(name, toolCount) {
   return { wall };
 }
 
-async function guardRow(name, commands, rounds) {
-  let replies;
-  const gateway = await startGateway(() => [replies.shift()]);
-  const home = await createQuietHome(gateway);
-  const turn = (guard) => {
-    replies = [...commands.map((command) => shell(command)), say('done')];
-    gateway.requests.length = 0;
-    return runCodexTurn({ ...home.options, model: 'gpt-5.5', sandbox: 'workspace-write', prompt: 'go', guard });
-  };
-  const figures = await interleave(
-    {
-      plain: async () => void (await turn()),
-      async guarded() {
-        let writes = 0;
-        await turn((action) => void (writes += action.writes.length));
-        assert.equal(writes, commands.length);
-      },
-    },
-    { rounds, warmups: 1 },
-  );
-  await Promise.all([gateway.close(), home.remove()]);
-  const work = `A guarded turn of ${name}, over the same turn unguarded`;
-  return { work, unit: 'ms', ours: figures.guarded.wall, floor: figures.plain.wall, target: { overFloor: 0.05 } };
-}
-
 export default async function* () {
   const targets = { wall: 4, cpu: 10 };
   yield* callRows('Bridge, 1 tool, 16 calls at once', { peers: ['session', 'stateless'] }, targets);
   yield* callRows('Bridge, 150 tools, 16 calls at once', { toolCount: 150 }, targets);
   yield* callRows('Bridge, 1,000 tools, 16 calls at once', { toolCount: 1000 }, targets);
   yield* callRows('Bridge, 1 tool, one call at a time', { connections: 1 }, { wall: 2, cpu: 2 });
-  yield* callRows('Bridge, a 10 MB result', { connections: 1, calls: 3, times: 1e6 }, { wall: 2, cpu: 2 });
+  for (const [megabytes, calls] of Object.entries({ 1: 30, 10: 3, 100: 1 })) {
+    const load = { connections: 1, calls, times: megabytes * 1e5 };
+    yield* callRows(`Bridge, a ${megabytes} MB result`, load, { wall: 2, cpu: 2 });
+  }
 
   for (const [tools, toolCount] of Object.entries({ '1 tool': 1, '150 tools': 150, '1,000 tools': 1000 })) {
     const contenders = ['ours', 'session'].map((name) => [name, () => timeFirstCall(name, toolCount)]);
     const figures = await interleave(Object.fromEntries(contenders), { rounds: 9, warmups: 1 });
     yield row(`Bridge, ${tools}: import to first call`, 'ms', figures, 'wall', 'session', 10);
-  }
-  yield await guardRow('30 commands', Array(30).fill('echo done > out.txt'), 9);
-  for (const size of [10, 100]) {
-    const script = `${'true word; '.repeat(size * 90)}echo done > out.txt`;
-    yield await guardRow(`one ${size} kB command`, [script], 11);
   }
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { runCodexTurn, startCodexServer } from 'codex-host';
 
-import { interleave } from '../measure.mjs';
+import { interleave, times } from '../measure.mjs';
 import { bareExec } from '../turns/floor.mjs';
 import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn } from '../turns/stage.mjs';
 
@@ -13,14 +13,15 @@ const AT_THE_FLOOR = { overFloor: 0.05 };
 
 const optionsOf = (home) => ({ ...home.options, codexPath, model: MODEL });
 
-function race(home, { prompt = 'Go.', threadId, rounds = 15 } = {}) {
+function race(home, { prompt = 'Go.', threadId, rounds = 21, atOnce = 1 } = {}) {
   const openSdk = sdkOn(home);
   const contenders = {
     ours: async () => answered((await runCodexTurn({ ...optionsOf(home), prompt, threadId })).text),
     peer: async () => answered((await openSdk(threadId).run(prompt)).finalResponse),
-    floor: () => bareExec(home, prompt, threadId),
+    floor: () => bareExec(home, { prompt, threadId }),
   };
-  return interleave(contenders, { rounds, warmups: 1, pauseMs: 30 });
+  const together = Object.entries(contenders).map(([name, turn]) => [name, () => times(atOnce, turn)]);
+  return interleave(Object.fromEntries(together), { rounds, warmups: 1, pauseMs: 30 });
 }
 
 function rolloutOf(home, threadId) {
@@ -56,6 +57,14 @@ export default async function* () {
   const plain = await race(home, { rounds: 60 });
   yield rowOf('exec: a whole turn', plain, SDK, { ratio: 1, ...AT_THE_FLOOR });
   yield rowOf('exec: a whole turn, main-thread CPU', { ...plain, floor: undefined }, SDK, { ratio: 2 }, { key: 'cpu' });
+  for (const [atOnce, rounds] of [
+    [16, 9],
+    [64, 3],
+  ]) {
+    const { floor, ...figures } = await race(home, { atOnce, rounds });
+    yield rowOf(`exec: ${atOnce} turns at once`, { ...figures, floor }, SDK, AT_THE_FLOOR);
+    yield rowOf(`exec: ${atOnce} turns at once, main-thread CPU`, figures, SDK, { ratio: 2 }, { key: 'cpu' });
+  }
   // Codex refuses a prompt over 1 Mi characters.
   for (const [name, size] of [
     ['100 kB', 1e5],
@@ -67,7 +76,7 @@ export default async function* () {
   for (const megabytes of [10, 100]) {
     const own = await stage.home();
     const threadId = await growThread(own, megabytes * 1e6);
-    yield rowOf(`exec: resume a ${megabytes} MB rollout`, await race(own, { threadId, rounds: 7 }), SDK, AT_THE_FLOOR);
+    yield rowOf(`exec: resume a ${megabytes} MB rollout`, await race(own, { threadId }), SDK, AT_THE_FLOOR);
   }
   for (const count of [1000, 10_000]) {
     const own = await stage.home();

@@ -50,8 +50,10 @@ export default async function* () {
   for (const [work, sizes, text = ASCII] of [
     ['mixed lines, 12 MB', mixed(1000)],
     ['mixed lines, 120 MB', mixed(10_000)],
-    ['mixed lines, not ASCII', mixed(1000), NON_ASCII],
+    ['mixed lines, not ASCII, 20 MB', mixed(1000), NON_ASCII],
+    ['mixed lines, not ASCII, 200 MB', mixed(10_000), NON_ASCII],
     ['30,000 small lines', Array(10_000).fill(80)],
+    ['300,000 small lines', Array(100_000).fill(80)],
     ['one 5 MB line', [5e6]],
     ['one 50 MB line', [50e6]],
   ]) {
@@ -78,7 +80,7 @@ export default async function* () {
       { ratio: 2 },
       { key: 'cpu' },
     );
-    yield rowOf(`Replay ${work}: wall`, figures, SDK, { ratio: 1 });
+    yield rowOf(`Replay ${work}: wall`, figures, SDK, { ratio: 2 });
   }
   rmSync(cwd, { recursive: true });
 }

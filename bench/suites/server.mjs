@@ -9,7 +9,7 @@ import { createCodexAppServer } from 'ai-sdk-provider-codex-cli';
 import { startCodexServer } from 'codex-host';
 
 import { processesOf } from '../../__test__/support/processes.mjs';
-import { interleave, timed } from '../measure.mjs';
+import { interleave, timed, times } from '../measure.mjs';
 import { bareServer } from '../turns/floor.mjs';
 import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn, wholeEnv } from '../turns/stage.mjs';
 
@@ -18,8 +18,6 @@ const prompt = 'Go.';
 
 // The provider adds a listener for each running turn.
 EventEmitter.defaultMaxListeners = 100;
-
-const times = async (count, work) => void (await Promise.all(Array.from({ length: count }, work)));
 
 const race = (contenders, rounds = 40) => interleave(contenders, { rounds, warmups: 1, pauseMs: 60 });
 
@@ -85,7 +83,7 @@ async function* againstTheSdk({ ours, bare, turn, homes }) {
 
   for (const [count, rounds] of [
     [1, 40],
-    [16, 5],
+    [16, 11],
     [64, 3],
   ]) {
     const contenders = {

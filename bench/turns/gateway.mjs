@@ -1,18 +1,18 @@
 // The scripted gateway, in a process of its own so that its work is not counted as the host's.
 // The prompt "deltas N" gets N deltas at once, "paced N" gets them 2 ms apart, and "whole N" gets their text alone.
+// "call N" has the host's first tool repeat its text N times, and is answered only if that text comes back.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { say, sendEvent, startGateway, streamReply } from 'codex-host/testing';
+import { call, say, sendEvent, startGateway, streamReply } from 'codex-host/testing';
 
 const DELTA = 'sixteen letters ';
 
 const gateway = await startGateway(async (body, _, response) => {
   gateway.requests.length = 0;
-  const [kind, count = 1] =
-    body.input
-      .at(-1)
-      .content[0].text.match(/(deltas|paced|whole) (\d+)/)
-      ?.slice(1) ?? [];
+  const { content, output } = body.input.at(-1);
+  if (output) return [say(JSON.stringify(output).includes('ten bytes') ? DELTA : 'The tool failed.')];
+  const [kind, count = 1] = content[0].text.match(/(deltas|paced|whole|call) (\d+)/)?.slice(1) ?? [];
+  if (kind === 'call') return [call('tool_0', { text: 'ten bytes ', times: +count }, { namespace: 'mcp__host_tools' })];
   const message = say(DELTA.repeat(count));
   if (kind !== 'paced' && kind !== 'whole') return [message];
   sendEvent(response, 'response.output_item.added', { item: { ...message, content: [] } });

@@ -42,8 +42,8 @@ export function wholeEnv({ env }) {
 }
 
 /** Opens threads of `@openai/codex-sdk`. */
-export function sdkOn(home, path = codexPath) {
-  const codex = new Codex({ codexPathOverride: path, env: wholeEnv(home) });
+export function sdkOn(home, path = codexPath, config = {}) {
+  const codex = new Codex({ codexPathOverride: path, env: wholeEnv(home), config });
   const options = { model: MODEL, workingDirectory: home.cwd, skipGitRepoCheck: true };
   return (id) => (id ? codex.resumeThread(id, options) : codex.startThread(options));
 }
