@@ -21,7 +21,7 @@ function compile() {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  const { filenames } = messages.findLast((message) => message.target?.name === 'codex_host');
+  const { filenames } = messages.findLast((message) => message.target?.name === 'codex_host_binding');
   return filenames.find((file) => /\.(so|dylib|dll)$/.test(file));
 }
 

@@ -1,9 +1,6 @@
 //! Runs the OpenAI Codex CLI for a Node host. `docs/architecture.md` maps the modules.
 
 pub mod activity;
-// Nothing calls it without Node.
-#[cfg(not(test))]
-mod binding;
 pub mod codex;
 pub mod config;
 pub mod event;

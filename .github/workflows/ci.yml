@@ -73,7 +73,7 @@ jobs:
           version: 0.14.1
       - run: npm ci --ignore-scripts
       - run: >-
-          npx napi build --release --platform --binary-only --output-dir addons
+          npx napi build --package codex-host-binding --release --platform --binary-only --output-dir addons
           --target ${{ matrix.target }} ${{ matrix.flags }} -- --locked
       - uses: actions/upload-artifact@v4
         with:

@@ -4,7 +4,7 @@ use napi::bindgen_prelude::Either;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::event::{Block, Event, ToolResult};
+use codex_host::event::{Block, Event, ToolResult};
 
 /// Events past this size are cheaper to build as objects than to parse.
 const LARGE_EVENT: usize = 2 << 10;

@@ -10,14 +10,14 @@ use napi_derive::napi;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::context::lifetime;
-use super::host::{Callback, lending};
-use super::json::parse;
-use crate::codex::options::CodexOptions;
-use crate::codex::settings::{Settings, Wire};
-use crate::codex::{Install, off_thread};
-use crate::event::Failure;
-use crate::turn::Lender;
+use crate::context::lifetime;
+use crate::host::{Callback, lending};
+use crate::json::{parse, rejected};
+use codex_host::codex::options::CodexOptions;
+use codex_host::codex::settings::{Settings, Wire};
+use codex_host::codex::{Install, off_thread};
+use codex_host::event::Failure;
+use codex_host::turn::Lender;
 
 /// The bridge serves until it is closed, also if the host keeps only its address.
 #[napi]
@@ -30,7 +30,7 @@ pub struct BridgeHandle {
 #[napi(catch_unwind)]
 pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<PromiseRaw<'_, BridgeHandle>> {
     let closing = lifetime(env)?;
-    let lending = lending(&options, Some(host))?.ok_or_else(|| Failure::config("A bridge needs tools."))?;
+    let lending = lending(&options, Some(host))?.ok_or_else(|| rejected(Failure::config("A bridge needs tools.")))?;
     let given = parse::<CodexOptions>(&options)?.whole_env;
     env.spawn_future(async move {
         let mut settings = Settings::blank(Wire::Exec, std::env::current_dir().unwrap_or_default());
@@ -38,8 +38,9 @@ pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<Promis
         let mut codex = Install { program: PathBuf::new(), home: PathBuf::new(), env: given.clone() };
         codex.bypass_proxy_for_loopback();
         settings.env = codex.env;
-        let (lender, settings) = off_thread(move || (Lender::start(lending, &mut settings), settings)).await?;
-        let lender = Arc::new(lender?);
+        let (lender, settings) =
+            off_thread(move || (Lender::start(lending, &mut settings), settings)).await.map_err(rejected)?;
+        let lender = Arc::new(lender.map_err(rejected)?);
         let args: Vec<_> = settings.config.arguments().collect();
         let added = settings.env.iter().filter(|(name, value)| given.get(name) != Some(value.as_str()));
         let description = json!({

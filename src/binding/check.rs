@@ -5,10 +5,10 @@ use napi::{Env, Result};
 use napi_derive::napi;
 use serde::Serialize;
 
-use super::context::lifetime;
-use super::json::{parse, reply};
-use crate::codex::readiness;
-use crate::event::Failure;
+use crate::context::lifetime;
+use crate::json::{parse, reply};
+use codex_host::codex::readiness;
+use codex_host::event::Failure;
 
 #[napi(catch_unwind)]
 pub fn check_codex(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use napi_derive::napi;
 use serde::{Deserialize, Serialize};
 
-use super::json::{Rejection, parse, reply};
-use crate::config::{self, Lease, RuntimeConfigError};
-use crate::event::Failure;
-use crate::process::Environment;
+use crate::json::{Rejection, parse, reply};
+use codex_host::config::{self, Lease, RuntimeConfigError};
+use codex_host::event::Failure;
+use codex_host::process::Environment;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::json::{Rejection, parse};
-use crate::event::ToolResult;
-use crate::guard::hook::Action;
-use crate::mcp::{ToolSpec, parse_result};
-use crate::turn::{Host, HostFuture, Lending};
+use crate::json::{Rejection, parse};
+use codex_host::event::ToolResult;
+use codex_host::guard::hook::Action;
+use codex_host::mcp::{ToolSpec, parse_result};
+use codex_host::turn::{Host, HostFuture, Lending};
 
 /// Weak, so that lending tools does not keep Node alive. It replies by [`answer`].
 pub type Callback = ThreadsafeFunction<String, UnknownReturnValue, String, Status, false, true>;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::event::Failure;
+use codex_host::event::Failure;
 
 /// Why a call from JavaScript did not succeed.
 #[derive(Serialize)]
@@ -26,10 +26,8 @@ impl From<Rejection> for napi::Error {
     }
 }
 
-impl From<Failure> for napi::Error {
-    fn from(failure: Failure) -> Self {
-        Rejection::from(failure).into()
-    }
+pub fn rejected(failure: Failure) -> napi::Error {
+    Rejection::from(failure).into()
 }
 
 pub fn parse<Options: DeserializeOwned>(json: &str) -> Result<Options, Rejection> {

@@ -6,11 +6,11 @@ use napi::bindgen_prelude::PromiseRaw;
 use napi::{Env, Result};
 use napi_derive::napi;
 
-use super::context::lifetime;
-use super::host::{Callback, lending};
-use super::json::parse;
-use super::turn::{TurnHandle, input};
-use crate::turn::{WarmServer, WarmThread};
+use crate::context::lifetime;
+use crate::host::{Callback, lending};
+use crate::json::{parse, rejected};
+use crate::turn::{TurnHandle, input};
+use codex_host::turn::{WarmServer, WarmThread};
 
 #[napi]
 pub struct ServerHandle {
@@ -25,7 +25,7 @@ pub struct ThreadHandle {
 #[napi(catch_unwind)]
 pub fn start_server(env: &Env, options: String) -> Result<PromiseRaw<'_, ServerHandle>> {
     let starting = WarmServer::start(parse(&options)?, lifetime(env)?);
-    env.spawn_future(async { Ok(ServerHandle { server: starting.await? }) })
+    env.spawn_future(async { Ok(ServerHandle { server: starting.await.map_err(rejected)? }) })
 }
 
 #[napi]
@@ -39,7 +39,7 @@ impl ServerHandle {
     #[napi]
     pub async fn open_thread(&self, options: String, host: Option<Callback>) -> Result<ThreadHandle> {
         let (thread, lending) = (parse(&options)?, lending(&options, host)?);
-        Ok(ThreadHandle { thread: self.server.open_thread(thread, lending).await?.into() })
+        Ok(ThreadHandle { thread: self.server.open_thread(thread, lending).await.map_err(rejected)?.into() })
     }
 
     #[napi]
@@ -64,12 +64,12 @@ impl ThreadHandle {
     #[napi(catch_unwind)]
     pub fn steer<'env>(&self, env: &'env Env, text: String) -> Result<PromiseRaw<'env, ()>> {
         let steered = self.thread.steer(text);
-        env.spawn_future(async { Ok(steered.await?) })
+        env.spawn_future(async { steered.await.map_err(rejected) })
     }
 
     #[napi]
     pub async fn fork(&self) -> Result<ThreadHandle> {
-        Ok(Self { thread: self.thread.fork().await?.into() })
+        Ok(Self { thread: self.thread.fork().await.map_err(rejected)?.into() })
     }
 
     #[napi]

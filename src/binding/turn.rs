@@ -7,11 +7,11 @@ use napi::{Env, Result};
 use napi_derive::napi;
 use tokio_util::sync::CancellationToken;
 
-use super::batch::{Batch, pack};
-use super::context::lifetime;
-use super::host::{Callback, lending};
-use super::json::{Rejection, parse};
-use crate::turn::{Turn, TurnInput, run_cold};
+use crate::batch::{Batch, pack};
+use crate::context::lifetime;
+use crate::host::{Callback, lending};
+use crate::json::{Rejection, parse};
+use codex_host::turn::{Turn, TurnInput, run_cold};
 
 #[napi]
 pub struct TurnHandle {
