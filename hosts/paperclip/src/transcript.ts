@@ -5,9 +5,7 @@ import { asString, parseJson } from '@paperclipai/adapter-utils/server-utils';
 import type { McpContent, TurnEvent } from 'codex-host';
 
 import { tokens } from './billing.js';
-
-// Paperclip breaks a chunk above 64 Ki characters into several lines.
-const MAX_TEXT = 60_000;
+import { oneLine } from './line.js';
 
 type Entry = [label: string, text: string];
 
@@ -79,13 +77,4 @@ export class Transcript {
 
 function plain(content: McpContent[]): string {
   return content.map((block) => (block.type === 'text' ? block.text : `[${block.type}]`)).join('\n');
-}
-
-function oneLine(text: string): string {
-  // Clipped first so that a huge output costs little, and again because each line break grows.
-  return clip(clip(text.trimEnd()).replace(/\r?\n/g, ' ↵ '));
-}
-
-function clip(text: string): string {
-  return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT / 2)} […] ${text.slice(-MAX_TEXT / 2)}` : text;
 }
