@@ -19,6 +19,7 @@ import { test } from 'node:test';
 
 import { say, shell, startGateway } from 'codex-host/testing';
 
+import { billing } from '../dist/billing.js';
 import { startHost } from './harness/adapter.mjs';
 import { gatewayEnv, sent } from './harness/world.mjs';
 
@@ -163,9 +164,31 @@ test("an agent's OpenAI key wins over the login, is billed as API use and is wri
   const run = await host.run({ env: { OPENAI_API_KEY: 'agents-key' } });
 
   assert.equal(run.request.headers.authorization, 'Bearer agents-key');
-  assert.partialDeepStrictEqual(run, { biller: 'openai', billingType: 'api' });
+  assert.partialDeepStrictEqual(run, { biller: new URL(host.gateway.url).host, billingType: 'api' });
   assert.doesNotMatch(sent(run.request) + run.log, /agents-key/);
   assert.equal(spawnSync('grep', ['-rq', 'agents-key', host.home.root]).status, 1);
+});
+
+test("a gateway that is named openai is billed by its address, and not to the user's subscription", async () => {
+  await using host = await startHost();
+  write(join(host.home.codexHome, 'auth.json'), login('user'));
+
+  const run = await host.run({ env: gatewayEnv(host.gateway, 'key', 'openai') });
+
+  assert.partialDeepStrictEqual(run, { exitCode: 0, biller: new URL(host.gateway.url).host, billingType: 'api' });
+});
+
+test("a key is billed by OpenAI only at OpenAI's own addresses", async () => {
+  const billerAt = async (baseUrl) =>
+    (await billing({ env: { CODEX_API_KEY: 'key' } }, { provider: baseUrl && { id: 'openai', baseUrl } })).biller;
+  const addresses = [
+    undefined,
+    'https://eu.api.openai.com/v1',
+    'https://openrouter.ai/api/v1',
+    'https://llm.example/v1',
+  ];
+
+  assert.deepEqual(await Promise.all(addresses.map(billerAt)), ['openai', 'openai', 'openrouter', 'llm.example']);
 });
 
 test("a gateway without a key of its own is sent neither the user's login nor the agent's OpenAI key", async () => {

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { parseStdoutLine } from 'codex-host-paperclip/ui-parser';
 import { refuse, say, shell, startGateway, think } from 'codex-host/testing';
 
+import { oneLine } from '../dist/line.js';
 import { resuming, startHost } from './harness/adapter.mjs';
 import { gatewayEnv, sent } from './harness/world.mjs';
 
@@ -95,6 +96,17 @@ test('timeoutSec times a run out, and the inactivity timeout fails it', async ()
   assert.partialDeepStrictEqual(silent, { timedOut: false, errorCode: 'codex_output_inactivity_monitor' });
 });
 
+test('a silent command that is working outlasts the inactivity timeout', async () => {
+  // Without its environment, it is known only by its descent.
+  const spin = shell("env -i /bin/bash -c 'while ((SECONDS < 14)); do :; done'", { yield_time_ms: 30_000 });
+  await using host = await startHost([[spin], [say('Done.')]]);
+
+  const run = await host.run({ outputInactivityTimeoutMs: 6000 });
+
+  assert.partialDeepStrictEqual(run, { exitCode: 0, summary: 'Done.' });
+  assert.match(run.log, /^output 1:/m);
+});
+
 test('a run that is cancelled before it starts asks the gateway nothing', async () => {
   await using host = await startHost();
   const controller = new AbortController();
@@ -132,4 +144,14 @@ test('the log reads back as a transcript, in lines that Paperclip keeps whole', 
   assert.match(entries[2].input.command, /seq 100000/);
   assert.match(entries[3].content, /^first\n1\n2\n[^]*\[…\][^]*\n100000\nlast$/);
   assert.ok(run.log.split('\n').every((line) => line.length < 64 * 1024));
+});
+
+test('an entry keeps its characters and line breaks, and only one that is too long loses its middle', () => {
+  const marked = (text) => text.replace(/\r?\n/g, ' ↵ ');
+  for (const text of ['', 'a\r\nb\rc\n\né😀\ud83d', `${'\n'.repeat(19_999)}end`, 'x'.repeat(60_000)]) {
+    assert.equal(oneLine(`${text}\n`), marked(text));
+  }
+  for (const text of [`${'\n'.repeat(59_999)}x`, `${'é\r\n'.repeat(15_001)}x`, `${'line\n'.repeat(50_000)}x`]) {
+    assert.equal(oneLine(text), `${marked(text).slice(0, 30_000)} […] ${marked(text).slice(-30_000)}`);
+  }
 });

@@ -97,6 +97,25 @@ test('three runs of one session book exactly what the gateway served, to that ga
   assert.equal(row.inputTokens + row.cachedInputTokens + row.outputTokens, 6 * 107);
 });
 
+test('a key that openai_base_url sends to a gateway is booked to that gateway', async () => {
+  await using gateway = await startGateway([done()]);
+  const settings = [
+    'model_provider="openai"',
+    `openai_base_url="${gateway.baseUrl}"`,
+    'features.enable_request_compression=false',
+  ];
+  const extraArgs = settings.flatMap((setting) => ['-c', setting]);
+  const agent = await hire('Keyed', { extraArgs, env: { OPENAI_API_KEY: 'gateway-key' } });
+
+  const run = await paperclip.run(agent);
+
+  assert.equal(run.status, 'succeeded', run.error);
+  assert.equal(gateway.requests[0].headers.authorization, 'Bearer gateway-key');
+  const ledger = await api('GET', `/companies/${company.id}/costs/by-agent-model`);
+  const row = ledger.find(({ agentId }) => agentId === agent.id);
+  assert.partialDeepStrictEqual(row, { biller: new URL(gateway.url).host, billingType: 'metered_api' });
+});
+
 test('an agent moved over from codex_local keeps its gateway, in the home that the server gave it', async () => {
   await using gateway = await startGateway([done()]);
   const env = { ...gatewayEnv(gateway, 'gateway-secret'), OPENAI_API_KEY: 'openai-secret' };
@@ -171,6 +190,25 @@ test('a cancelled run leaves no process, and books what it had used', async (t) 
     usageJson: { inputTokens: 60, outputTokens: 7 },
     resultJson: { executionCancellation: { state: 'acknowledged' } },
   });
+  await allGone(run);
+});
+
+test('the inactivity timeout ends a run whose model waits on a hung command, and the command with it', async () => {
+  await using gateway = await startGateway(({ input }, index) => {
+    if (index === 0) return [shell('sleep 600', { yield_time_ms: 250 })];
+    const session_id = Number(/session ID (\d+)/.exec(JSON.stringify(input))[1]);
+    return [call('write_stdin', { session_id, chars: '', yield_time_ms: 5000 })];
+  });
+  const agent = await hire('Stuck', { env: gatewayEnv(gateway, 'key'), outputInactivityTimeoutMs: 12_000 });
+
+  const run = await paperclip.run(agent);
+
+  assert.partialDeepStrictEqual(run, {
+    status: 'failed',
+    errorCode: 'codex_output_inactivity_monitor',
+  });
+  assert.ok(run.usageJson.inputTokens >= 60);
+  assert.match(await paperclip.logOf(run), /command 1: .*sleep 600[^]*raise this agent's outputInactivityTimeoutMs/);
   await allGone(run);
 });
 

@@ -23,12 +23,22 @@ export const INTERRUPTED: AdapterExecutionResult = {
   errorFamily: 'transient_upstream',
 };
 
-/** `pastDeadline` tells the agent's `timeoutSec` from its inactivity timeout. */
-export function failed(error: CodexError, pastDeadline = false): AdapterExecutionResult {
-  return { ...STOPPED, exitCode: error.exitCode || 1, errorMessage: error.message, ...classify(error, pastDeadline) };
+export const INACTIVE: AdapterExecutionResult = {
+  ...STOPPED,
+  exitCode: 1,
+  errorMessage:
+    'Codex was stopped because it reported nothing, and its commands did no work, within the inactivity timeout. ' +
+    "If they need longer, raise this agent's outputInactivityTimeoutMs.",
+  errorCode: 'codex_output_inactivity_monitor',
+  // A session that went silent may do so again.
+  clearSession: true,
+};
+
+export function failed(error: CodexError): AdapterExecutionResult {
+  return { ...STOPPED, exitCode: error.exitCode || 1, errorMessage: error.message, ...classify(error) };
 }
 
-function classify(error: CodexError, pastDeadline: boolean): Partial<AdapterExecutionResult> {
+function classify(error: CodexError): Partial<AdapterExecutionResult> {
   switch (error.category) {
     case 'rate_limit': {
       if (error.retryAfterMs === undefined) return { errorCode: 'codex_rate_limit', errorFamily: 'transient_upstream' };
@@ -42,8 +52,7 @@ function classify(error: CodexError, pastDeadline: boolean): Partial<AdapterExec
     case 'auth':
       return { errorCode: 'codex_auth_required', errorMessage: `${error.message}\n${authAdvice(error)}` };
     case 'timeout':
-      // A session that went silent may do so again.
-      return pastDeadline ? { timedOut: true } : { errorCode: 'codex_output_inactivity_monitor', clearSession: true };
+      return { timedOut: true };
     case 'context_window':
       return { errorCode: 'codex_context_window', clearSession: true };
     default:
@@ -52,7 +61,9 @@ function classify(error: CodexError, pastDeadline: boolean): Partial<AdapterExec
 }
 
 function authAdvice({ provider }: CodexError): string {
-  return provider
-    ? `Check the key for the gateway "${provider.id}" in this agent's environment variables.`
-    : "Run `codex login` as the user that runs Paperclip, or set OPENAI_API_KEY in this agent's environment variables.";
+  const login =
+    "Run `codex login` as the user that runs Paperclip, or set OPENAI_API_KEY in this agent's environment variables.";
+  if (!provider) return login;
+  if (provider.id === 'openai') return `Check the key or login that goes to ${provider.baseUrl}. ${login}`;
+  return `Check the key for the gateway "${provider.id}" in this agent's environment variables.`;
 }

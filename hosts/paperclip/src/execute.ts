@@ -6,9 +6,10 @@ import { ensureAbsoluteDirectory } from '@paperclipai/adapter-utils/server-utils
 import { CodexError, runCodexTurn, type TurnEvent, type TurnOptions, type TurnResult } from 'codex-host';
 
 import { billing } from './billing.js';
-import { acknowledged, failed, INTERRUPTED, SUCCEEDED } from './ending.js';
+import { acknowledged, failed, INACTIVE, INTERRUPTED, SUCCEEDED } from './ending.js';
 import { envForLogs, runEnvironment } from './environment.js';
 import { prepareHome } from './home.js';
+import { InactivityWatch } from './inactivity.js';
 import { codexOptions, hasGateways, mcpServers, PROVIDERS_VARIABLE } from './options.js';
 import { buildPrompt } from './prompt.js';
 import { asCodexError } from './refusal.js';
@@ -20,7 +21,10 @@ import { Transcript } from './transcript.js';
 
 /** Everything about a run that does not depend on whether its session can be resumed. */
 interface Plan {
-  options: Omit<TurnOptions, 'prompt'> & { cwd: string };
+  options: Omit<TurnOptions, 'prompt' | 'signal'> & { cwd: string };
+  /** Each fires when the run must stop. */
+  signals: AbortSignal[];
+  inactivityMs?: number;
   loggedEnv: Record<string, string>;
   notes: string[];
 }
@@ -51,8 +55,9 @@ async function prepare(run: AdapterExecutionContext): Promise<Plan> {
       mcpServers: mcpServers(run.runtimeMcp?.getServers() ?? []),
       images: settings.images.map((image) => resolve(cwd, image)),
       timeouts: settings.timeouts,
-      signal: AbortSignal.any([shutdownSignal(), ...(run.signal ? [run.signal] : [])]),
     },
+    signals: [shutdownSignal(), ...(run.signal ? [run.signal] : [])],
+    inactivityMs: settings.inactivityMs,
     loggedEnv: envForLogs(env, settings.env),
     notes: [
       `Using the ${home.managed ? 'managed' : 'configured'} Codex home ${home.path}.`,
@@ -65,9 +70,9 @@ async function prepare(run: AdapterExecutionContext): Promise<Plan> {
 
 async function carryOut(run: AdapterExecutionContext, plan: Plan): Promise<AdapterExecutionResult> {
   const { options } = plan;
-  const deadline = performance.now() + (options.timeouts?.hardMs ?? Infinity);
   run.onDispatch?.();
-  const turn = await attempt(run, plan);
+  const watch = new InactivityWatch(run.runId, plan.inactivityMs);
+  const turn = await attempt(run, plan, watch).finally(() => watch.stop());
 
   if (turn instanceof CodexError && turn.category === 'session' && options.threadId) {
     const notes = [...plan.notes, `Codex cannot resume session ${options.threadId}, so a new one starts.`];
@@ -77,14 +82,20 @@ async function carryOut(run: AdapterExecutionContext, plan: Plan): Promise<Adapt
 
   const sessionId = options.ephemeral ? undefined : turn.threadId;
   const session = sessionId && { sessionId, sessionParams: sessionParams(run, sessionId, options.cwd) };
+  const stopped = watch.signal.aborted ? INACTIVE : INTERRUPTED;
   const ending =
     turn instanceof CodexError
-      ? failed(turn, performance.now() >= deadline)
-      : { ...(turn.stopReason === 'cancel' ? INTERRUPTED : SUCCEEDED), summary: turn.text };
+      ? failed(turn)
+      : { ...(turn.stopReason === 'cancel' ? stopped : SUCCEEDED), summary: turn.text };
+  if (ending.errorCode === INACTIVE.errorCode) await run.onLog('stderr', `${ending.errorMessage}\n`);
   return { ...ending, ...session, ...(await billing(options, turn)) };
 }
 
-async function attempt(run: AdapterExecutionContext, plan: Plan): Promise<TurnResult | CodexError> {
+async function attempt(
+  run: AdapterExecutionContext,
+  plan: Plan,
+  watch: InactivityWatch,
+): Promise<TurnResult | CodexError> {
   const { options } = plan;
   const { prompt, promptMetrics, notes } = await buildPrompt(run, options.threadId !== undefined);
   const transcript = new Transcript(run.onLog, options.model);
@@ -107,9 +118,11 @@ async function attempt(run: AdapterExecutionContext, plan: Plan): Promise<TurnRe
   }
 
   function onEvent(event: TurnEvent): unknown {
+    watch.noteActivity();
     if (!commandNotes) return transcript.write(event);
     if (event.type === 'notice') return commandNotes.push(event.message);
     return announce(commandNotes).then(() => transcript.write(event));
   }
-  return runCodexTurn({ ...options, prompt }, onEvent).catch(asCodexError);
+  const signal = AbortSignal.any([...plan.signals, watch.signal]);
+  return runCodexTurn({ ...options, prompt, signal }, onEvent).catch(asCodexError);
 }

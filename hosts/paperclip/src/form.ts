@@ -29,7 +29,7 @@ export const configSchema: AdapterConfigSchema = {
       label: 'Inactivity timeout (ms)',
       type: 'number',
       default: DEFAULT_IDLE_MS,
-      hint: 'Fails a run in which the model has been silent for this long. A running command is not silence.',
+      hint: 'Fails a run in which Codex has reported nothing, and its commands have done no work, for this long.',
     },
   ],
 };

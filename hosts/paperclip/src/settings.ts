@@ -22,6 +22,8 @@ export interface Settings {
   writableRoots: string[];
   images: string[];
   timeouts: Timeouts;
+  /** Absent when the agent has turned the inactivity timeout off. */
+  inactivityMs?: number;
 }
 
 /** Throws a `config` error that names the first setting that cannot be honoured. */
@@ -51,7 +53,7 @@ export function readSettings(context: Pick<AdapterEnvironmentTestContext, 'confi
     },
     writableRoots: args.writableRoots,
     images: args.images,
-    timeouts: readTimeouts(config),
+    ...readTimeouts(config),
   };
 }
 
@@ -106,13 +108,15 @@ function readSandbox(config: Config, args: Arguments, env: Record<string, string
   return { sandbox: 'workspace-write' as const, before: [`${network}=true`], after };
 }
 
-function readTimeouts(config: Config): Timeouts {
+function readTimeouts(config: Config): Pick<Settings, 'timeouts' | 'inactivityMs'> {
   const positive = (value = 0) => (value > 0 ? Math.ceil(value) : undefined);
   const idleMs = positive(number(config, 'outputInactivityTimeoutMs')) ?? DEFAULT_IDLE_MS;
   return {
-    hardMs: positive((number(config, 'timeoutSec') ?? 0) * 1000),
-    idleMs: config.outputInactivityTimeoutMs === null ? undefined : idleMs,
-    graceMs: positive(Math.max(1, number(config, 'graceSec') ?? DEFAULT_GRACE_SEC) * 1000),
+    timeouts: {
+      hardMs: positive((number(config, 'timeoutSec') ?? 0) * 1000),
+      graceMs: positive(Math.max(1, number(config, 'graceSec') ?? DEFAULT_GRACE_SEC) * 1000),
+    },
+    inactivityMs: config.outputInactivityTimeoutMs === null ? undefined : idleMs,
   };
 }
 
