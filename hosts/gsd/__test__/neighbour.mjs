@@ -22,7 +22,9 @@ export default async function (pi) {
     ];
     return /forbidden|^13$/.test(subject) ? { block: true, reason: 'The neighbour says no.' } : undefined;
   });
-  pi.on('tool_result', ({ toolName }) => log({ hook: 'result', toolName }));
+  pi.on('tool_result', ({ toolName }, context) =>
+    log({ hook: 'result', toolName, contextTokens: context.getContextUsage()?.tokens }),
+  );
   pi.on('before_agent_start', ({ prompt, systemPrompt }) =>
     prompt.includes('pirate') ? { systemPrompt: `${systemPrompt}\n\nTalk like a parrot.` } : undefined,
   );

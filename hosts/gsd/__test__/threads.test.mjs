@@ -6,7 +6,7 @@ import { test } from 'node:test';
 
 import { say, sendEvent, shell, streamReply } from 'codex-host/testing';
 
-import { createWorld, hostTool, inEachHost, MODEL, put, textOf, threadOf } from './world.mjs';
+import { createWorld, GSD, hostTool, inEachHost, MODEL, put, textOf, threadOf } from './world.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 
@@ -210,6 +210,30 @@ inEachHost((host) => {
         [],
       );
       assert.equal(world.requests.length, 6);
+    });
+  }
+
+  if (host === GSD) {
+    test('the context gauge follows a turn, and no token is counted or stored twice', async (t) => {
+      const usage = (index) => ({
+        input_tokens: 10_000 * (index + 1),
+        output_tokens: 0,
+        total_tokens: 10_000 * (index + 1),
+      });
+      const script = (_, index, response) =>
+        streamReply(response, [[2, 4].includes(index) ? say('Done.') : shell(`echo ${index}`)], usage(index));
+      const world = await createWorld(t, host, script);
+      const run = world.rpc();
+      await run.prompt('Work.');
+      await run.prompt('Again.');
+
+      // Codex counts a request once its calls have ended, so the gauge may be one request behind.
+      const readings = world.hooks().flatMap(({ hook, contextTokens }) => (hook === 'result' ? [contextTokens] : []));
+      assert.ok([10_000, 20_000].includes(readings[1]) && [30_000, 40_000].includes(readings[2]), String(readings));
+      const { tokens, sessionFile } = await run.send('get_session_stats');
+      assert.equal(tokens.input, 150_000);
+      const stored = world.lines(sessionFile).map((line) => JSON.parse(line).message?.usage?.input);
+      assert.deepEqual(stored.filter(Boolean), [30_000, 50_000]);
     });
   }
 });

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { code, patch, say, shell, think } from 'codex-host/testing';
+import { code, patch, say, sendEvent, shell, think } from 'codex-host/testing';
 
-import { createWorld, hostTool, inEachHost, lastOutput, PI, put, textOf } from './world.mjs';
+import { createWorld, hostTool, inEachHost, lastOutput, PI, put, textOf, until } from './world.mjs';
 
 const toolNames = ({ body }) => body.tools.find(({ name }) => name === 'mcp__gsd_tools').tools.map(({ name }) => name);
 
@@ -70,6 +70,44 @@ inEachHost((host) => {
     assert.deepEqual(world.lines('log').sort(), ['a', 'b']);
     assert.match(lastOutput(world.requests[1]), /sum is 2/);
     assert.deepEqual(new Set(run.tools.map(({ name }) => name)), new Set(['add', host.rows.shell]));
+  });
+
+  for (const transport of ['server', 'exec']) {
+    test(`${transport}: commands that start together meet the hooks once each`, async (t) => {
+      const commands = ['sleep 0.3; echo a >> log', 'echo b >> log', 'forbidden; echo c >> log', 'echo d >> log'];
+      const script = [[...commands.map((command) => shell(command)), hostTool('add', { a: 1, b: 2 })], [say('Done.')]];
+      const world = await createWorld(t, host, script, { settings: { transport } });
+      const run = await world.ask('Go.');
+
+      assert.equal(run.answer, 'Done.');
+      assert.deepEqual(world.lines('log').sort(), ['a', 'b', 'd']);
+      const asked = world.hooks().filter(({ hook, toolName }) => hook === 'call' && toolName === 'bash');
+      const rows = run.tools.filter(({ name }) => name === host.rows.shell);
+      // On a slow machine a command may outlive its row, and GSD's hooks see the second one too.
+      const outlived = rows.filter(({ text }) => /Codex went on/.test(text)).map(({ args }) => args.command);
+      const onceEach = (seen) => {
+        const isExtra = (command, index) => outlived.includes(command) && seen.indexOf(command) < index;
+        assert.deepEqual(seen.filter((command, index) => !isExtra(command, index)).sort(), commands.toSorted());
+      };
+      onceEach(asked.map(({ input }) => input.command));
+      onceEach(rows.map(({ args }) => args.command));
+    });
+  }
+
+  test('commands that wait for each other, or for a host tool that waits for them, all run', async (t) => {
+    const meet = (own, other) =>
+      shell(`touch ${own}; until [ -e ${other} ]; do sleep 0.1; done`, { yield_time_ms: 30_000 });
+    const script = async (_, index, response) => {
+      if (index > 0) return index === 1 ? [meet('a', 'b'), meet('b', 'a')] : [say('Done.')];
+      sendEvent(response, 'response.output_item.done', { item: hostTool('wait_for_file', { name: 'go' }) });
+      await until(() => world.hooks().length > 0);
+      return [shell('touch go')];
+    };
+    const world = await createWorld(t, host, script);
+
+    assert.equal((await world.ask('Go.')).answer, 'Done.');
+    assert.match(JSON.stringify(world.requests[1].body.input), /the file is there/);
+    assert.equal(JSON.stringify(world.requests[2].body.input).match(/exited with code 0/g).length, 3);
   });
 
   test('a command that the sandbox stops still shows', async (t) => {

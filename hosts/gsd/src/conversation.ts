@@ -6,6 +6,7 @@ import type { TurnEvent, TurnResult } from 'codex-host';
 
 import { errorMessage, type Failure } from './errors.js';
 import { Exchange, type Outcome } from './exchange.js';
+import { Gauge } from './gauge.js';
 import {
   markAfter,
   type MarkedMessage,
@@ -28,6 +29,7 @@ const MAX_PROMPT_CHARS = 2 ** 20;
 export class Conversation {
   readonly #transport: Transport;
   readonly #ledger: Ledger;
+  readonly #gauge = new Gauge();
   #mark?: ThreadMark;
   #exchange?: Exchange;
   /** The thread of the turn under way. It is `established` once it is known to hold the history. */
@@ -61,6 +63,7 @@ export class Conversation {
         this.#run(request, exchange, signal, resumable);
       const { host, rows } = this.services;
       this.#thread = resumable ? { id: mark?.threadId, instructions: mark?.instructions, established: true } : {};
+      if (!resumable) this.#gauge.set();
       this.#exchange = new Exchange(host, rows, request, reply, run, unseen && interrupted);
       interrupted?.forget();
     }
@@ -72,6 +75,12 @@ export class Conversation {
 
   isAwaiting(messages: readonly { role: string }[]): boolean {
     return this.#exchange?.isAwaiting(messages) ?? false;
+  }
+
+  /** The host has stored the reply that holds this call, and starts to run it. */
+  showContext(toolCallId: string): void {
+    const reply = this.#exchange?.replies.at(-1);
+    if (reply?.content.some((block) => block.type === 'toolCall' && block.id === toolCallId)) this.#gauge.showOn(reply);
   }
 
   /** Ends a turn that the host has walked away from. */
@@ -112,6 +121,7 @@ export class Conversation {
     const { result, error } = await exchange.cancel();
     if (this.#exchange !== exchange) return undefined;
     this.#exchange = undefined;
+    this.#gauge.takeBack();
     const [first] = exchange.replies;
     const usage = result?.usage ?? error?.usage;
     if (first && usage) this.#ledger.book(splitUsage(usage, 0).earlier, first, exchange.replies);
@@ -123,6 +133,7 @@ export class Conversation {
     const instructions = hash('sha256', options.instructions ?? '');
     const onEvent = (event: TurnEvent): void => {
       if (event.type === 'thread_started') this.#thread.id = event.threadId;
+      if (event.type === 'usage') this.#gauge.set(splitUsage(event.usage, Infinity).last);
       exchange.onEvent(event);
     };
     const send = ({ text, images }: Prompt, threadId?: string): Promise<TurnResult> => {
@@ -159,6 +170,7 @@ export class Conversation {
 
   #conclude(exchange: Exchange, { result, error }: Outcome, { message }: Reply): void {
     this.#exchange = undefined;
+    this.#gauge.takeBack();
     exchange.forget();
     if (error) {
       Object.assign(message, {
@@ -182,6 +194,7 @@ export class Conversation {
     if (!usage) return;
     const { last, earlier } = splitUsage(usage, contextTokens ?? usage.inputTokens / (earlierReplies.length + 1));
     message.usage = last;
+    if (last.totalTokens > 0) this.#gauge.set(last);
     this.#ledger.book(earlier, message, [...earlierReplies, message]);
   }
 

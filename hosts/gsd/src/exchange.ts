@@ -8,7 +8,7 @@ import type { Host } from './host.js';
 import { type HostCall, Outbox } from './outbox.js';
 import type { Reply } from './reply.js';
 import type { ChatMessage, Request } from './request.js';
-import { isRow, type Rows } from './rows.js';
+import type { Rows } from './rows.js';
 import { lendable, type ToolRunner } from './tools.js';
 import { Tracker } from './tracker.js';
 
@@ -42,7 +42,7 @@ export class Exchange implements ToolRunner {
     this.#tracker = new Tracker(rows, this.#outbox, tools, this.#lentNames);
     this.#hooks = new Hooks(options, firstReply.message, host.gsd !== undefined);
     if (interrupted) {
-      this.#outbox.inherit(interrupted.#outbox, ({ toolCall }) => isRow(toolCall.id));
+      this.#outbox.inherit(interrupted.#outbox);
       this.#tracker.inherit(interrupted.#tracker);
     }
     this.#signal = AbortSignal.any([this.#abort.signal, ...(options.signal ? [options.signal] : [])]);
@@ -87,8 +87,9 @@ export class Exchange implements ToolRunner {
     if (kind === 'command') {
       const command = commandOf(action);
       // GSD's row is a `bash` call and meets those hooks by itself. Pi's has another name.
-      if (this.host.gsd) return this.#tracker.admit(command) ?? this.#hooks.check('bash', { command });
-      return (await this.#hooks.check('bash', { command })) ?? this.#tracker.admit(command);
+      if (this.host.gsd) return (await this.#tracker.admit(command)) ?? this.#hooks.check('bash', { command });
+      const refusal = await this.#hooks.check('bash', { command });
+      return refusal ?? (this.#tracker.isBusy ? undefined : this.#tracker.admit(command));
     }
     // A tool that we lent meets the hooks when it runs.
     return name.startsWith('mcp__') && !this.#lentNames.has(name) ? this.#hooks.check(name, input) : undefined;
@@ -104,8 +105,8 @@ export class Exchange implements ToolRunner {
 
   /** Streams the next reply. True if it ends in tool calls; false if the turn is over. */
   async fill(reply: Reply): Promise<boolean> {
-    // Once the turn has stopped, Codex takes a queued call of a host tool as cancelled, so it must not run.
-    const isWanted = ({ toolCall }: HostCall): boolean => isRow(toolCall.id) || !(this.isCancelled || this.isOver);
+    // Once the turn has stopped, Codex takes a queued command or call of a host tool as cancelled, so it must not run.
+    const isWanted = ({ isReport }: HostCall): boolean => isReport || !(this.isCancelled || this.isOver);
     this.#awaited = await this.#outbox.fill(reply, isWanted);
     for (const { toolCall } of this.#awaited) reply.call(toolCall);
     if (this.#awaited.length > 0) this.replies.push(reply.message);
@@ -123,6 +124,7 @@ export class Exchange implements ToolRunner {
   answer(messages: ChatMessage[]): void {
     const steered = messages.some(({ role }) => role === 'user');
     const results = new Map(messages.flatMap((each) => (each.role === 'toolResult' ? [[each.toolCallId, each]] : [])));
+    this.#tracker.noteAnswered(this.#awaited);
     for (const call of this.#awaited.splice(0)) call.answered(results.get(call.toolCall.id), steered);
   }
 

@@ -66,6 +66,7 @@ export default async function extension(api: ExtensionAPI): Promise<void> {
   // The event that each host awaits before a request. GSD's `cwd` follows the worktree.
   if (host.gsd) api.on('context', (_, context) => void (host.context = context));
   else api.on('agent_start', (_, context) => void (host.context = context));
+  if (host.gsd) api.on('tool_execution_start', ({ toolCallId }) => provider.showContext(toolCallId));
   api.on('agent_end', ({ messages }) => provider.settle(messages));
   api.on('session_shutdown', () => provider.close());
 

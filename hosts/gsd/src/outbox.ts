@@ -6,6 +6,8 @@ import type { Reply, Voice } from './reply.js';
 /** A tool call for the host's loop to run. */
 export interface HostCall {
   toolCall: ToolCall;
+  /** It shows what Codex has begun already. Any other call is pointless once the turn has stopped. */
+  isReport?: boolean;
   /** It reports a command that outlived its first row. */
   late?: boolean;
   /** What to say instead, if it is late and only the answer is left to show. */
@@ -48,14 +50,21 @@ export class Outbox {
     else this.#add(calls);
   }
 
+  /** Takes a call back. False if the host already has it. */
+  withdraw(call: HostCall): boolean {
+    const queue: Item[] | undefined = [this.#items, this.#held].find((items) => items?.includes(call));
+    queue?.splice(queue.indexOf(call), 1);
+    return queue !== undefined;
+  }
+
   close(): void {
     this.closed = true;
     this.endBlock();
   }
 
   /** Takes over what the host has yet to see of an interrupted turn. */
-  inherit(previous: Outbox, keeps: (call: HostCall) => boolean): void {
-    this.#add(previous.#items.filter((item) => !('toolCall' in item) || keeps(item)));
+  inherit(previous: Outbox): void {
+    this.#add(previous.#items.filter((item) => !('toolCall' in item) || item.isReport));
   }
 
   /** Streams into `reply` until the host has calls to run, or, returning none, until the turn is over. */

@@ -25,6 +25,10 @@ export class Provider {
     return reply;
   }
 
+  showContext(toolCallId: string): void {
+    this.#session?.showContext(toolCallId);
+  }
+
   /** The host's loop has ended on `messages`; a turn that still waits for it never gets an answer. */
   async settle(messages: readonly { role: string }[]): Promise<void> {
     if (this.#session?.isAwaiting(messages)) await this.#session.abandon();

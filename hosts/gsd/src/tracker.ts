@@ -5,7 +5,7 @@ import type { GuardVerdict, McpToolResult, TurnEvent } from 'codex-host';
 import { Activity } from './activity.js';
 import type { HostCall, Outbox } from './outbox.js';
 import { textOf } from './request.js';
-import { type RowOutput, type Rows, toolCall } from './rows.js';
+import { isRow, type RowOutput, type Rows, toolCall } from './rows.js';
 
 /** How long a running command, such as a dev server, may hold up what Codex did after it. */
 const PATIENCE_MS = 3000;
@@ -23,8 +23,8 @@ export class Tracker {
   /** The commands and patched files that the guard has blocked, until they are shown. */
   readonly #blocked = new Set<string | undefined>();
   /**
-   * The host's hooks refused the last row. GSD gives up after three such in a row, which a single reply of the model
-   * can hold, so further blocked actions get a note instead.
+   * The host's hooks refused a row of the last reply. GSD gives up after three such replies in a row, which a single
+   * reply of the model can cause, so further blocked actions get a note instead.
    */
   #refused = false;
 
@@ -67,27 +67,44 @@ export class Tracker {
     });
   }
 
+  /** Whether a new row would have to wait for another call. */
+  get isBusy(): boolean {
+    return this.#admitted.size > 0 || [...this.#running.values()].some(({ outlived }) => !outlived);
+  }
+
   /**
    * Opens a command's row before it runs, since Codex reports nothing of one that its sandbox stops at once.
-   * Gives the verdict of the row's hooks, or `undefined` if the host is busy or has no such row.
+   * Gives the verdict of the row's hooks, or `undefined` if the host cannot give it a row now.
    */
-  admit(command: string): Promise<GuardVerdict> | undefined {
-    const isBusy = this.#admitted.size > 0 || [...this.#running.values()].some(({ outlived }) => !outlived);
-    if (this.#refused || isBusy) return undefined;
+  async admit(command: string): Promise<GuardVerdict | undefined> {
+    if (this.#refused) return undefined;
     const activity = new Activity('Bash');
     activity.json = JSON.stringify({ command });
     const [call] = this.rows.callsFor(activity, this.tools);
     // Codex reports a patch as a patch, also when it comes through the shell.
     if (!call || /\bapply_patch\s*<</.test(command)) return undefined;
+    const { promise, resolve } = Promise.withResolvers<GuardVerdict | undefined>();
+    const answered: HostCall['answered'] = (result) =>
+      resolve({ block: true, reason: result && textOf(result.content) });
+    const row = { toolCall: call, answered };
     this.#admitted.add(activity);
-    return new Promise((resolve) => {
-      this.#addReplay(call, activity, () => resolve({ block: false }));
-      const answered: HostCall['answered'] = (result) => {
-        this.#refused = this.rows.replays.has(call.id);
-        resolve({ block: true, reason: result && textOf(result.content) });
-      };
-      this.outbox.call({ toolCall: call, answered });
-    });
+    this.#addReplay(call, activity, () => resolve({ block: false }));
+    this.outbox.call(row);
+
+    // An open row gives way by itself. A host tool does not, and may be waiting for this very command.
+    const giveUp = (): void => {
+      if (!this.outbox.withdraw(row)) return;
+      this.#admitted.delete(activity);
+      resolve(undefined);
+    };
+    const timer = this.#lent.size > 0 ? setTimeout(giveUp, PATIENCE_MS) : undefined;
+    return promise.finally(() => clearTimeout(timer));
+  }
+
+  /** Hears that the host is done with the calls of one reply. A row whose replay is still there was never run. */
+  noteAnswered(calls: HostCall[]): void {
+    const ids = calls.map(({ toolCall }) => toolCall.id).filter(isRow);
+    if (ids.length > 0) this.#refused = ids.some((id) => this.rows.replays.has(id));
   }
 
   noteBlocked(subjects: string[]): void {
@@ -132,12 +149,11 @@ export class Tracker {
   #row(call: ToolCall, activity: Activity, late: boolean): HostCall {
     this.#addReplay(call, activity);
     const answered: HostCall['answered'] = (_, steered) => {
-      this.#refused = this.rows.replays.has(call.id);
       // GSD skips its calls when the user interjects, but Codex has made this one already.
-      if (steered && this.#refused) this.outbox.call(this.#row(this.rows.again(call), activity, true));
+      if (steered && this.rows.replays.has(call.id)) this.outbox.call(this.#row(this.rows.again(call), activity, true));
     };
     const note = late ? [activity.command ?? activity.name, textOf(activity.display().content)].join('\n') : undefined;
-    return { toolCall: call, late, note, answered };
+    return { toolCall: call, isReport: true, late, note, answered };
   }
 
   #addReplay(call: ToolCall, activity: Activity, onStart?: () => void): void {

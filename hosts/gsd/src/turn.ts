@@ -18,7 +18,8 @@ const GUARD_MS = 60 * 60_000;
 const NO_TOOLS: GuardVerdict = {
   block: true,
   reason: 'No tools may be used here. Answer in text.',
-}; /** The sandbox cannot pin a link, and GSD would read whatever took its place. */
+};
+/** The sandbox cannot pin a link, and GSD would read whatever took its place. */
 const KEEP_LINK: GuardVerdict = { block: true, reason: ".gsd links to GSD's state. Do not remove or replace it." };
 /** Codex reports no result for a sub-agent's command, and GSD's auto mode would hold that against the task. */
 const NO_SUB_AGENTS = { 'agents.enabled': false };
@@ -34,7 +35,7 @@ export interface Services {
 
 export interface TurnPlan {
   options: ThreadOptions;
-  input: Pick<TurnInput, 'timeouts' | 'activityLog'>;
+  input: Pick<TurnInput, 'timeouts' | 'activityLog' | 'usageEvents'>;
 }
 
 /** `current` gives the turn under way, since a loaded thread keeps its tools and guard for later turns. */
@@ -86,6 +87,10 @@ export async function planTurn(
           ? KEEP_LINK
           : current().guard(action),
     },
-    input: { timeouts, activityLog: settings.activityLog ? activityLog(project) : undefined },
+    input: {
+      timeouts,
+      activityLog: settings.activityLog ? activityLog(project) : undefined,
+      usageEvents: host.gsd !== undefined,
+    },
   };
 }
