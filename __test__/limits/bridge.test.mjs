@@ -1,31 +1,7 @@
 import { expect } from 'vitest';
 
 import { cappedTest, inCappedHost, MiB } from './capped.mjs';
-
-/** Posts `[prefix, unit, count, suffix]` as a tool's argument, or as a command for the guard. `#` in a unit counts up. */
-async function post(host, { text: [prefix, unit, count, suffix = ''], to }) {
-  const seen = {};
-  const execute = ({ command }) => String((seen.length = command.length));
-  const guard = ({ writes }) => void Object.assign(seen, { writes: writes.length, last: writes.at(-1) });
-  const tools = [{ name: 'measure', description: '', inputSchema: {}, execute }];
-  const { url, token } = await host.startToolBridge({ tools, guard });
-
-  const numbered = () => Array.from({ length: count }, (_, index) => unit.replaceAll('#', index)).join('');
-  const input = { command: prefix + (unit.includes('#') ? numbered() : unit.repeat(count)) + suffix };
-  const hook = { name: 'codex-host.guard', arguments: { tool_name: to, tool_input: input, cwd: '/w' } };
-  const params = to ? hook : { name: 'measure', arguments: input };
-  const headers = {
-    authorization: `Bearer ${token}`,
-    'content-type': 'application/json',
-    accept: 'application/json, text/event-stream',
-  };
-  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params });
-  // Not `fetch`, whose WebAssembly reserves more than the cap.
-  const request = require('node:http').request(url, { method: 'POST', headers, agent: false }).end(body);
-  const [response] = await require('node:events').once(request, 'response');
-  const reply = await require('node:stream/consumers').text(response);
-  return { status: response.statusCode, isBlocked: reply.includes('deny'), ...seen };
-}
+import { post } from './hosts.mjs';
 
 cappedTest('a tool request just under 32 MiB is served', async () => {
   const length = 32 * MiB - 200;
@@ -60,8 +36,27 @@ for (const [name, text] of Object.entries(SCRIPTS)) {
   });
 }
 
-/** Each would take gigabytes to look into. */
+/** Each with the number of paths that the guard is told. */
+const EDGES = {
+  'a command inside 15 others': [['', 'env ', 15, 'touch a'], 1],
+  'a command inside 16 others': [['', 'env ', 16, 'touch a'], 0],
+  '1,024 words from braces': [['touch ', '{a,b}', 10], 1024],
+  '2,048 words from braces': [['touch ', '{a,b}', 11], 0],
+  'a path of 4,096 bytes': [['touch /', 'f', 4095], 1],
+  'a path of 4,097 bytes': [['touch /', 'f', 4096], 0],
+  'nearly 16 MiB of paths': [[`${LONG_FOLDER}; touch`, ' #', 4150], 4150],
+};
+
+for (const [name, [text, writes]] of Object.entries(EDGES)) {
+  cappedTest(`of ${name}, the guard is told ${writes}`, async () => {
+    expect(await inCappedHost({}, post, { text, to: 'Bash' })).toMatchObject({ isBlocked: false, writes });
+  });
+}
+
+/** Each is just past a limit, or would take gigabytes to look into. */
 const AMPLIFIERS = {
+  'one byte more than 1 MiB': ['echo ', 'x', MiB - 4],
+  'just over 16 MiB of paths': [`${LONG_FOLDER}; touch`, ' #', 4200],
   '8 MiB of commands': ['', 'a;', 4 * MiB],
   '100,000 files in a folder with a long name': [`${LONG_FOLDER}; touch`, ' #', 100_000],
   '100,000 pushes of that folder': [`${LONG_FOLDER}; `, 'pushd .; ', 100_000],

@@ -63,6 +63,18 @@ describe.each(['exec', 'server'])('on %s', (transport) => {
     expect(await turnOn({}, printLine, line)).toMatchObject({ stopReason: 'stop', sizes: [] });
   });
 
+  // The event and its item are two levels, and a server's envelope is a third.
+  for (const [depth, count] of [
+    [127, 1],
+    [129, 0],
+  ]) {
+    cappedTest(`a line that is nested ${depth} deep gives ${count} results`, async () => {
+      const levels = depth - (transport === 'exec' ? 2 : 3);
+      const line = { bytes: 1000, field: 'extra', unit: ' ', around: ['['.repeat(levels), ']'.repeat(levels)] };
+      expect((await turnOn({}, printLine, line)).sizes).toHaveLength(count);
+    });
+  }
+
   cappedTest('of 600 MiB on stderr, 16 KiB are kept', async () => {
     const shout = ({ require, serve }) => {
       function run() {

@@ -1,7 +1,12 @@
+import { readdirSync } from 'node:fs';
+
+import { say as reply } from 'codex-host/testing';
 import { expect } from 'vitest';
 
 import { standIn } from '../support/faults.mjs';
+import { createWorld } from '../support/world.mjs';
 import { cappedTest, inCappedHost, MiB } from './capped.mjs';
+import { mergeInto } from './hosts.mjs';
 
 const answer = ({ say, end }) => say('Done.').then(() => end());
 
@@ -43,6 +48,40 @@ for (const [name, bytes] of Object.entries({ 'one byte more': 16 * MiB + 1, '8 G
   });
 }
 
+const inArrays = (depth) => `a = ${'['.repeat(depth)}${']'.repeat(depth)}\n`;
+const dotted = (dots, value) => `${'a.'.repeat(dots)}a = ${value}`;
+
+const MERGES = {
+  'providers of 8 MiB': [{ bytes: 8 * MiB }, /larger than the limit of 8 MiB/],
+  'providers of 64 MiB': [{ bytes: 64 * MiB }, /larger than the limit of 8 MiB/],
+  '64 nested arrays': [{ original: inArrays(64) }, /^Merged/],
+  '65 nested arrays': [{ original: inArrays(65) }, /limit of 64 levels/],
+  'a key with 64 dots': [{ original: dotted(64, 1) }, /^Merged/],
+  '65 levels of keys and tables': [{ original: dotted(32, `{ ${dotted(32, 1)} }`) }, /limit of 64 levels/],
+};
+
+for (const [name, [data, note]] of Object.entries(MERGES)) {
+  cappedTest(`a merge with ${name} is made or says why not`, async () => {
+    const { codexHome } = standIn(answer);
+    const outcome = await inCappedHost({ memoryMiB: 768 }, mergeInto, { codexHome, ...data });
+    const isMerged = outcome.notes.startsWith('Merged');
+    expect(outcome).toEqual({ notes: expect.stringMatching(note), isMerged, isRestored: true });
+  });
+}
+
+cappedTest('a home remembers the last 64 merges, and is restored after more', async () => {
+  async function pileUp(host, { codexHome }) {
+    const fs = require('node:fs');
+    const env = { PAPERCLIP_CODEX_PROVIDERS: '{"providers": {"gw": {}}}' };
+    let run;
+    for (let count = 0; count < 66; count++) run = await host.prepareCodexRuntimeConfig({ env, codexHome });
+    const { merges } = JSON.parse(fs.readFileSync(`${codexHome}/config.toml.paperclip-state`));
+    await run.cleanup();
+    return [merges.length, fs.readdirSync(codexHome)];
+  }
+  expect(await inCappedHost({}, pileUp, standIn(answer))).toEqual([64, ['codex']]);
+});
+
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const gateway = (settings) => ({
   providers: { gw: { base_url: 'http://127.0.0.1:1', ...settings } },
@@ -78,6 +117,8 @@ const OPTIONS = {
     { providers: gateway({ http_headers: { a: 'x'.repeat(MiB) } }) },
     /^config: .*Pass less/,
   ],
+  'a variable of 127 KiB': [{ env: { LONG: 'x'.repeat(127 << 10) } }, /^Done/],
+  'a variable of 4 MiB': [{ env: { LONG: 'x'.repeat(4 * MiB) } }, /^config: .*Pass less/],
   'a log name of 1 MiB': [{ activityLog: { name: 'é'.repeat(MiB) } }, /^Done/],
   'timeouts of 1e300 ms': [{ timeouts: { softMs: 1e300, idleMs: 1e300, hardMs: 1e300, graceMs: 1e300 } }, /^Done/],
 };
@@ -87,5 +128,25 @@ for (const [name, [more, expected]] of Object.entries(OPTIONS)) {
     const options = standIn(answer);
     if (more.activityLog) more.activityLog.dir = options.cwd;
     expect(await inCappedHost({ memoryMiB: 768 }, turnWith, { options, more })).toMatch(expected);
+  });
+}
+
+cappedTest("an activity log's name is cut after 200 bytes", async () => {
+  const options = standIn(answer);
+  const dir = `${options.cwd}/logs`;
+  for (const name of ['a'.repeat(200), 'b'.repeat(201)]) {
+    await inCappedHost({}, turnWith, { options, more: { activityLog: { dir, name } } });
+  }
+  expect(readdirSync(dir).toSorted()).toEqual([`001-${'a'.repeat(200)}.jsonl`, `002-${'b'.repeat(200)}.jsonl`]);
+});
+
+for (const [length, ending] of [
+  [MiB, /^Done/],
+  [MiB + 1, /1048576|1,048,576/],
+]) {
+  cappedTest(`Codex answers a prompt of ${length} characters with ${ending}`, async () => {
+    const { options } = await createWorld('exec', [[reply('Done.')]]);
+    const more = { prompt: 'é'.repeat(length), model: 'gpt-5.5' };
+    expect(await inCappedHost({ memoryMiB: 2048 }, turnWith, { options, more })).toMatch(ending);
   });
 }

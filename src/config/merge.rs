@@ -14,9 +14,14 @@ pub enum MergeError {
     Unreadable(#[from] ReadError),
     #[error("line {line} sets model_providers to something other than a table")]
     ProvidersNotATable { line: usize },
-    #[error("the providers are too large or too deeply nested for it")]
-    Unrepresentable,
+    #[error("the providers are larger than the limit of 8 MiB")]
+    TooLarge,
+    #[error("the providers are too deeply nested for it")]
+    TooDeep,
 }
+
+/// On their JSON, and on what they add to the file.
+pub const PROVIDERS_LIMIT: usize = SIZE_LIMIT as usize / 2;
 
 /// `document`, which has no managed blocks, with `providers` in place of any of the same name.
 pub fn merge(document: &str, providers: &Providers, run: &str) -> Result<String, MergeError> {
@@ -49,11 +54,10 @@ pub fn merge(document: &str, providers: &Providers, run: &str) -> Result<String,
     let is_unrelated = |line: &Line| matches!(line.subject, Subject::Other | Subject::McpServer(_));
     let unchecked: Vec<_> = lines.iter().zip(&replaced).map(|(line, cut)| *cut || is_unrelated(line)).collect();
     let merged = between_blocks(&replaced);
-    if merged.len().saturating_sub(document.len()) as u64 > SIZE_LIMIT / 2
-        || parse(&between_blocks(&unchecked)).is_err()
-    {
-        return Err(MergeError::Unrepresentable);
+    if merged.len().saturating_sub(document.len()) > PROVIDERS_LIMIT {
+        return Err(MergeError::TooLarge);
     }
+    parse(&between_blocks(&unchecked)).map_err(|_| MergeError::TooDeep)?;
     Ok(merged)
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
 use super::blocks::{signed_run, strip_managed_blocks};
-use super::merge::merge;
+use super::merge::{MergeError, PROVIDERS_LIMIT, merge};
 use super::notes;
 use super::outline::outline;
 use super::providers::{PROVIDERS_VARIABLE, Providers};
@@ -68,6 +68,10 @@ enum Change {
 pub fn prepare(env: &Environment, home: Option<&Path>) -> Result<Prepared, RuntimeConfigError> {
     let mut notes = Vec::new();
     let providers = env.filled(PROVIDERS_VARIABLE).and_then(|json| {
+        if json.len() > PROVIDERS_LIMIT {
+            notes.push(format!("{PROVIDERS_VARIABLE}: {}; custom providers ignored.", MergeError::TooLarge));
+            return None;
+        }
         Providers::parse(json, env).map_err(|error| notes.push(format!("{error}; custom providers ignored."))).ok()
     });
     notes.extend(providers.iter().flat_map(notes::warnings));
