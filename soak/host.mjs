@@ -1,5 +1,6 @@
 // One run of the soak: plays rounds of turns, then waits for every resource to come back.
 import { mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -17,8 +18,18 @@ import { play } from './turn.mjs';
 /** What takes longer than this is taken to last for ever. */
 const PATIENCE_MS = 180_000;
 
-/** How far the later samples may all lie above the earlier ones. Allocators keep some of what is freed. */
-const SLACK = { 'heap MiB': 2, 'host MiB': 24, 'host descriptors': 4, 'Codex MiB': 48, 'Codex descriptors': 24 };
+/** How far the later samples may all lie above the earlier ones. */
+const SLACK = {
+  // Memory in use, which only a leak keeps raising.
+  'heap KiB': 1024,
+  'external KiB': 1024,
+  'malloc KiB': 1024,
+  // Resident memory, which also has what allocators keep of the freed, and so rises for a long while.
+  'host MiB': 24,
+  'Codex MiB': 48,
+  'host descriptors': 4,
+  'Codex descriptors': 24,
+};
 
 /** A starved server is replaced as one that hangs. A short run, which must not depend on speed, only counts that. */
 const REPLACED = /stopped answering|SIGTERM|SIGKILL/;
@@ -26,6 +37,7 @@ const REPLACED = /stopped answering|SIGTERM|SIGKILL/;
 const job = JSON.parse(process.argv[2]);
 const report = { turns: 0, endings: {}, samples: [], problems: [] };
 const inFlight = new Set();
+const mallocBytes = createRequire(import.meta.url)(join(job.root, 'malloc.node'));
 
 function createRig() {
   const { root, options: home, isReal, transport } = job;
@@ -92,10 +104,14 @@ function clearLogs() {
   logs.forEach((name) => rmSync(join(rig.logs, name)));
 }
 
-function sample() {
+async function sample() {
+  // The addon's objects are freed a turn of the event loop after their collection.
   globalThis.gc();
-  const heap = Math.round(process.memoryUsage().heapUsed / 2 ** 20);
-  const host = { 'heap MiB': heap, 'host MiB': memoryOf('self') };
+  await sleep(10);
+  globalThis.gc();
+  const { heapUsed, external } = process.memoryUsage();
+  const inUse = { 'heap KiB': heapUsed >> 10, 'external KiB': external >> 10, 'malloc KiB': mallocBytes() >> 10 };
+  const host = { ...inUse, 'host MiB': memoryOf('self') };
   if (!job.isSteady) return host;
   const [codex] = codexProcesses(rig.options);
   const ofCodex = codex && { 'Codex MiB': memoryOf(codex), 'Codex descriptors': descriptorsOf(codex).length };
@@ -142,7 +158,7 @@ for (let round = 0; report.turns < job.turns; round++) {
   await playRound(round);
   clearTimeout(stuck);
   clearLogs();
-  if (report.turns * 10 >= (report.samples.length + 1) * job.turns) report.samples.push(sample());
+  if (report.turns * 10 >= (report.samples.length + 1) * job.turns) report.samples.push(await sample());
 }
 await rig.server?.close();
 report.seconds = Math.round((Date.now() - began) / 1000);

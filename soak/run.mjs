@@ -1,6 +1,7 @@
 // `npm run soak [-- --short] [-- --seed N] [-- --only NAME]`: many turns under seeded faults, and what they leave behind.
-import { spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 
@@ -22,20 +23,29 @@ const { values } = parseArgs({
   options: { short: { type: 'boolean' }, seed: { type: 'string', default: '1' }, only: { type: 'string' } },
 });
 const runs = RUNS.filter(({ name }) => name.includes(values.only ?? ''));
-if (runs.length === 0) throw new Error(`--only takes a part of one of: ${RUNS.map(({ name }) => name).join(', ')}`);
+const triesLimits = values.only === 'limits' || (values.only === undefined && !values.short);
+if (runs.length === 0 && !triesLimits) {
+  throw new Error(`--only takes "limits", or a part of one of: ${RUNS.map(({ name }) => name).join(', ')}`);
+}
 if (process.platform !== 'linux') throw new Error('The soak reads /proc, so it runs on Linux alone.');
 
 // A mount in a namespace of its own goes away with the host, however that ends.
 const canMount = spawnSync('unshare', ['--mount', 'true']).status === 0;
 
+const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+// What a thread's cache holds counts as in use, and fills over thousands of turns as if it leaked.
+const env = { ...process.env, GLIBC_TUNABLES: 'glibc.malloc.tcache_count=0' };
+
 /** Each run has a host process to itself, so that all that it holds is the run's. */
 async function inHost(run, gateway) {
   const { remove, root, options } = await createQuietHome(gateway);
+  execFileSync('cc', ['-shared', '-fPIC', '-o', join(root, 'malloc.node'), beside('malloc.c')]);
   const { short: isShort, seed } = values;
   const job = { ...run, turns: isShort ? run.short : run.full, isShort, seed, root, options, canMount };
-  const node = [process.execPath, '--expose-gc', fileURLToPath(new URL('host.mjs', import.meta.url))];
+  const node = [process.execPath, '--expose-gc', beside('host.mjs')];
   const [program, ...args] = [...(canMount ? ['unshare', '--mount'] : []), ...node, JSON.stringify(job)];
-  const host = spawn(program, args, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+  const host = spawn(program, args, { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
   let report = { problems: [] };
   host.on('message', (message) => (report = message));
   const [code, signal] = await once(host, 'close');
@@ -45,9 +55,17 @@ async function inHost(run, gateway) {
   return report;
 }
 
+/** After the turns, because time limits need a machine that is not starved. */
+function tryLimits() {
+  const args = [beside('../node_modules/vitest/vitest.mjs'), 'run', '--config', beside('limits/vitest.config.mjs')];
+  const { status } = spawnSync(process.execPath, args, { stdio: 'inherit' });
+  return { problems: status === 0 ? [] : ['A limit does not hold.'] };
+}
+
 const gateway = await startModel();
 const reports = await Promise.all(runs.map((run) => inHost(run, gateway)));
 await gateway.close();
+if (triesLimits) reports.push(tryLimits());
 
 const turns = reports.reduce((sum, report) => sum + (report.turns ?? 0), 0);
 const problems = reports.flatMap((report) => report.problems).length;

@@ -1,0 +1,71 @@
+import { statfsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+
+import { expect } from 'vitest';
+
+import { cappedTest, inCappedHost, MiB } from '../../__test__/limits/capped.mjs';
+import { mergeInto, post } from '../../__test__/limits/hosts.mjs';
+import { standIn } from '../../__test__/support/faults.mjs';
+
+/** Sends `count` results of 1 MiB, and then leaves a file that says so. */
+function flood({ require, serve }, count) {
+  const item = { id: 'a', type: 'commandExecution', command: 'cat', aggregatedOutput: 'x'.repeat(2 ** 20) };
+  serve(async (notify, { input }) => {
+    if (input[0].text !== 'Flood.') return;
+    for (let sent = 0; sent < count; sent++) await notify('item/completed', { item });
+    require('node:fs').writeFileSync(`${process.env.CODEX_HOME}/flooded`, '');
+  });
+}
+
+/** Reads nothing until the flood is over, and then runs another turn. */
+async function readLate(host, options) {
+  const { existsSync } = require('node:fs');
+  const { setTimeout: sleep } = require('node:timers/promises');
+  const server = await host.startCodexServer(options);
+  let [results, last] = [0];
+  for await (last of server.streamTurn({ ...options, prompt: 'Flood.' })) {
+    while (!existsSync(`${options.codexHome}/flooded`)) await sleep(100);
+    if (last.type === 'tool_result') results++;
+  }
+  const next = await server.runTurn(options);
+  return { results, ending: last.stopReason ?? last.category, message: last.message, next: next.stopReason };
+}
+
+function backlogOf(count) {
+  const { bavail, bsize } = statfsSync(tmpdir());
+  expect(bavail * bsize, `This needs 5 GiB free in ${tmpdir()}. Set TMPDIR.`).toBeGreaterThan(5120 * MiB);
+  return inCappedHost({ cpuSeconds: 180 }, readLate, standIn(flood, count));
+}
+
+cappedTest('a backlog of nearly 4 GiB arrives whole', async () => {
+  expect(await backlogOf(4090)).toEqual({ results: 4090, ending: 'stop', next: 'stop' });
+});
+
+cappedTest('a backlog of more fails its turn, and not the server', async () => {
+  expect(await backlogOf(4110)).toMatchObject({
+    ending: 'crash',
+    message: expect.stringMatching('4 GiB'),
+    next: 'stop',
+  });
+});
+
+cappedTest('providers of nearly 8 MiB are merged', async () => {
+  const data = { codexHome: standIn(() => {}).codexHome, bytes: 8 * MiB - 1000 };
+  expect(await inCappedHost({}, mergeInto, data)).toMatchObject({ isMerged: true, isRestored: true });
+});
+
+for (const [bytes, outcome] of [
+  [64 * MiB, /^big$/],
+  [64 * MiB + 1, /more than 64 MiB/],
+]) {
+  cappedTest(`a catalog of ${bytes} bytes gives ${outcome}`, async () => {
+    const options = standIn(({ write }, length) => write('{"models":[{"slug":"big"}]}'.padEnd(length)), bytes);
+    const list = (host, data) => host.listCodexModels(data).then(([{ id }]) => id, String);
+    expect(await inCappedHost({}, list, options)).toMatch(outcome);
+  });
+}
+
+cappedTest('a command that would take many minutes to parse is blocked', async () => {
+  const data = { text: ['', 'a=(', 340_000], to: 'Bash' };
+  expect(await inCappedHost({ memoryMiB: 768, cpuSeconds: 45 }, post, data)).toEqual({ status: 200, isBlocked: true });
+});

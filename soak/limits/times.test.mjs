@@ -1,0 +1,182 @@
+// Each time limit, against something that takes a little less and something that never ends.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
+
+import { say, streamReply } from 'codex-host/testing';
+import { expect, test } from 'vitest';
+
+import { inCappedHost } from '../../__test__/limits/capped.mjs';
+import { mergeInto, probe, tellVersion } from '../../__test__/limits/hosts.mjs';
+import { createStandIn } from '../../__test__/support/stand-in.mjs';
+
+const NEVER = 600_000;
+
+/** How much later than its limit something may end, which includes the start of its host. */
+const LATENESS_MS = 2500;
+
+/** Each `attempt` has its subject take `ms`, and tells in words how that ended. */
+const LIMITS = {
+  'the start of a server': {
+    limitMs: 60_000,
+    within: /^started$/,
+    past: /within a minute/,
+    attempt(ms, standIn) {
+      const options = standIn(({ sleep, serve }, delay) => sleep(delay).then(() => serve()), ms);
+      return inCappedHost({}, (host, data) => host.startCodexServer(data).then(() => 'started', String), options);
+    },
+  },
+  "the wait for another process's merge": {
+    limitMs: 60_000,
+    within: /^Merged/,
+    past: /locked for a minute/,
+    async attempt(ms, standIn, onEnd) {
+      const { codexHome } = standIn(() => {});
+      const holder = spawn('flock', ['--no-fork', codexHome, 'sh', '-c', `echo; exec sleep ${ms / 1000}`]);
+      onEnd(() => holder.kill());
+      await once(holder.stdout, 'data');
+      return inCappedHost({}, mergeInto, { codexHome }).then(({ notes }) => notes, String);
+    },
+  },
+  "the guard's answer": {
+    limitMs: 30_000,
+    within: /^\{\}$/,
+    past: /deny.*within 30 s/,
+    attempt: (ms) => inCappedHost({}, askGuard, ms),
+  },
+  "Codex's stop after an abort, on a server": {
+    limitMs: 30_000,
+    within: /^cancel, then the same process$/,
+    past: /^cancel, then .*stopped answering/,
+    attempt: (ms, standIn) => inCappedHost({}, abortOnServer, standIn(stopSlowly, ms)),
+  },
+  'a Codex command': {
+    limitMs: 10_000,
+    within: /^\[\]$/,
+    past: /within 10 seconds/,
+    attempt(ms, standIn) {
+      const options = standIn(({ sleep, write }, delay) => sleep(delay).then(() => write('{"models":[]}')), ms);
+      return inCappedHost({}, (host, data) => host.listCodexModels(data).then(JSON.stringify, String), options);
+    },
+  },
+  'the gateway probe': {
+    limitMs: 2500,
+    within: /streams a reply/,
+    past: /did not start to answer in time/,
+    async attempt(ms, standIn, onEnd) {
+      const gateway = createServer((_, response) => setTimeout(() => streamReply(response, [say('OK')]), ms).unref());
+      await once(gateway.listen(0, '127.0.0.1'), 'listening');
+      onEnd(() => gateway.close());
+      const url = `http://127.0.0.1:${gateway.address().port}`;
+      return (await inCappedHost({}, probe, { options: standIn(tellVersion), url })).message;
+    },
+  },
+  "Codex's exit after its turn": {
+    limitMs: 2000,
+    within: /^stop, exited$/,
+    past: /^stop, stopped$/,
+    attempt: (ms, standIn) => exitOf(standIn(exitSlowly, { ms, isAborted: false }), false),
+  },
+  "Codex's stop after an abort, on exec": {
+    limitMs: 1000,
+    within: /^cancel, exited$/,
+    past: /^cancel, stopped$/,
+    attempt: (ms, standIn) => exitOf(standIn(exitSlowly, { ms, isAborted: true }), true),
+  },
+  'a stuck onEvent after an abort': {
+    limitMs: 1000,
+    within: /^cancel, waited for$/,
+    past: /^cancel, left$/,
+    attempt(ms, standIn) {
+      const options = standIn(({ begin, sleep }) => begin().then(() => sleep(600_000)));
+      return inCappedHost({}, abortAndStall, { options, ms });
+    },
+  },
+};
+
+async function askGuard(host, ms) {
+  const guard = () => require('node:timers/promises').setTimeout(ms, undefined, { ref: false });
+  const { url, token } = await host.startToolBridge({ tools: [], guard });
+  const headers = {
+    authorization: `Bearer ${token}`,
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+  };
+  const action = { tool_name: 'Bash', tool_input: { command: 'true' }, cwd: '/w' };
+  const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'codex-host.guard', arguments: action } };
+  const request = require('node:http').request(url, { method: 'POST', headers, agent: false });
+  const [response] = await require('node:events').once(request.end(JSON.stringify(call)), 'response');
+  return (await require('node:stream/consumers').json(response)).result.content[0].text;
+}
+
+/** Every turn lasts `ms` longer than the first interrupt. */
+function stopSlowly({ serve, sleep }, ms) {
+  let interrupt;
+  const interrupted = new Promise((resolve) => (interrupt = resolve)).then(() => sleep(ms));
+  serve(
+    (notify) => notify('warning', { message: 'Working.' }).then(() => interrupted),
+    ({ method }) => method === 'turn/interrupt' && interrupt(),
+  );
+}
+
+async function abortOnServer(host, options) {
+  const server = await host.startCodexServer(options);
+  const controller = new AbortController();
+  const other = server.runTurn(options).then(() => 'the same process', String);
+  const abort = ({ type }) => type === 'notice' && controller.abort();
+  const { stopReason } = await server.runTurn({ ...options, signal: controller.signal }, abort);
+  return `${stopReason}, then ${await other}`;
+}
+
+async function exitSlowly({ require, begin, end, sleep }, { ms, isAborted }) {
+  if (isAborted) for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => {});
+  await begin();
+  if (!isAborted) await end();
+  await sleep(ms);
+  require('node:fs').writeFileSync(`${process.env.CODEX_HOME}/exited`, '');
+}
+
+async function exitOf(options, isAborted) {
+  async function run(host, data) {
+    const controller = new AbortController();
+    const listen = () => data.isAborted && controller.abort();
+    return (await host.runCodexTurn({ ...data.options, signal: controller.signal }, listen)).stopReason;
+  }
+  const stopReason = await inCappedHost({}, run, { options, isAborted });
+  return `${stopReason}, ${existsSync(`${options.codexHome}/exited`) ? 'exited' : 'stopped'}`;
+}
+
+async function abortAndStall(host, { options, ms }) {
+  const controller = new AbortController();
+  let listener = 'left';
+  const { stopReason } = await host.runCodexTurn({ ...options, signal: controller.signal }, async () => {
+    if (controller.signal.aborted) return;
+    controller.abort();
+    await require('node:timers/promises').setTimeout(ms, undefined, { ref: false });
+    listener = 'waited for';
+  });
+  return `${stopReason}, ${listener}`;
+}
+
+for (const [name, { limitMs, within, past, attempt }] of Object.entries(LIMITS)) {
+  async function ending(ms, { onTestFinished }) {
+    const standIn = (main, data) => {
+      const { options, remove } = createStandIn(main, data);
+      onTestFinished(remove);
+      return options;
+    };
+    return attempt(ms, standIn, onTestFinished);
+  }
+
+  const ms = limitMs - Math.max(limitMs / 20, 400);
+  test.concurrent(`${name} may take ${ms} ms`, async (context) => {
+    expect(await ending(ms, context)).toMatch(within);
+  });
+
+  test.concurrent(`${name} is given up after ${limitMs} ms`, async (context) => {
+    const began = performance.now();
+    expect(await ending(NEVER, context)).toMatch(past);
+    expect(performance.now() - began).toBeLessThan(limitMs + LATENESS_MS);
+  });
+}
