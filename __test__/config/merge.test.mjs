@@ -108,7 +108,7 @@ test.each([
   ['a duplicate key', 'a = 1\n\na = 2\n', /line 3 is not valid TOML: duplicate key/],
   ['Latin-1', Buffer.from('a = 1\n# caf\xE9\n', 'latin1'), /line 2 is not UTF-8/],
   ['providers that are no table', '\n[[model_providers]]\n', /line 2 sets model_providers/],
-  ['thousands of levels', `\n${nested(70, 70)}`, /line 2 is nested deeper than the limit of 64/],
+  ['thousands of levels', `\n${nested(70, 70)}`, /line 2 is nested deeper than the limit of 128/],
   ['more than 16 MiB', '#'.repeat(2 ** 24 + 1), /limit of 16 MiB/],
 ])('a file with %s is left untouched, with the cause', async (_, content, cause) => {
   const home = createHome(content);

@@ -54,10 +54,12 @@ const dotted = (dots, value) => `${'a.'.repeat(dots)}a = ${value}`;
 const MERGES = {
   'providers of 8 MiB': [{ bytes: 8 * MiB }, /larger than the limit of 8 MiB/],
   'providers of 64 MiB': [{ bytes: 64 * MiB }, /larger than the limit of 8 MiB/],
-  '64 nested arrays': [{ original: inArrays(64) }, /^Merged/],
-  '65 nested arrays': [{ original: inArrays(65) }, /limit of 64 levels/],
-  'a key with 64 dots': [{ original: dotted(64, 1) }, /^Merged/],
-  '65 levels of keys and tables': [{ original: dotted(32, `{ ${dotted(32, 1)} }`) }, /limit of 64 levels/],
+  '80 nested arrays': [{ original: inArrays(80) }, /^Merged/],
+  '81 nested arrays': [{ original: inArrays(81) }, /line 1 .*recursion/],
+  'a key of 80 parts': [{ original: dotted(79, 1) }, /^Merged/],
+  'a key of 81 parts': [{ original: dotted(80, 1) }, /line 1 .*recursion/],
+  '128 levels of keys and tables': [{ original: dotted(64, `{ ${dotted(63, 1)} }`) }, /^Merged/],
+  '129 levels of keys and tables': [{ original: dotted(64, `{ ${dotted(64, 1)} }`) }, /limit of 128 levels/],
 };
 
 for (const [name, [data, note]] of Object.entries(MERGES)) {

@@ -12,8 +12,7 @@ use toml_parser::lexer::TokenKind;
 pub(super) const SIZE_LIMIT: u64 = 16 << 20;
 /// A file at the limit must still be readable, and so restorable, once providers and edits are in it.
 pub(super) const MERGED_SIZE_LIMIT: u64 = 2 * SIZE_LIMIT;
-/// Below toml_edit's own limits of 80, which it reports as invalid TOML.
-const DEPTH_LIMIT: usize = 64;
+const DEPTH_LIMIT: usize = 128;
 
 /// Displays as a clause with the cause, and leaves it to the caller to name the file.
 #[derive(Debug, thiserror::Error)]
