@@ -40,6 +40,8 @@ for (const [name, text] of Object.entries(SCRIPTS)) {
 const EDGES = {
   'a command inside 15 others': [['', 'env ', 15, 'touch a'], 1],
   'a command inside 16 others': [['', 'env ', 16, 'touch a'], 0],
+  'a pipeline of 1,025 commands': [['', 'a|', 1024, 'tee b'], 1],
+  '1,024 unclosed backticks': [['touch b; ', 'a`>', 1024, 'a\n:\n'], 2],
   '1,024 words from braces': [['touch ', '{a,b}', 10], 1024],
   '2,048 words from braces': [['touch ', '{a,b}', 11], 0],
   'a path of 4,096 bytes': [['touch /', 'f', 4095], 1],
@@ -57,6 +59,8 @@ for (const [name, [text, writes]] of Object.entries(EDGES)) {
 const AMPLIFIERS = {
   'one byte more than 1 MiB': ['echo ', 'x', MiB - 4],
   'just over 16 MiB of paths': [`${LONG_FOLDER}; touch`, ' #', 4200],
+  'an unfinished pipeline of 16,000 commands': ['', 'a|', 16_000],
+  '4,000 unclosed backticks': ['', 'a`>', 4000, 'a\n:\n'],
   '8 MiB of commands': ['', 'a;', 4 * MiB],
   '100,000 files in a folder with a long name': [`${LONG_FOLDER}; touch`, ' #', 100_000],
   '100,000 pushes of that folder': [`${LONG_FOLDER}; `, 'pushd .; ', 100_000],

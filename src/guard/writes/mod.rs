@@ -7,6 +7,7 @@ mod patch;
 mod programs;
 mod scope;
 mod shell;
+mod syntax;
 mod targets;
 #[cfg(test)]
 mod tests;

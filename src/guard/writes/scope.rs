@@ -66,6 +66,10 @@ impl Scope {
         !self.has_given_up
     }
 
+    pub fn give_up(&mut self) {
+        self.has_given_up = true;
+    }
+
     pub fn into_paths(self) -> Result<Vec<PathBuf>, TooCostly> {
         if self.has_given_up { Err(TooCostly) } else { self.targets.into_paths() }
     }

@@ -2,20 +2,19 @@
 
 use std::rc::Rc;
 
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::Node;
 
 use super::heredoc::Lifted;
 use super::programs;
 use super::scope::{Folder, Scope, UNKNOWN};
+use super::syntax::parse;
 use super::word::{self, children, text};
-
-const CHUNK: usize = 1024;
 
 pub fn walk(script: &str, scope: &mut Scope) {
     let lifted = &Lifted::new(script);
     let source = lifted.script.as_str();
     scope.open_bytes += source.len();
-    if let Some(tree) = parse(source, scope) {
+    if let Some(tree) = parse(lifted, scope) {
         // A stack of steps and not recursion, because a tree is as deep as its script is long.
         let steps = vec![Step::visit(tree.root_node())];
         let mut walker = Walker { lifted, source, scope, steps, piped: Rc::default() };
@@ -24,17 +23,6 @@ pub fn walk(script: &str, scope: &mut Scope) {
         }
     }
     scope.open_bytes -= source.len();
-}
-
-fn parse(source: &str, scope: &mut Scope) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    // Ending the input early ends the parse.
-    let mut read = |offset: usize, _| {
-        let rest = source.as_bytes().get(offset..).filter(|_| scope.may_parse()).unwrap_or_default();
-        &rest[..rest.len().min(CHUNK)]
-    };
-    parser.parse_with_options(&mut read, None, None)
 }
 
 enum Step<'a> {

@@ -26,6 +26,14 @@ fn check(cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn any_number_of_quoted_pipes_and_backticks_is_read() {
+    let table = "| `a` | `b` |\n".repeat(2000);
+    assert_eq!(writes(&format!("printf '{table}' | tee 'a|b' # {}", "|`".repeat(2000))), "a|b");
+    assert_eq!(writes(&format!("bash -c 'cat > a <<\"EOF\"\n{table}EOF'")), "a");
+    assert_eq!(writes(&format!("{}touch a", "false || ".repeat(2000))), "a");
+}
+
+#[test]
 fn redirections_write_their_files() {
     check(&[
         ("echo x > a", "a"),
@@ -201,7 +209,7 @@ fn deep_or_multiplying_scripts_end_and_hide_no_plain_write() {
         nested("( ", " )"),
         nested("echo \"$(", ")\""),
         nested("x && ", ""),
-        nested("x | ", ""),
+        format!("{}x", "x | ".repeat(1024)),
         nested("x > /dev/null && ", ""),
         nested("eval ", ""),
         nested("sudo ", ""),
@@ -228,6 +236,8 @@ fn a_script_that_is_too_costly_to_read_gives_no_partial_list() {
     let long_folder = format!("cd {};", "f".repeat(4000));
     let scripts = [
         "a;".repeat(600_000),
+        "a|".repeat(1025),
+        "a`>".repeat(1025),
         format!("bash <<'EOF'\n{}\nEOF", "a;".repeat(600_000)),
         format!("{long_folder} touch{}", " a".repeat(5_000)),
         format!("{long_folder} {}", "pushd .;".repeat(5_000)),
