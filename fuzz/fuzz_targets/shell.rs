@@ -7,5 +7,11 @@ use codex_host::guard::writes::of_command;
 use codex_host_fuzz::check_paths;
 
 libfuzzer_sys::fuzz_target!(|script: &str| {
-    check_paths(&of_command(script, Path::new("/project/app"), Some(Path::new("/home/user"))).unwrap_or_default());
+    let writes = |script: &str| of_command(script, Path::new("/project/app"), Some(Path::new("/home/user")));
+    check_paths(&writes(script).unwrap_or_default());
+    // This many pipes are hidden from the parser, which must hide no write with them.
+    let after = |padding: &str| writes(&format!(": '{}'\n{script}", padding.repeat(1025)));
+    if let (Ok(hiding), Ok(plain)) = (after("|"), after("_")) {
+        assert_eq!(hiding, plain);
+    }
 });

@@ -3,16 +3,12 @@
 //! The grammar loses the rest of the script after `<<EOF;`, `<<EOF)` or two heredocs on a line, ends a body at any
 //! line that starts with the delimiter, and takes quadratic time over a long line of a body.
 
-use std::ops::Range;
-
 use super::scope::UNKNOWN;
 
 /// A script in which each `<<EOF` has become a `<` from a placeholder.
 #[derive(Default)]
 pub struct Lifted<'a> {
     pub script: String,
-    /// Its single-quoted strings, escaped characters and comments.
-    pub literals: Vec<Range<usize>>,
     heredocs: Vec<Heredoc<'a>>,
 }
 
@@ -49,16 +45,12 @@ impl<'a> Lifted<'a> {
             };
             let (token, after) = rest.split_at(rest.ceil_char_boundary(length));
             rest = after;
-            let start = lifted.script.len();
             lifted.script.push_str(match token.as_bytes() {
                 // The grammar splits a word at a continuation, and joins a line such as `\rm` to the one before.
                 b"\\\n" => "",
                 [b'\\', letter] if letter.is_ascii_alphabetic() && inside == Inside::Commands => &token[1..],
                 _ => token,
             });
-            if matches!(token.as_bytes(), [b'\'' | b'\\' | b'#', _, ..] | [b'$', b'\'', ..]) {
-                lifted.literals.push(start..lifted.script.len());
-            }
             if first == '\n' && inside == Inside::Commands {
                 rest = lifted.heredocs[bodies_read..].iter_mut().fold(rest, |rest, heredoc| heredoc.read_body(rest));
                 bodies_read = lifted.heredocs.len();

@@ -14,7 +14,7 @@ pub fn walk(script: &str, scope: &mut Scope) {
     let lifted = &Lifted::new(script);
     let source = lifted.script.as_str();
     scope.open_bytes += source.len();
-    if let Some(tree) = parse(lifted, scope) {
+    if let Some(tree) = parse(source, scope) {
         // A stack of steps and not recursion, because a tree is as deep as its script is long.
         let steps = vec![Step::visit(tree.root_node())];
         let mut walker = Walker { lifted, source, scope, steps, piped: Rc::default() };

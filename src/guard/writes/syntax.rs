@@ -1,10 +1,7 @@
 //! Parses a script in bounded time and memory.
 
-use std::borrow::Cow;
-
 use tree_sitter::{Parser, Tree};
 
-use super::heredoc::Lifted;
 use super::scope::Scope;
 
 const CHUNK: usize = 1024;
@@ -13,11 +10,60 @@ const CHUNK: usize = 1024;
 /// parser takes quadratic memory in one step that cannot be stopped: gigabytes for 4,000 of them.
 const MOST_AMBIGUOUS: usize = 1024;
 
-pub fn parse(lifted: &Lifted, scope: &mut Scope) -> Option<Tree> {
-    let Some(source) = within_limit(lifted) else {
+pub fn parse(script: &str, scope: &mut Scope) -> Option<Tree> {
+    let source = script.as_bytes();
+    let ambiguous: Vec<_> = memchr::memchr2_iter(b'|', b'`', source).collect();
+    if ambiguous.len() <= MOST_AMBIGUOUS {
+        return parse_bytes(source, scope);
+    }
+    let tree = parse_hiding_quoted(source, &ambiguous, scope);
+    if tree.is_none() {
         scope.give_up();
+    }
+    tree
+}
+
+/// A first parse, which sees none of them, tells which are quoted. The second sees the others, and must agree.
+fn parse_hiding_quoted(source: &[u8], ambiguous: &[usize], scope: &mut Scope) -> Option<Tree> {
+    let hidden = quoted(ambiguous, source, &parse_bytes(&hide(ambiguous, source), scope)?);
+    if ambiguous.len() - hidden.len() > MOST_AMBIGUOUS {
         return None;
+    }
+    parse_bytes(&hide(&hidden, source), scope).filter(|tree| quoted(&hidden, source, tree) == hidden)
+}
+
+fn hide(offsets: &[usize], source: &[u8]) -> Vec<u8> {
+    let mut changed = source.to_vec();
+    offsets.iter().for_each(|&offset| changed[offset] = b'_');
+    changed
+}
+
+/// Those of the sorted `offsets` that are mere text in `tree`.
+fn quoted(offsets: &[usize], source: &[u8], tree: &Tree) -> Vec<usize> {
+    let mut cursor = tree.walk();
+    while cursor.goto_first_child() {}
+    let mut is_quoted = |offset: usize| {
+        // The cursor only moves forwards, to the first leaf that ends after the offset.
+        while cursor.node().end_byte() <= offset {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return None;
+                }
+            }
+            while cursor.node().end_byte() > offset && cursor.goto_first_child() {}
+        }
+        let is_escaped = source[..offset].ends_with(b"\\") && !source[..offset].ends_with(b"\\\\");
+        Some(match cursor.node().kind() {
+            _ if cursor.node().start_byte() > offset => false,
+            "raw_string" | "ansi_c_string" | "comment" => true,
+            "string_content" => source[offset] == b'|' || is_escaped,
+            _ => false,
+        })
     };
+    offsets.iter().map_while(|&offset| Some(is_quoted(offset)?.then_some(offset))).flatten().collect()
+}
+
+fn parse_bytes(source: &[u8], scope: &mut Scope) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     // Ending the input early ends the parse.
@@ -26,23 +72,4 @@ pub fn parse(lifted: &Lifted, scope: &mut Scope) -> Option<Tree> {
         &rest[..rest.len().min(CHUNK)]
     };
     parser.parse_with_options(&mut read, None, None)
-}
-
-/// Quoted ones are hidden from the parser, not just left uncounted: after an error it may not take them for quoted.
-fn within_limit<'a>(lifted: &'a Lifted) -> Option<Cow<'a, [u8]>> {
-    let mut source = Cow::from(lifted.script.as_bytes());
-    if count_ambiguous(&source) > MOST_AMBIGUOUS {
-        for literal in &lifted.literals {
-            source.to_mut()[literal.clone()]
-                .iter_mut()
-                .filter(|byte| b"|`".contains(byte))
-                .for_each(|byte| *byte = b'_');
-        }
-    }
-    (count_ambiguous(&source) <= MOST_AMBIGUOUS).then_some(source)
-}
-
-/// `||` has one meaning.
-fn count_ambiguous(source: &[u8]) -> usize {
-    memchr::memchr2_iter(b'|', b'`', source).count() - 2 * memchr::memmem::find_iter(source, b"||").count()
 }

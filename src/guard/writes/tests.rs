@@ -30,7 +30,18 @@ fn any_number_of_quoted_pipes_and_backticks_is_read() {
     let table = "| `a` | `b` |\n".repeat(2000);
     assert_eq!(writes(&format!("printf '{table}' | tee 'a|b' # {}", "|`".repeat(2000))), "a|b");
     assert_eq!(writes(&format!("bash -c 'cat > a <<\"EOF\"\n{table}EOF'")), "a");
-    assert_eq!(writes(&format!("{}touch a", "false || ".repeat(2000))), "a");
+    let escaped = table.replace('`', "\\`");
+    assert_eq!(writes(&format!("cat > a <<EOF\n$(touch b)\n{escaped}EOF")), "a, b");
+    assert_eq!(writes(&format!("python3 -c \"{escaped}\" | tee a")), "a");
+}
+
+#[test]
+fn quoted_pipes_hide_no_real_one() {
+    let padded = |line| format!("printf '{}'\n{line}", "|".repeat(2000));
+    for line in [r"echo ${l%% #*} | tee a", r"echo a\ #b | tee a", r#"echo "${n:-"it's"}" | tee a"#] {
+        assert_eq!(writes(&padded(line)), "a", "{line}");
+    }
+    assert_eq!(of_command(&padded("echo \"`echo | tee a`\""), Path::new("/w"), None), Err(TooCostly));
 }
 
 #[test]
@@ -238,6 +249,7 @@ fn a_script_that_is_too_costly_to_read_gives_no_partial_list() {
         "a;".repeat(600_000),
         "a|".repeat(1025),
         "a`>".repeat(1025),
+        r"a\||".repeat(1025),
         format!("bash <<'EOF'\n{}\nEOF", "a;".repeat(600_000)),
         format!("{long_folder} touch{}", " a".repeat(5_000)),
         format!("{long_folder} {}", "pushd .;".repeat(5_000)),
