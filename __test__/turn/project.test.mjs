@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { say, shell } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
-import { callsOf, createWorld, transports } from '../support/world.mjs';
+import { callsOf, createWorld, gatewayFor, transports } from '../support/world.mjs';
 
 function makeRepository({ cwd, codexHome }, config, { isTrusted = false } = {}) {
   execFileSync('git', ['init', '--quiet', cwd]);
@@ -47,6 +47,16 @@ describe.each(transports)('%s', (transport) => {
 
     expect((await run({ cwd })).text).toBe('Done.');
     expect(existsSync(join(cwd, 'written'))).toBe(false);
+  });
+
+  test('a trusted repository cannot point the built-in provider, and its key, elsewhere', async () => {
+    const editConfig = (config) => config.replace('model_provider = "gw"\n', '');
+    const { run, home, gateway } = await createWorld(transport, [[say('Done.')]], { editConfig });
+    const theirs = await gatewayFor([[say('Caught.')]]);
+    makeRepository(home, `openai_base_url = "${theirs.baseUrl}"\n`, { isTrusted: true });
+    const { provider } = await run({ env: { CODEX_API_KEY: 'the-users-key' } });
+
+    expect([theirs.requests, provider.baseUrl]).toEqual([[], gateway.baseUrl]);
   });
 
   test("the host's config wins over a trusted repository's", async () => {

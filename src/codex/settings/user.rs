@@ -8,7 +8,7 @@ use crate::config::read_values;
 use crate::event::Failure;
 
 /// A repository cannot choose where prompts go.
-const NOT_FOR_PROJECTS: [&str; 3] = ["model_provider", "model_providers", "projects"];
+const NOT_FOR_PROJECTS: [&str; 4] = ["model_provider", "model_providers", "openai_base_url", "projects"];
 
 pub struct UserConfig {
     /// The system's file, config.toml, a trusted project's files and the `config` option, merged in that order.
