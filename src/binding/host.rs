@@ -26,6 +26,9 @@ pub type Callback = ThreadsafeFunction<String, UnknownReturnValue, String, Statu
 /// The requests that await an answer, by ticket. A promise for each costs the main thread a third more.
 static WAITING: Mutex<BTreeMap<u32, oneshot::Sender<Result<Answer, String>>>> = Mutex::new(BTreeMap::new());
 
+/// The callback catches what a tool or guard throws, so it fails only when its thread is being stopped.
+const UNREACHABLE: &str = "The host's thread has ended.";
+
 struct Answer {
     /// As V8 holds it, so that the main thread only copies it.
     text: Utf16String,
@@ -90,11 +93,13 @@ impl JsHost {
         // A plain `call` would turn a throw into the end of the host.
         let status =
             self.0.call_with_return_value(json, ThreadsafeFunctionCallMode::NonBlocking, move |returned, _| {
-                returned.err().into_iter().for_each(|error| settle(ticket, Err(error.reason.clone())));
+                if returned.is_err() {
+                    settle(ticket, Err(UNREACHABLE.into()));
+                }
                 Ok(())
             });
         if status != Status::Ok {
-            settle(ticket, Err("The host's thread has ended.".into()));
+            settle(ticket, Err(UNREACHABLE.into()));
         }
     }
 }

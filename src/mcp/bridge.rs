@@ -1,17 +1,19 @@
 //! The listening socket and its connections, from start to close.
 
 use std::convert::Infallible;
-use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, thread};
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::runtime::Builder;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use super::endpoint::{Endpoint, PATH};
@@ -32,11 +34,18 @@ pub struct Bridge {
 }
 
 impl Bridge {
-    /// Lists `toolset` and hands every call, listed or not, to `host`. Call it inside the tokio runtime.
+    /// Lists `toolset` and hands every call, listed or not, to `host`.
+    ///
+    /// It gets a thread of its own. rmcp passes a request through several tasks, and on a pool each step wakes
+    /// another thread. On one that all bridges shared, a large result would hold up other turns' guards.
     pub fn start(toolset: Arc<Toolset>, host: Arc<impl ToolHost>) -> io::Result<Self> {
+        let runtime = Builder::new_current_thread().enable_all().thread_name("codex-host").build()?;
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-        let listener = socket.listen(BACKLOG)?;
+        let listener = {
+            let _entered = runtime.enter();
+            socket.listen(BACKLOG)?
+        };
         let address = listener.local_addr()?;
         let bridge = Self {
             url: format!("http://{address}{PATH}"),
@@ -45,11 +54,17 @@ impl Bridge {
             closed: CancellationToken::new(),
         };
         let (closing, closed) = (bridge.closing.clone(), bridge.closed.clone().drop_guard());
-        let endpoint = Endpoint::new(Handler { toolset, host }, address.port(), bridge.token.clone(), closing.clone());
-        tokio::spawn(async move {
-            listen(listener, Arc::new(endpoint), closing).await;
-            drop(closed);
-        });
+        let calls = TaskTracker::new();
+        let handler = Handler { toolset, host, calls: calls.clone() };
+        let endpoint = Endpoint::new(handler, address.port(), bridge.token.clone(), closing.clone());
+        thread::Builder::new().name("codex-host-mcp".into()).spawn(move || {
+            runtime.block_on(async {
+                listen(listener, Arc::new(endpoint), closing).await;
+                drop(closed);
+                calls.close();
+                calls.wait().await;
+            });
+        })?;
         Ok(bridge)
     }
 

@@ -11,6 +11,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::result::to_wire;
 use super::{ToolCall, ToolHost, Toolset};
@@ -19,6 +20,7 @@ use crate::event::ToolResult;
 pub struct Handler<H> {
     pub toolset: Arc<Toolset>,
     pub host: Arc<H>,
+    pub calls: TaskTracker,
 }
 
 impl<H: ToolHost> ServerHandler for Handler<H> {
@@ -50,7 +52,7 @@ impl<H: ToolHost> ServerHandler for Handler<H> {
         };
         // In its own task, the call runs to its end whatever becomes of the request.
         let (host, token) = (Arc::clone(&self.host), cancelled.clone());
-        let running = tokio::spawn(async move { host.call(call, token).await });
+        let running = self.calls.spawn(async move { host.call(call, token).await });
         let result = match cancelled.run_until_cancelled(running).await {
             Some(Ok(result)) => result,
             Some(Err(_)) => ToolResult::error("The host failed while it ran the tool."),

@@ -74,7 +74,7 @@ impl Lender {
         let desk =
             Arc::new(Desk { toolset: toolset.clone(), is_guarded, host, cwd, home, hook_names, turn: OnceLock::new() });
         let bridge = Bridge::start(toolset, desk.clone()).map_err(|error| {
-            Failure::new(ErrorCategory::Crash, format!("The tool bridge could not listen on 127.0.0.1: {error}"))
+            Failure::new(ErrorCategory::Crash, format!("The tool bridge could not start on 127.0.0.1: {error}"))
         })?;
         settings.lend(&server, bridge.url(), bridge.token(), is_guarded);
         Ok(Self { bridge, desk })
