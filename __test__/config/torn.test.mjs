@@ -67,6 +67,18 @@ describe('two writers, one on top of the other', () => {
     }
   });
 
+  test('leave no trace when the shorter text ends inside a character, or inside the closing marker', async () => {
+    const original = `${USER_CONFIG}# 日本語の設定\n`;
+    const block = await written(createHome(''), '', ['tools']);
+    const tear = (landmark, offset) => async (merged, during) => {
+      const longer = Buffer.from(await written(during, merged, ['tools']));
+      return Buffer.concat([Buffer.from(block), longer.subarray(longer.indexOf(landmark) + offset)]);
+    };
+    for (const landmark of ['日', TABLES_END]) {
+      for (const offset of [1, 2, 3, 4, 20]) expectOnly(await after(tear(landmark, offset), original), original);
+    }
+  });
+
   test('leave no trace when the first read the file before the merge', async () => {
     const original = USER_CONFIG + PROJECT;
     const tear = async (_, home) => onTopOf(await written(home, original, ['tools']), await written(home, '', ['a']));

@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 
 const PROVIDERS: &str = r#"{"providers": {"gw": {"base_url": "http://127.0.0.1:1/v1"}}, "model_provider": "gw"}"#;
 
-libfuzzer_sys::fuzz_target!(|original: &str| {
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    // What follows a NUL is added to the merged file, as by an edit or by the end of a torn write.
+    let (original, added) = input.split_once('\0').unwrap_or((input, ""));
     let home = tempfile::tempdir().unwrap();
     let config = home.path().join("config.toml");
     fs::write(&config, original).unwrap();
@@ -30,6 +32,12 @@ libfuzzer_sys::fuzz_target!(|original: &str| {
             assert_eq!(merged["model_providers"]["gw"].as_object().unwrap().len(), 2);
             if is_clean {
                 assert_eq!(the_users_own(merged), the_users_own(before.unwrap().unwrap()));
+            }
+            if !added.is_empty() {
+                let edited = fs::read_to_string(&config).unwrap() + added;
+                fs::write(&config, &edited).unwrap();
+                assert!(lease.release().is_ok() || fs::read_to_string(&config).unwrap() == edited);
+                return;
             }
             if original.len().is_multiple_of(2) {
                 lease.release().unwrap();

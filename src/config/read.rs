@@ -41,6 +41,10 @@ pub fn parse_values(text: &str) -> Result<Map<String, Value>, ReadError> {
 }
 
 pub(super) fn read_text(path: &Path, limit: u64) -> Result<Option<String>, ReadError> {
+    read_bytes(path, limit)?.map(decode).transpose()
+}
+
+pub(super) fn read_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
     // Looking before opening keeps a FIFO from blocking the thread.
     let size = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -55,8 +59,11 @@ pub(super) fn read_text(path: &Path, limit: u64) -> Result<Option<String>, ReadE
     if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(ReadError::TooLarge);
     }
+    Ok(Some(bytes))
+}
+
+pub(super) fn decode(bytes: Vec<u8>) -> Result<String, ReadError> {
     String::from_utf8(bytes)
-        .map(Some)
         .map_err(|error| ReadError::NotUtf8 { line: line_at(error.as_bytes(), error.utf8_error().valid_up_to()) })
 }
 

@@ -4,10 +4,11 @@ use std::io;
 use std::path::PathBuf;
 
 use super::blocks::strip_managed_blocks;
-use super::read::ReadError;
+use super::read::{MERGED_SIZE_LIMIT, ReadError, decode, read_bytes};
 use super::record::Origin;
 use super::restore::{Restored, changed_providers, restore};
 use super::store::{Backup, CONFIG, PRIVATE, Store};
+use super::torn::without_split_character;
 
 const UNSURE_BACKUP: &str = "The backup has lines that the edited config.toml lacks; it is";
 const CHANGED_PROVIDER: &str = "A merged provider was edited; the edited table is";
@@ -28,7 +29,8 @@ pub struct Recovery {
 impl Recovery {
     pub fn find(store: &Store, backup: Option<&Backup>) -> Result<Self, ReadError> {
         let present = store.origin()?;
-        let current = store.read(CONFIG)?.unwrap_or_default();
+        let bytes = read_bytes(&store.path(CONFIG), MERGED_SIZE_LIMIT)?.unwrap_or_default();
+        let current = decode(if backup.is_some() { without_split_character(bytes) } else { bytes })?;
         let (text, origin) = (current.clone(), present.clone());
         let mut recovery = Self { text, origin, differs: false, asides: Vec::new(), displaced_link: None };
         match backup {

@@ -22,6 +22,19 @@ pub struct Mended {
     pub doubtful: Option<String>,
 }
 
+/// A trail starts below a closing marker, and may start in the middle of a character.
+pub fn without_split_character(mut bytes: Vec<u8>) -> Vec<u8> {
+    if let Err(error) = str::from_utf8(&bytes) {
+        let (before, rest) = bytes.split_at(error.valid_up_to());
+        let length = rest.iter().take_while(|byte| matches!(byte, 0x80..0xC0)).count();
+        let follows = |marker: &&str| before.strip_suffix(b"\n").is_some_and(|it| it.ends_with(marker.as_bytes()));
+        if CLOSING_MARKERS.iter().any(follows) {
+            bytes.drain(error.valid_up_to()..error.valid_up_to() + length);
+        }
+    }
+    bytes
+}
+
 /// Whether `current` starts with an MCP block that was added to nothing.
 pub fn was_read_as_empty(original: &str, current: &str) -> bool {
     current.starts_with(MCP.begin) && !original.trim_start().starts_with(MCP.begin)
@@ -40,7 +53,7 @@ pub fn mend(original: &str, current: &str, ids: &Ids) -> Mended {
     let end_of_merge = tail.rfind(TABLES.end).map(|start| end_of_line(tail, start));
     let length = end_of_merge.or(tail.rfind(MCP.begin).filter(|_| was_emptied)).unwrap_or(0);
     let (trail, rest) = tail.split_at(length);
-    let is_known = trail.trim().is_empty() || (was_emptied && repeats(original, trail, ids));
+    let is_known = TABLES.end.ends_with(trail.trim()) || (was_emptied && repeats(original, trail, ids));
     let doubtful = (!is_known).then(|| without_servers(&Vec::from_iter(trail.split_inclusive('\n'))));
     Mended { text: head.to_owned() + &without_mcp_trails(rest), doubtful }
 }
