@@ -96,16 +96,20 @@ test('timeoutSec times a run out, and the inactivity timeout fails it', async ()
   assert.partialDeepStrictEqual(silent, { timedOut: false, errorCode: 'codex_output_inactivity_monitor' });
 });
 
-test('a silent command that is working outlasts the inactivity timeout', async () => {
+for (const [work, command] of Object.entries({
   // Without its environment, it is known only by its descent.
-  const spin = shell("env -i /bin/bash -c 'while ((SECONDS < 14)); do :; done'", { yield_time_ms: 30_000 });
-  await using host = await startHost([[spin], [say('Done.')]]);
+  computing: "env -i /bin/bash -c 'while ((SECONDS < 14)); do :; done'",
+  printing: 'exec 3<> <(:); for i in {1..20}; do echo $i; read -t 0.7 -u 3; done; true',
+})) {
+  test(`a command that is only ${work} outlasts the inactivity timeout`, async () => {
+    await using host = await startHost([[shell(command, { yield_time_ms: 30_000 })], [say('Done.')]]);
 
-  const run = await host.run({ outputInactivityTimeoutMs: 6000 });
+    const run = await host.run({ outputInactivityTimeoutMs: 6000 });
 
-  assert.partialDeepStrictEqual(run, { exitCode: 0, summary: 'Done.' });
-  assert.match(run.log, /^output 1:/m);
-});
+    assert.partialDeepStrictEqual(run, { exitCode: 0, summary: 'Done.' });
+    assert.match(run.log, /^output 1:/m);
+  });
+}
 
 test('a run that is cancelled before it starts asks the gateway nothing', async () => {
   await using host = await startHost();

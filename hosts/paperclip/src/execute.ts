@@ -118,7 +118,7 @@ async function attempt(
   }
 
   function onEvent(event: TurnEvent): unknown {
-    watch.noteActivity();
+    watch.note(event);
     if (!commandNotes) return transcript.write(event);
     if (event.type === 'notice') return commandNotes.push(event.message);
     return announce(commandNotes).then(() => transcript.write(event));

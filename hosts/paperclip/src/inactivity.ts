@@ -2,6 +2,8 @@
 // codex-host's own idle timeout would wait for ever on a command that hangs.
 import { readdir, readFile } from 'node:fs/promises';
 
+import type { TurnEvent } from 'codex-host';
+
 const [SHORTEST_INTERVAL_MS, LONGEST_INTERVAL_MS] = [1000, 15_000];
 /** A process that only waits still wakes now and then, so work is at least 1% of a core. A tick is 10 ms. */
 const WORKING_TICKS_PER_MS = 0.001;
@@ -19,7 +21,8 @@ interface Work {
   /** Changes when a process starts or ends, also between two looks. */
   lives: string;
   cpuTicks: number;
-  diskBytes: number;
+  /** From the disk, and to the disk, pipes and terminals. */
+  movedBytes: number;
 }
 
 /** Aborts `signal` when a run has been inactive for `limitMs`, if there is a limit. */
@@ -29,20 +32,28 @@ export class InactivityWatch {
   #activeAt = performance.now();
   #timer?: NodeJS.Timeout;
   #work?: Work;
+  /** Calls whose work no process here shows, such as a remote tool or a sub-agent. Codex limits those itself. */
+  readonly #unseenCalls = new Set<string>();
 
   constructor(runId: string, limitMs: number | undefined) {
     if (limitMs === undefined) return;
     const intervalMs = Math.min(limitMs, LONGEST_INTERVAL_MS, Math.max(SHORTEST_INTERVAL_MS, limitMs / 4));
     const look = async (): Promise<void> => {
-      if (this.#quietMs() >= intervalMs && (await this.#hasWorked(runId, intervalMs))) this.noteActivity();
-      if (this.#timer && this.#quietMs() >= limitMs) this.#abort.abort();
+      const isFirstLook = !this.#work;
+      const isQuiet = this.#quietMs() >= intervalMs;
+      if (this.#unseenCalls.size > 0 || (isQuiet && (await this.#hasWorked(runId, intervalMs)))) {
+        this.#activeAt = performance.now();
+      }
+      if (this.#timer && !isFirstLook && this.#quietMs() >= limitMs) this.#abort.abort();
       else this.#timer?.refresh();
     };
     this.#timer = setTimeout(look, intervalMs);
   }
 
-  noteActivity(): void {
+  note(event: TurnEvent): void {
     this.#activeAt = performance.now();
+    if (event.type === 'tool_call_start' && event.toolName !== 'Bash') this.#unseenCalls.add(event.toolCallId);
+    if (event.type === 'tool_result') this.#unseenCalls.delete(event.toolCallId);
   }
 
   stop(): void {
@@ -59,7 +70,7 @@ export class InactivityWatch {
     const now = (this.#work = await workOf(runId));
     if (!before) return false;
     const isComputing = now.cpuTicks - before.cpuTicks >= intervalMs * WORKING_TICKS_PER_MS;
-    return isComputing || now.diskBytes > before.diskBytes || now.lives !== before.lives;
+    return isComputing || now.movedBytes > before.movedBytes || now.lives !== before.lives;
   }
 }
 
@@ -72,7 +83,7 @@ async function workOf(runId: string): Promise<Work> {
   return {
     lives: processes.map(({ pid, endedChildTicks }) => `${pid}:${endedChildTicks}`).join(),
     cpuTicks: sum(commands.map(({ ticks }) => ticks)),
-    diskBytes: sum(counters.match(/(?<=^(?:read|write)_bytes: )\d+/gm)?.map(Number) ?? []),
+    movedBytes: sum(counters.match(/(?<=^(?:read_bytes|write_bytes|wchar): )\d+/gm)?.map(Number) ?? []),
   };
 }
 
