@@ -20,15 +20,29 @@ async function listen(answer) {
   return { url: `http://127.0.0.1:${http.address().port}/mcp`, token: 'unchecked', close };
 }
 
+/** The same schemas in Zod, which both peers take. */
+export async function zodTools(count) {
+  const { z } = await import('zod');
+  const schemaOf = (name) => z.object({ text: z.string(), times: z.int(), [name]: z.enum(['a', 'b']).optional() });
+  return namesOf(count).map((name) => [name, { description, inputSchema: schemaOf(name) }]);
+}
+
+/** The AI SDK provider's own small server. It has no sessions or cancellation, and its results are only text. */
+export async function providerServer(tools) {
+  const { createLocalMcpServer, tool } = await import('ai-sdk-provider-codex-cli');
+  const lent = tools.map(([name, { inputSchema }]) =>
+    tool({ name, description, parameters: inputSchema, execute: async ({ text, times }) => text.repeat(times) }),
+  );
+  const server = await createLocalMcpServer({ name: 'peer', tools: lent });
+  return { url: server.config.url, token: server.config.bearerToken, close: () => server.stop() };
+}
+
 /** With a session the SDK builds its server once, for one client. Without one it builds a server for each request. */
-export async function sdkServer(count, { session }) {
-  const [{ McpServer }, { StreamableHTTPServerTransport }, { z }] = await Promise.all([
+export async function sdkServer(tools, { session }) {
+  const [{ McpServer }, { StreamableHTTPServerTransport }] = await Promise.all([
     import('@modelcontextprotocol/sdk/server/mcp.js'),
     import('@modelcontextprotocol/sdk/server/streamableHttp.js'),
-    import('zod'),
   ]);
-  const schemaOf = (name) => z.object({ text: z.string(), times: z.int(), [name]: z.enum(['a', 'b']).optional() });
-  const tools = namesOf(count).map((name) => [name, { description, inputSchema: schemaOf(name) }]);
   async function connect() {
     const server = new McpServer({ name: 'peer', version: '1.0.0' });
     tools.forEach(([name, config]) => server.registerTool(name, config, execute));

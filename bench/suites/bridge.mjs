@@ -1,4 +1,4 @@
-// The tool bridge against the TypeScript SDK's server, with the client in another process.
+// The tool bridge against the servers of the MCP SDK and the AI SDK provider, with the client in another process.
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -6,7 +6,7 @@ import { once } from 'node:events';
 import { openSession } from '../bridge/client.mjs';
 import { interleave } from '../measure.mjs';
 
-const PEERS = { session: 'MCP SDK, one session', stateless: 'MCP SDK, stateless' };
+const PEERS = { session: 'MCP SDK, one session', stateless: 'MCP SDK, stateless', provider: 'ai-sdk-provider' };
 
 const argumentsOf = (times) => ({ text: 'ten bytes ', times });
 
@@ -38,7 +38,7 @@ function row(work, unit, figures, key, peer, ratio) {
 }
 
 /** Microseconds per call, of wall time and of the server's main thread. */
-async function timeCalls({ peers = ['session'], toolCount = 1, connections = 16, calls = 1000, times = 10 }) {
+async function timeCalls({ peers, toolCount = 1, connections = 16, calls = 1000, times = 10 }) {
   const [servers, contenders] = [[], {}];
   for (const name of ['ours', 'floor', ...peers]) {
     const server = await boot(name, toolCount, times);
@@ -60,11 +60,13 @@ async function timeCalls({ peers = ['session'], toolCount = 1, connections = 16,
   return figures;
 }
 
-async function* callRows(work, load, targets = {}) {
-  const figures = await timeCalls(load);
-  for (const peer of load.peers ?? ['session']) {
-    yield row(`${work}: time per call`, 'µs', figures, 'wall', peer, targets.wall);
-    yield row(`${work}: main-thread CPU per call`, 'µs', figures, 'cpu', peer, targets.cpu);
+/** `targets` are those against the MCP SDK, where they are over 2x. */
+async function* callRows(work, { peers = ['session', 'provider'], ...load }, targets = {}) {
+  const figures = await timeCalls({ peers, ...load });
+  for (const peer of peers) {
+    const { wall = 2, cpu = 2 } = peer === 'provider' ? {} : targets;
+    yield row(`${work}: time per call`, 'µs', figures, 'wall', peer, wall);
+    yield row(`${work}: main-thread CPU per call`, 'µs', figures, 'cpu', peer, cpu);
   }
 }
 
@@ -82,18 +84,24 @@ async function timeFirstCall(name, toolCount) {
 
 export default async function* () {
   const targets = { wall: 4, cpu: 10 };
-  yield* callRows('Bridge, 1 tool, 16 calls at once', { peers: ['session', 'stateless'] }, targets);
-  yield* callRows('Bridge, 150 tools, 16 calls at once', { toolCount: 150 }, targets);
+  yield* callRows('Bridge, 1 tool, 16 calls at once', { peers: ['session', 'stateless', 'provider'] }, targets);
+  yield* callRows('Bridge, 150 tools, 16 calls at once', { toolCount: 150, peers: ['session'] }, targets);
   yield* callRows('Bridge, 1,000 tools, 16 calls at once', { toolCount: 1000 }, targets);
-  yield* callRows('Bridge, 1 tool, one call at a time', { connections: 1 }, { wall: 2, cpu: 2 });
+  yield* callRows('Bridge, 1 tool, one call at a time', { connections: 1 });
   for (const [megabytes, calls] of Object.entries({ 1: 30, 10: 3, 100: 1 })) {
     const load = { connections: 1, calls, times: megabytes * 1e5 };
-    yield* callRows(`Bridge, a ${megabytes} MB result`, load, { wall: 2, cpu: 2 });
+    yield* callRows(`Bridge, a ${megabytes} MB result`, load);
   }
 
-  for (const [tools, toolCount] of Object.entries({ '1 tool': 1, '150 tools': 150, '1,000 tools': 1000 })) {
-    const contenders = ['ours', 'session'].map((name) => [name, () => timeFirstCall(name, toolCount)]);
+  for (const [tools, toolCount] of Object.entries({
+    '1 tool': 1,
+    '150 tools': 150,
+    '1,000 tools': 1000,
+    '10,000 tools': 10_000,
+  })) {
+    const contenders = ['ours', 'session', 'provider'].map((name) => [name, () => timeFirstCall(name, toolCount)]);
     const figures = await interleave(Object.fromEntries(contenders), { rounds: 9, warmups: 1 });
-    yield row(`Bridge, ${tools}: import to first call`, 'ms', figures, 'wall', 'session', 10);
+    yield row(`Bridge, ${tools}: import to first call`, 'ms', figures, 'wall', 'session', toolCount > 1000 ? 2 : 10);
+    yield row(`Bridge, ${tools}: import to first call`, 'ms', figures, 'wall', 'provider', 2);
   }
 }

@@ -10,7 +10,7 @@ import { pathToFileURL } from 'node:url';
 import { quietConfig } from 'codex-host/testing';
 
 import { SERVER_FOLDER } from '../../hosts/paperclip/__test__/harness/install.mjs';
-import { interleave } from '../measure.mjs';
+import { interleave, TWICE_OR_FLOOR } from '../measure.mjs';
 import { codexPath, MODEL, rowOf } from '../turns/stage.mjs';
 
 const harness = new URL('../../hosts/paperclip/__test__/harness/', import.meta.url);
@@ -52,7 +52,7 @@ function floorOf(run, host, gateway, resume) {
 
 export default async function* () {
   if (Number.parseInt(process.versions.node) < 24 || !existsSync(BUILT_IN)) {
-    console.error('Skipped paperclip: on Node 24, run `npm run test:paperclip` first.');
+    yield { work: 'Paperclip: SKIPPED. On Node 24, run `npm run test:paperclip` first' };
     return;
   }
   const { adapter, resuming, startHost } = await import(new URL('adapter.mjs', harness));
@@ -81,7 +81,7 @@ export default async function* () {
       const floor = floorOf(await host.run(config), host, gateway, resume);
       const contenders = { ours: contender(adapter.execute), peer: contender(builtIn.execute), floor };
       const figures = await interleave(contenders, { rounds, pauseMs: 30 });
-      yield rowOf(`Paperclip run, ${work}: time`, figures, PEER, { ratio: 2, overFloor: 0.05 });
+      yield rowOf(`Paperclip run, ${work}: time`, figures, PEER, TWICE_OR_FLOOR);
       const adapters = { ...figures, floor: undefined };
       yield rowOf(`Paperclip run, ${work}: main-thread CPU`, adapters, PEER, { ratio: 2 }, { key: 'cpu' });
     } finally {

@@ -5,47 +5,20 @@ import { readFileSync } from 'node:fs';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { createCodexAppServer } from 'ai-sdk-provider-codex-cli';
 import { startCodexServer } from 'codex-host';
 
 import { processesOf } from '../../__test__/support/processes.mjs';
 import { interleave, timed, times } from '../measure.mjs';
 import { bareServer } from '../turns/floor.mjs';
-import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn, wholeEnv } from '../turns/stage.mjs';
+import { AI_SDK, aiSdkOn } from '../turns/provider.mjs';
+import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn } from '../turns/stage.mjs';
 
-const AI_SDK = 'ai-sdk-provider';
 const prompt = 'Go.';
 
 // The provider adds a listener for each running turn.
 EventEmitter.defaultMaxListeners = 100;
 
 const race = (contenders, rounds = 40) => interleave(contenders, { rounds, warmups: 1, pauseMs: 60 });
-
-/** The provider's own model, without the `ai` package's layer on top. */
-function aiSdkOn(home) {
-  const defaultSettings = {
-    codexPath,
-    cwd: home.cwd,
-    env: wholeEnv(home),
-    logger: false,
-    approvalPolicy: 'never',
-    sandboxPolicy: 'read-only',
-  };
-  const provider = createCodexAppServer({ defaultSettings });
-  const model = provider(MODEL);
-  async function run(threadMode, text = prompt) {
-    const message = { role: 'user', content: [{ type: 'text', text }] };
-    const { stream } = await model.doStream({
-      prompt: [message],
-      providerOptions: { 'codex-app-server': { threadMode } },
-    });
-    let answer = '';
-    for await (const part of stream) if (part.type === 'text-delta') answer += part.delta;
-    answered(answer);
-    return answer.length;
-  }
-  return { run, close: () => provider.close() };
-}
 
 /** The peak proportional set size, in MB, of the Codex processes of `home` during `work`. */
 async function peakMemory(home, work) {

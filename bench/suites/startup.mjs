@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-import { interleave } from '../measure.mjs';
+import { interleave, TWICE_OR_FLOOR } from '../measure.mjs';
 import { answered, codexPath, createStage, MODEL, rowOf, SDK, wholeEnv } from '../turns/stage.mjs';
 
 const path = (relative) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
@@ -33,24 +33,30 @@ export default async function* () {
     ['Import and load the addon', 'loaded', 'ai-sdk-provider'],
   ]) {
     const pair = { ours: figures[ours], peer: figures[peer] };
-    yield rowOf(`${work}: wall`, pair, peer, { ratio: 2 });
-    yield rowOf(`${work}: idle memory`, pair, peer, { ratio: 2 }, { key: 'memory', unit: 'MB' });
+    // An import alone loads no addon, so it is not like for like.
+    const target = ours === 'loaded' ? { ratio: 2 } : {};
+    yield rowOf(`${work}: wall`, pair, peer, target);
+    yield rowOf(`${work}: idle memory`, pair, peer, target, { key: 'memory', unit: 'MB' });
   }
 
   const stage = await createStage();
   const home = await stage.home();
-  const options = { cwd: home.cwd, env: wholeEnv(home) };
-  const command = await interleave({
-    ours: async () =>
-      answered(await node([path('dist/cli.js'), 'run', '--codex-path', codexPath, '--model', MODEL, 'Go.'], options)),
-    peer: async () =>
-      answered(
-        await node(
-          [path('node_modules/@openai/codex/bin/codex.js'), 'exec', '--skip-git-repo-check', '-m', MODEL, 'Go.'],
-          options,
-        ),
-      ),
-  });
-  yield rowOf('CLI: codex-host run', command, "npm's codex exec", { ratio: 1 });
+  const options = { cwd: home.cwd, env: wholeEnv(home), maxBuffer: Infinity };
+  const exec = ['exec', '--skip-git-repo-check', '-m', MODEL];
+  const bare = `require('node:child_process').spawn(process.argv[1], process.argv.slice(2), { stdio: 'inherit' })`;
+  for (const [answer, prompt] of [
+    ['a short answer', 'Go.'],
+    ['a 100 kB answer', 'whole 6250'],
+    ['a 1 MB answer', 'whole 62500'],
+  ]) {
+    const command = (args) => async () => answered(await node([...args, prompt], options));
+    const contenders = {
+      ours: command([path('dist/cli.js'), 'run', '--codex-path', codexPath, '--model', MODEL]),
+      peer: command([path('node_modules/@openai/codex/bin/codex.js'), ...exec]),
+      floor: command(['-e', bare, '--', codexPath, ...exec]),
+    };
+    const figures = await interleave(contenders, { rounds: 31 });
+    yield rowOf(`CLI: codex-host run, ${answer}`, figures, "npm's codex exec", TWICE_OR_FLOOR);
+  }
   await stage.close();
 }

@@ -1,11 +1,12 @@
-// Whole turns in which real Codex calls a host's tool. The peer is the SDK with the MCP SDK's server beside it.
+// Whole turns in which real Codex calls a host's tool. The SDK has the MCP SDK's server beside it.
 import assert from 'node:assert/strict';
 
 import { runCodexTurn, startCodexServer } from 'codex-host';
 
-import { bareServer as bareMcp, ourTools, sdkServer } from '../bridge/contenders.mjs';
+import { bareServer as bareMcp, ourTools, providerServer, sdkServer, zodTools } from '../bridge/contenders.mjs';
 import { interleave, TWICE_OR_FLOOR } from '../measure.mjs';
 import { bareExec, bareServer } from '../turns/floor.mjs';
+import { AI_SDK, aiSdkOn } from '../turns/provider.mjs';
 import { answered, codexPath, createStage, MODEL, rowOf, sdkOn } from '../turns/stage.mjs';
 
 const PEER = 'codex-sdk and MCP SDK';
@@ -27,6 +28,7 @@ export default async function* () {
   const stage = await createStage();
   const [home, warmHome, bareHome] = [await stage.home(), await stage.home(), await stage.home()];
   const [warm, bare] = [await startCodexServer({ ...warmHome.options, codexPath }), await bareServer(bareHome)];
+  const provider = aiSdkOn(await stage.home());
 
   for (const [work, count, times, rounds] of [
     ['1 tool', 1, 10, 31],
@@ -36,7 +38,8 @@ export default async function* () {
     ['a 10 MB tool result', 1, 1e6, 11],
   ]) {
     const turn = { model: MODEL, prompt: `call ${times}`, tools: ourTools(count) };
-    const floor = await bareMcp(count, { text: 'ten bytes ', times });
+    const tools = await zodTools(count);
+    const [floor, lent] = [await bareMcp(count, { text: 'ten bytes ', times }), await providerServer(tools)];
     const ours = (run, options) => async () => {
       let length;
       const measure = ({ type, result }) => void (type === 'tool_result' && (length = result.content[0].text.length));
@@ -48,26 +51,27 @@ export default async function* () {
         exec: ours(runCodexTurn, { ...home.options, codexPath }),
         server: ours(warm.runTurn, { cwd: warmHome.cwd }),
         async peer() {
-          const server = await sdkServer(count, { session: true });
+          const server = await sdkServer(tools, { session: true });
           answered((await sdkOn(home, codexPath, lending(server))().run(turn.prompt)).finalResponse);
           server.close();
         },
+        serverPeer: async () => void (await provider.run('persistent', turn.prompt, lending(lent))),
         execFloor: () => bareExec(home, { prompt: turn.prompt, config: lending(floor) }),
         serverFloor: () => bare.runTurn({ prompt: turn.prompt, config: lending(floor) }),
       },
       { rounds, warmups: 1, pauseMs: 60 },
     );
-    floor.close();
-    const { exec, server, peer, execFloor, serverFloor } = figures;
+    await Promise.all([floor.close(), lent.close()]);
+    const { exec, server, peer, serverPeer, execFloor, serverFloor } = figures;
     yield rowOf(`exec: a turn with ${work}`, { ours: exec, peer, floor: execFloor }, PEER, TWICE_OR_FLOOR);
     yield rowOf(
-      `Server: a turn with ${work} (peer: exec)`,
-      { ours: server, peer, floor: serverFloor },
-      PEER,
+      `Server: a turn with ${work}`,
+      { ours: server, peer: serverPeer, floor: serverFloor },
+      AI_SDK,
       TWICE_OR_FLOOR,
     );
     yield rowOf(`exec: a turn with ${work}, main-thread CPU`, { ours: exec, peer }, PEER, { ratio: 2 }, { key: 'cpu' });
   }
-  await Promise.all([warm.close(), bare.close()]);
+  await Promise.all([warm.close(), bare.close(), provider.close()]);
   await stage.close();
 }

@@ -1,0 +1,31 @@
+// `ai-sdk-provider-codex-cli` in app-server mode: its own model, without the `ai` package's layer on top.
+import { createCodexAppServer } from 'ai-sdk-provider-codex-cli';
+
+import { answered, codexPath, MODEL, wholeEnv } from './stage.mjs';
+
+export const AI_SDK = 'ai-sdk-provider';
+
+export function aiSdkOn(home) {
+  const defaultSettings = {
+    codexPath,
+    cwd: home.cwd,
+    env: wholeEnv(home),
+    logger: false,
+    approvalPolicy: 'never',
+    sandboxPolicy: 'read-only',
+  };
+  const provider = createCodexAppServer({ defaultSettings });
+  const model = provider(MODEL);
+  async function run(threadMode, text = 'Go.', configOverrides = undefined) {
+    const message = { role: 'user', content: [{ type: 'text', text }] };
+    const { stream } = await model.doStream({
+      prompt: [message],
+      providerOptions: { 'codex-app-server': { threadMode, configOverrides } },
+    });
+    let answer = '';
+    for await (const part of stream) if (part.type === 'text-delta') answer += part.delta;
+    answered(answer);
+    return answer.length;
+  }
+  return { run, close: () => provider.close() };
+}
