@@ -1,5 +1,8 @@
 //! The only code that imports napi. It converts values and holds no logic.
 
+// napi registers nothing in a test build, where all of this would count as unused.
+#![cfg(not(test))]
+
 mod batch;
 mod bridge;
 mod check;

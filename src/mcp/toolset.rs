@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jsonschema::{Draft, ValidationError, Validator};
 use rmcp::model::Tool;
@@ -31,7 +31,9 @@ pub struct ToolSpec {
 #[derive(Debug, Default)]
 pub struct Toolset {
     listed: Vec<Tool>,
-    validators: HashMap<String, Validator>,
+    /// Each tool's place in the list. Validators are large and most tools are never called, so one is kept
+    /// only from its first use.
+    validators: HashMap<String, (usize, OnceLock<Option<Validator>>)>,
 }
 
 impl Toolset {
@@ -39,10 +41,10 @@ impl Toolset {
         check_names(&specs)?;
         let mut toolset = Self::default();
         for ToolSpec { name, description, input_schema } in specs {
-            let (schema, validator) = compile(&input_schema)
+            let schema = checked(&input_schema)
                 .map_err(|problem| Failure::config(format!("tool {name:?}: inputSchema {problem}")))?;
-            toolset.listed.push(Tool::new(name.clone(), description, Arc::new(schema)));
-            toolset.validators.insert(name, validator);
+            toolset.validators.insert(name.clone(), (toolset.listed.len(), OnceLock::new()));
+            toolset.listed.push(Tool::new(name, description, Arc::new(schema)));
         }
         Ok(toolset)
     }
@@ -58,7 +60,7 @@ impl Toolset {
 
     /// The error tells the model how to repair its call.
     pub fn check(&self, name: &str, arguments: &Value) -> Result<(), String> {
-        let validator = self.validators.get(name).ok_or_else(|| self.unknown(name))?;
+        let validator = self.validator(name).ok_or_else(|| self.unknown(name))?;
         if validator.is_valid(arguments) {
             return Ok(());
         }
@@ -77,6 +79,11 @@ impl Toolset {
 
     pub(super) fn listed(&self) -> &[Tool] {
         &self.listed
+    }
+
+    fn validator(&self, name: &str) -> Option<&Validator> {
+        let (index, validator) = self.validators.get(name)?;
+        validator.get_or_init(|| build(&self.listed[*index].schema_as_json_value()).ok()).as_ref()
     }
 
     fn unknown(&self, name: &str) -> String {
@@ -111,8 +118,8 @@ fn check_names(specs: &[ToolSpec]) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The schema as it is listed and its validator, or the rest of a sentence that starts with "inputSchema".
-fn compile(schema: &RawValue) -> Result<(Map<String, Value>, Validator), String> {
+/// The schema as it is listed, or the rest of a sentence that starts with "inputSchema".
+fn checked(schema: &RawValue) -> Result<Map<String, Value>, String> {
     const NOT_AN_OBJECT: &str = "must describe an object. Use { type: \"object\", properties: { … } }.";
     let mut schema: Value = serde_json::from_str(schema.get()).map_err(|_| "is nested too deeply. Flatten it.")?;
     // MCP clients refuse the whole list when one schema leaves out its type.
@@ -121,11 +128,11 @@ fn compile(schema: &RawValue) -> Result<(Map<String, Value>, Validator), String>
     }
     let validator = build(&schema);
     let Value::Object(fields) = schema else { return Err(NOT_AN_OBJECT.into()) };
-    let validator = validator.map_err(|error| {
+    validator.map_err(|error| {
         let (place, problem) = (clip(error.instance_path().to_string()), clip(error.to_string()));
         format!("is not a valid, self-contained JSON Schema. Correct it at #{place}: {problem}")
     })?;
-    Ok((fields, validator))
+    Ok(fields)
 }
 
 fn build(schema: &Value) -> Result<Validator, ValidationError<'static>> {
