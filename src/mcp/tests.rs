@@ -120,3 +120,13 @@ fn without_sessions_only_an_unambiguous_cancellation_counts() {
     calls.cancel(key(None));
     assert!(!first.is_cancelled() && second.is_cancelled());
 }
+
+#[test]
+fn a_tool_whose_schema_changed_is_checked_against_the_new_one() {
+    let requiring = |field: &str| {
+        let input_schema = serde_json::value::to_raw_value(&json!({ "required": [field] })).unwrap();
+        Toolset::shared(vec![ToolSpec { name: "tool".into(), description: String::new(), input_schema }]).unwrap()
+    };
+    let accepted = ["a", "a", "b"].map(|field| requiring(field).check("tool", &json!({ "a": 1 })).is_ok());
+    assert_eq!(accepted, [true, true, false]);
+}

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use jsonschema::{Draft, ValidationError, Validator};
+use parking_lot::Mutex;
 use rmcp::model::Tool;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -27,6 +28,13 @@ pub struct ToolSpec {
     pub input_schema: Box<RawValue>,
 }
 
+impl PartialEq for ToolSpec {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.description, self.input_schema.get())
+            == (&other.name, &other.description, other.input_schema.get())
+    }
+}
+
 /// Tools whose names and schemas are known to be usable.
 #[derive(Debug, Default)]
 pub struct Toolset {
@@ -37,6 +45,17 @@ pub struct Toolset {
 }
 
 impl Toolset {
+    /// Hosts lend the same tools turn after turn, so the last set is not checked again.
+    pub fn shared(specs: Vec<ToolSpec>) -> Result<Arc<Self>, Failure> {
+        static LAST: Mutex<Option<(Vec<ToolSpec>, Arc<Toolset>)>> = Mutex::new(None);
+        if let Some((_, toolset)) = LAST.lock().as_ref().filter(|(known, _)| *known == specs) {
+            return Ok(toolset.clone());
+        }
+        let toolset = Arc::new(Self::new(specs.clone())?);
+        *LAST.lock() = Some((specs, toolset.clone()));
+        Ok(toolset)
+    }
+
     pub fn new(specs: Vec<ToolSpec>) -> Result<Self, Failure> {
         check_names(&specs)?;
         let mut toolset = Self::default();

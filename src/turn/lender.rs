@@ -69,7 +69,7 @@ impl Lender {
         let Lending { tools, namespace, is_guarded, host } = lending;
         let server = settings.name_bridge(namespace.as_deref())?;
         let (cwd, home) = (settings.cwd.clone(), settings.user_home().map(PathBuf::from));
-        let toolset = Arc::new(Toolset::new(tools)?);
+        let toolset = Toolset::shared(tools)?;
         let hook_names = toolset.names().map(|name| format!("mcp__{server}__{name}").replace('-', "_")).collect();
         let desk =
             Arc::new(Desk { toolset: toolset.clone(), is_guarded, host, cwd, home, hook_names, turn: OnceLock::new() });
