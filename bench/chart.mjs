@@ -1,4 +1,4 @@
-// `node bench/chart.mjs`: draws docs/performance.svg from the table in docs/performance.md.
+// `node bench/chart.mjs`: draws docs/performance.svg from the tables in docs/performance.md.
 import { readFileSync, writeFileSync } from 'node:fs';
 
 const CHARTED = [
@@ -9,6 +9,7 @@ const CHARTED = [
   'Server: a new persistent thread, like for like',
   'Server: 5,000 deltas, main-thread CPU',
   'exec: a whole turn',
+  'exec: a turn with 150 tools, main-thread CPU',
   'Replay mixed lines, 12 MB: main-thread CPU, callback',
   'Bridge, 1 tool, 16 calls at once: time per call',
 ];

@@ -57,7 +57,7 @@ async function* againstTheSdk({ ours, bare, turn, homes }) {
   for (const [count, rounds] of [
     [1, 40],
     [16, 11],
-    [64, 3],
+    [64, 7],
   ]) {
     const contenders = {
       ours: () => times(count, () => turn()),

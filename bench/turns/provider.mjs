@@ -15,10 +15,10 @@ export function aiSdkOn(home) {
     sandboxPolicy: 'read-only',
   };
   const provider = createCodexAppServer({ defaultSettings });
-  const model = provider(MODEL);
   async function run(threadMode, text = 'Go.', configOverrides = undefined) {
     const message = { role: 'user', content: [{ type: 'text', text }] };
-    const { stream } = await model.doStream({
+    // A model of its own, because one that has a persistent thread would resume it.
+    const { stream } = await provider(MODEL).doStream({
       prompt: [message],
       providerOptions: { 'codex-app-server': { threadMode, configOverrides } },
     });
