@@ -19,11 +19,9 @@ const docs = new URL('../docs/', import.meta.url);
 const table = readFileSync(new URL('performance.md', docs), 'utf8')
   .split('\n')
   .map((line) => line.split('|').map((cell) => cell.trim()));
-const rows = CHARTED.map((work) => table.find((cells) => cells[1] === work)).map(([, work, , peer, , ratio]) => ({
-  work,
-  peer,
-  ratio: Number.parseFloat(ratio),
-}));
+const all = table.map(([, work, , peer, , ratio]) => ({ work, peer, ratio: Number.parseFloat(ratio) }));
+// Where a row has several peers, the fastest is shown.
+const rows = CHARTED.map((name) => all.filter(({ work }) => work === name).toSorted((a, b) => a.ratio - b.ratio)[0]);
 
 const scale = BARS / Math.max(...rows.map(({ ratio }) => ratio));
 const height = TOP + rows.length * ROW + 28;
