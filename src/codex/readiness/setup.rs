@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::report::{Check, Id};
 use crate::codex::Install;
 use crate::codex::options::ThreadOptions;
-use crate::codex::settings::gateway::address;
-use crate::codex::settings::gateway::{Gateway, parse_providers};
+use crate::codex::settings::gateway::{Gateway, address, parse_providers};
 use crate::codex::settings::{Settings, Tree, UserConfig, Wire};
 use crate::event::ErrorCategory;
 

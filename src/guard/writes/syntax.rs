@@ -11,6 +11,10 @@ const CHUNK: usize = 1024;
 const MOST_AMBIGUOUS: usize = 1024;
 
 pub fn parse(script: &str, scope: &mut Scope) -> Option<Tree> {
+    // Before the offsets, which for a script far past the limit would take hundreds of megabytes.
+    if !scope.may_parse() {
+        return None;
+    }
     let source = script.as_bytes();
     let ambiguous: Vec<_> = memchr::memchr2_iter(b'|', b'`', source).collect();
     if ambiguous.len() <= MOST_AMBIGUOUS {
