@@ -17,7 +17,7 @@ const CORE = [
 /** Tests that use a guard, expect a `phase` on exec, or count words in the newest Codex's prompt. */
 const NEWEST_ONLY = ['guard', 'HTTP_PROXY', 'exec with .* runs a command and patches', 'sees neither'];
 
-const source = readFileSync(join(root, 'src/codex/version.rs'), 'utf8');
+const source = readFileSync(join(root, 'src/install/version.rs'), 'utf8');
 const declared = (name) => new RegExp(`const ${name}: .+\\[(.+)\\]`).exec(source)[1].replaceAll(', ', '.');
 
 const args = process.argv.slice(2);

@@ -1,10 +1,19 @@
 //! Runs the OpenAI Codex CLI for a Node host. `docs/architecture.md` maps the modules.
 
 pub mod activity;
-pub mod codex;
 pub mod config;
+pub mod doctor;
 pub mod event;
-pub mod guard;
-pub mod mcp;
+pub mod exec;
+pub mod gateway;
+pub mod host;
+pub mod install;
+pub mod merge;
+pub mod options;
+pub mod plan;
 pub mod process;
+pub mod protocol;
+pub mod session;
+pub mod stored;
+pub mod translate;
 pub mod turn;

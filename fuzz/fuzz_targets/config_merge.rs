@@ -3,7 +3,9 @@
 
 use std::fs;
 
-use codex_host::config::{PROVIDERS_VARIABLE, prepare, read_values, strip_managed_blocks};
+use codex_host::config::read_values;
+use codex_host::gateway::PROVIDERS_VARIABLE;
+use codex_host::merge::{prepare, strip_managed_blocks};
 use codex_host::process::Environment;
 use serde_json::{Map, Value};
 

@@ -1,8 +1,8 @@
 //! Whatever `codex exec --json` prints gives orderly events.
 #![no_main]
 
-use codex_host::codex::Progress;
-use codex_host::codex::exec::Translator;
+use codex_host::translate::Progress;
+use codex_host::exec::Translator;
 use codex_host::process::Exit;
 use codex_host_fuzz::{check_events, lines_of};
 

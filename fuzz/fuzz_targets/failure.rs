@@ -1,7 +1,7 @@
 //! Whatever Codex or a gateway says about a failure is classified, and a turn's failure keeps its words.
 #![no_main]
 
-use codex_host::codex::failure::{of_exit, of_request, of_turn};
+use codex_host::translate::failure::{of_exit, of_request, of_turn};
 use codex_host::process::Exit;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

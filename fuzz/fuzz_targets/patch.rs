@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use codex_host::guard::writes::{changes_of_patch, of_patch};
+use codex_host::host::guard::writes::{changes_of_patch, of_patch};
 use codex_host_fuzz::check_paths;
 
 libfuzzer_sys::fuzz_target!(|patch: &str| {

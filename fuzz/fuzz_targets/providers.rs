@@ -1,7 +1,8 @@
 //! Provider JSON is refused or becomes TOML that says the same, and no error holds a key.
 #![no_main]
 
-use codex_host::config::{Providers, toml_key, toml_literal};
+use codex_host::config::{toml_key, toml_literal};
+use codex_host::gateway::Providers;
 use codex_host::process::Environment;
 use serde_json::Value;
 

@@ -1,8 +1,8 @@
 //! Whatever `codex app-server` notifies a turn of gives orderly events.
 #![no_main]
 
-use codex_host::codex::Progress;
-use codex_host::codex::server::Translator;
+use codex_host::translate::Progress;
+use codex_host::session::Translator;
 use codex_host_fuzz::{check_events, lines_of};
 
 libfuzzer_sys::fuzz_target!(|output: &[u8]| {

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use codex_host::guard::writes::of_command;
+use codex_host::host::guard::writes::of_command;
 use codex_host_fuzz::check_paths;
 
 libfuzzer_sys::fuzz_target!(|script: &str| {

@@ -13,10 +13,11 @@ use tokio_util::sync::CancellationToken;
 use crate::context::lifetime;
 use crate::host::{Callback, lending};
 use crate::json::{parse, rejected};
-use codex_host::codex::options::CodexOptions;
-use codex_host::codex::settings::{Settings, Wire};
-use codex_host::codex::{Install, off_thread};
 use codex_host::event::Failure;
+use codex_host::install::Install;
+use codex_host::options::CodexOptions;
+use codex_host::plan::{Settings, Wire};
+use codex_host::process::off_thread;
 use codex_host::turn::Lender;
 
 /// The bridge serves until it is closed, also if the host keeps only its address.

@@ -7,17 +7,17 @@ use serde::Serialize;
 
 use crate::context::lifetime;
 use crate::json::{parse, reply};
-use codex_host::codex::readiness;
+use codex_host::doctor;
 use codex_host::event::Failure;
 
 #[napi(catch_unwind)]
 pub fn check_codex(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {
-    settle(env, readiness::check(parse(&options)?, parse(&options)?, parse(&options)?))
+    settle(env, doctor::check(parse(&options)?, parse(&options)?, parse(&options)?))
 }
 
 #[napi(catch_unwind)]
 pub fn list_models(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {
-    settle(env, readiness::list_models(parse(&options)?, parse(&options)?))
+    settle(env, doctor::list_models(parse(&options)?, parse(&options)?))
 }
 
 /// Drops the work, and so stops its processes, if this thread's JavaScript ends first.

@@ -7,8 +7,8 @@ use napi_derive::napi;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{Rejection, parse, reply};
-use codex_host::config::{self, Lease, RuntimeConfigError};
 use codex_host::event::Failure;
+use codex_host::merge::{self, Lease, RuntimeConfigError};
 use codex_host::process::Environment;
 
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ impl RuntimeConfig {
         let lease = Arc::clone(&self.lease);
         blocking(move || {
             let Input { env, codex_home } = parse(&input)?;
-            let prepared = config::prepare(&env, codex_home.as_deref())?;
+            let prepared = merge::prepare(&env, codex_home.as_deref())?;
             lease.get_or_init(|| prepared.lease);
             Ok(prepared.notes)
         })
@@ -60,7 +60,7 @@ impl RuntimeConfig {
 
 #[napi(catch_unwind)]
 pub fn strip_managed_codex_provider_blocks(content: String) -> String {
-    config::strip_managed_blocks(&content)
+    merge::strip_managed_blocks(&content)
 }
 
 async fn blocking<Value: Serialize>(

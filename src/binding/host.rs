@@ -16,8 +16,8 @@ use tokio::sync::oneshot;
 
 use crate::json::{Rejection, parse};
 use codex_host::event::ToolResult;
-use codex_host::guard::hook::Action;
-use codex_host::mcp::{ToolSpec, parse_result};
+use codex_host::host::guard::hook::Action;
+use codex_host::host::mcp::{ToolSpec, parse_result};
 use codex_host::turn::{Host, HostFuture, Lending};
 
 /// Weak, so that lending tools does not keep Node alive. It replies by [`answer`].

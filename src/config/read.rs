@@ -9,9 +9,9 @@ use toml_edit::{Document, Item, TableLike};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-pub(super) const SIZE_LIMIT: u64 = 16 << 20;
+pub(crate) const SIZE_LIMIT: u64 = 16 << 20;
 /// A file at the limit must still be readable, and so restorable, once providers and edits are in it.
-pub(super) const MERGED_SIZE_LIMIT: u64 = 2 * SIZE_LIMIT;
+pub(crate) const MERGED_SIZE_LIMIT: u64 = 2 * SIZE_LIMIT;
 const DEPTH_LIMIT: usize = 128;
 
 /// Displays as a clause with the cause, and leaves it to the caller to name the file.
@@ -40,11 +40,11 @@ pub fn parse_values(text: &str) -> Result<Map<String, Value>, ReadError> {
     Ok(table_values(parse(text)?.as_table()))
 }
 
-pub(super) fn read_text(path: &Path, limit: u64) -> Result<Option<String>, ReadError> {
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>, ReadError> {
     read_bytes(path, limit)?.map(decode).transpose()
 }
 
-pub(super) fn read_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
     // Looking before opening keeps a FIFO from blocking the thread.
     let size = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -62,12 +62,12 @@ pub(super) fn read_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Rea
     Ok(Some(bytes))
 }
 
-pub(super) fn decode(bytes: Vec<u8>) -> Result<String, ReadError> {
+pub(crate) fn decode(bytes: Vec<u8>) -> Result<String, ReadError> {
     String::from_utf8(bytes)
         .map_err(|error| ReadError::NotUtf8 { line: line_at(error.as_bytes(), error.utf8_error().valid_up_to()) })
 }
 
-pub(super) fn parse(text: &str) -> Result<Document<&str>, ReadError> {
+pub(crate) fn parse(text: &str) -> Result<Document<&str>, ReadError> {
     check_depth(text)?;
     // The error's own Display quotes the line, which may hold a key.
     Document::parse(text).map_err(|error| ReadError::Syntax {
@@ -98,7 +98,7 @@ fn check_depth(text: &str) -> Result<(), ReadError> {
     Ok(())
 }
 
-pub(super) fn line_at(text: &[u8], offset: usize) -> usize {
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     memchr::memchr_iter(b'\n', text).take_while(|&newline| newline < offset).count() + 1
 }
 

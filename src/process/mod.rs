@@ -15,8 +15,18 @@ pub use environment::Environment;
 pub use lines::{LineTooLong, Lines};
 pub use output::Output;
 
+use crate::event::Failure;
+
 /// How long a process has to stop by itself before it is killed.
 pub const DEFAULT_GRACE: Duration = Duration::from_secs(1);
+
+/// How long Codex may take to exit once its work is over.
+pub const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Runs blocking work off the async threads.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}
 
 /// The name of a variable that descendants inherit, by which they are found after leaving their process group.
 #[derive(Clone)]

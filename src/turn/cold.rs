@@ -7,10 +7,11 @@ use tokio_util::sync::CancellationToken;
 use super::prepare::prepare;
 use super::supervisor::Started;
 use super::{Lending, Turn, TurnInput};
-use crate::codex::exec::ExecRun;
-use crate::codex::options::{CodexOptions, ThreadOptions};
-use crate::codex::settings::Wire;
-use crate::codex::{Install, off_thread};
+use crate::exec::ExecRun;
+use crate::install::Install;
+use crate::options::{CodexOptions, ThreadOptions};
+use crate::plan::Wire;
+use crate::process::off_thread;
 
 pub fn run_cold(
     codex: CodexOptions,

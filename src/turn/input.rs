@@ -7,8 +7,8 @@ use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::codex::options::Prompt;
 use crate::event::Failure;
+use crate::options::Prompt;
 use crate::process::DEFAULT_GRACE;
 
 #[derive(Default, Deserialize)]

@@ -13,12 +13,12 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::{Timeouts, Turn};
-use crate::codex::off_thread;
-use crate::codex::settings::Settings;
-use crate::codex::settings::hooks::{GUARD_TOOL, PROOF_TOOL};
 use crate::event::{ErrorCategory, Event, Failure, ToolCall, ToolResult};
-use crate::guard::hook::{Action, Request, Verdict};
-use crate::mcp::{self, Bridge, ToolHost, ToolSpec, Toolset};
+use crate::host::guard::hook::{Action, Request, Verdict};
+use crate::host::mcp::{self, Bridge, ToolHost, ToolSpec, Toolset};
+use crate::plan::Settings;
+use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
+use crate::process::off_thread;
 
 /// A call comes by HTTP and the text before it by a pipe, so the call waits until the pipe has caught up.
 /// A sub-agent's call is never announced there.

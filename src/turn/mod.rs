@@ -27,11 +27,12 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 pub use warm::{WarmServer, WarmThread};
 
-use crate::codex::options::Prompt;
-use crate::codex::settings::Settings;
-use crate::codex::settings::gateway::address;
-use crate::codex::{Run, Tally};
 use crate::event::{Event, Failure, StopReason, Usage};
+use crate::options::Prompt;
+use crate::plan::Settings;
+use crate::plan::gateway::address;
+use crate::translate::Run;
+use crate::translate::Tally;
 
 /// How long a consumer is still waited for after an abort or the hard timeout.
 const CONSUMER_PATIENCE: Duration = Duration::from_secs(1);

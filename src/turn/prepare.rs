@@ -1,12 +1,13 @@
 //! Gets a thread ready on either wire: its settings, its bridge, and proof that Codex is fit for them.
 
 use super::lender::{Lender, Lending};
-use crate::codex::options::ThreadOptions;
-use crate::codex::server::check_hooks;
-use crate::codex::settings::{Settings, Wire};
-use crate::codex::version::Evidence;
-use crate::codex::{Install, off_thread};
 use crate::event::Failure;
+use crate::install::Install;
+use crate::install::version::Evidence;
+use crate::options::ThreadOptions;
+use crate::plan::{Settings, Wire};
+use crate::process::off_thread;
+use crate::session::check_hooks;
 
 pub async fn prepare(
     install: &Install,

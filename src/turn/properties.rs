@@ -9,10 +9,13 @@ use proptest::test_runner::RngSeed;
 use tokio_util::sync::CancellationToken;
 
 use super::{Started, Turn, TurnInput};
-use crate::codex::exec::Translator;
-use crate::codex::{Ending, Progress, Run, Tally};
 use crate::event::Event;
+use crate::exec::Translator;
 use crate::process::{Exit, Lines};
+use crate::translate::Ending;
+use crate::translate::Progress;
+use crate::translate::Run;
+use crate::translate::Tally;
 
 /// Plays chunks as `codex exec` would print them, then exits or is aborted.
 struct Replay {

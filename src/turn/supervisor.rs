@@ -13,9 +13,13 @@ use super::feed::log_warning;
 use super::input::LogOptions;
 use super::{Outcome, Turn};
 use crate::activity::ActivityLog;
-use crate::codex::server::{Steering, unguarded};
-use crate::codex::{Ending, Progress, Run, Tally, off_thread};
 use crate::event::{ErrorCategory, Event, Failure, NoticeKind, StopReason};
+use crate::process::off_thread;
+use crate::session::{Steering, unguarded};
+use crate::translate::Ending;
+use crate::translate::Progress;
+use crate::translate::Run;
+use crate::translate::Tally;
 
 const WRAP_UP: &str = "The time for this turn is nearly up. Finish the current step, leave the work in a \
                        consistent state, and reply with what is done and what remains.";

@@ -9,11 +9,12 @@ use tokio_util::task::TaskTracker;
 use super::prepare::prepare;
 use super::supervisor::Started;
 use super::{Lender, Lending, Turn, TurnInput};
-use crate::codex::options::{CodexOptions, Prompt, ThreadOptions};
-use crate::codex::server::{Server, ServerRun, Thread, closed};
-use crate::codex::settings::Wire;
-use crate::codex::{Install, off_thread};
 use crate::event::Failure;
+use crate::install::Install;
+use crate::options::{CodexOptions, Prompt, ThreadOptions};
+use crate::plan::Wire;
+use crate::process::off_thread;
+use crate::session::{Server, ServerRun, Thread, closed};
 
 pub struct WarmServer {
     server: Arc<Server>,

@@ -1,0 +1,80 @@
+//! Tells why Codex would not run, before a turn fails, and lists its models.
+
+mod call;
+mod login;
+mod models;
+mod probe;
+mod report;
+mod sandbox;
+mod setup;
+mod version;
+
+use std::sync::Arc;
+
+pub use models::list_models;
+pub use report::Report;
+use report::{Check, Id, Status};
+use serde::Deserialize;
+use setup::{FIX_CONFIG, Setup};
+
+use crate::event::{ErrorCategory, Failure, Redactor};
+use crate::install::Install;
+use crate::options::{CodexOptions, ThreadOptions};
+use crate::process::off_thread;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CheckOptions {
+    probe: bool,
+    is_guarded: bool,
+}
+
+/// A bad setup is a failed check, never an error.
+pub async fn check(codex: CodexOptions, thread: ThreadOptions, options: CheckOptions) -> Result<Report, Failure> {
+    let failed = |check| Ok(Report::new(vec![check], None, &Redactor::default()));
+    let install = match off_thread(move || Install::find(&codex)).await? {
+        Ok(install) => Arc::new(install),
+        Err(failure) => {
+            let id = if failure.category == ErrorCategory::NotInstalled { Id::Installed } else { Id::Config };
+            return failed(id.fail_as(&failure, FIX_CONFIG));
+        }
+    };
+    let (version, rest) =
+        tokio::join!(version::installed(&install), check_setup(install.clone(), thread, options.probe));
+    let version = match version {
+        Ok(version) => version,
+        // What a broken program said to the other checks means nothing.
+        Err(check) => return failed(check),
+    };
+    let (mut checks, redactor) = rest?;
+    checks.extend([
+        Id::Installed.pass(format!("Codex is {}.", install.program.display())),
+        version::check(&version, options.is_guarded),
+    ]);
+    Ok(Report::new(checks, Some(version), &redactor))
+}
+
+async fn check_setup(
+    install: Arc<Install>,
+    options: ThreadOptions,
+    probes: bool,
+) -> Result<(Vec<Check>, Redactor), Failure> {
+    let found = install.clone();
+    let (setup, mut checks) = off_thread(move || {
+        let mut checks = Vec::new();
+        (Setup::read(&found, options, &mut checks).map(Arc::new), checks)
+    })
+    .await?;
+    let Some(setup) = setup else { return Ok((checks, Redactor::default())) };
+
+    let probes = probes && checks.iter().all(|check| check.status != Status::Fail);
+    let probe = async { if probes { Some(probe::check(install.clone(), setup.clone()).await) } else { None } };
+    let (sandbox, login, gateway) =
+        tokio::join!(sandbox::check(&install, &setup), login::check(&install, &setup), probe);
+    checks.extend(sandbox.into_iter().chain(login).chain(gateway));
+    // Findings about settings that Codex refuses would only distract.
+    if checks.iter().any(|check| (check.id, check.status) == (Id::Config, Status::Fail)) {
+        checks.retain(|check| check.status == Status::Fail && check.id != Id::Gateway);
+    }
+    Ok((checks, setup.settings.redactor.clone()))
+}

@@ -1,0 +1,106 @@
+//! Codex's own catalog of models.
+
+use serde::{Deserialize, Serialize};
+
+use super::call::{call, with_settings};
+use super::setup::Setup;
+use crate::config::Tree;
+use crate::event::{ErrorCategory, Failure};
+use crate::install::Install;
+use crate::options::{CodexOptions, ThreadOptions};
+use crate::process::Launch;
+use crate::process::off_thread;
+
+const OWN_CATALOG: &str = "model_catalog_json";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Model {
+    id: String,
+    display_name: String,
+    description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context_window: Option<u64>,
+    efforts: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default_effort: Option<String>,
+    input_modalities: Vec<String>,
+    is_default: bool,
+    hidden: bool,
+}
+
+#[derive(Deserialize)]
+struct Catalog {
+    models: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    slug: String,
+    display_name: Option<String>,
+    description: Option<String>,
+    context_window: Option<u64>,
+    #[serde(default)]
+    supported_reasoning_levels: Vec<Level>,
+    default_reasoning_level: Option<String>,
+    input_modalities: Option<Vec<String>>,
+    visibility: Option<String>,
+    #[serde(default)]
+    priority: i64,
+}
+
+#[derive(Deserialize)]
+struct Level {
+    effort: String,
+}
+
+/// In the order of Codex's own picker.
+pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<Vec<Model>, Failure> {
+    let config = Tree::of_options(&thread.config, &thread.config_overrides)?;
+    let install = off_thread(move || Install::find(&codex)).await??;
+    catalog(with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG])).await
+}
+
+/// The model that a turn asks for, found without the network.
+pub(super) async fn selected_model(install: &Install, setup: &Setup) -> Result<String, Failure> {
+    if let Some(model) = setup.values.text(&["model"]) {
+        return Ok(model.to_owned());
+    }
+    let mut launch = match setup.values.get(&[OWN_CATALOG]) {
+        Some(_) => with_settings(install, &["debug", "models"], &setup.settings.config, &[OWN_CATALOG]),
+        None => install.launch(["debug", "models", "--bundled"]),
+    };
+    launch.cwd = Some(setup.settings.cwd.clone());
+    let default = catalog(launch).await?.into_iter().find(|model| model.is_default);
+    default.map(|model| model.id).ok_or_else(|| Failure::config("Codex's catalog is empty. Set model."))
+}
+
+async fn catalog(launch: Launch) -> Result<Vec<Model>, Failure> {
+    let answer = call(launch).await?;
+    if !answer.succeeded() {
+        return Err(answer.failure());
+    }
+    off_thread(move || parse(&answer.stdout)).await?.map_err(|error| {
+        let message = format!("Codex's catalog cannot be read ({error}). Use a supported Codex version.");
+        Failure::new(ErrorCategory::Unknown, message)
+    })
+}
+
+fn parse(json: &[u8]) -> serde_json::Result<Vec<Model>> {
+    let mut entries = serde_json::from_slice::<Catalog>(json)?.models;
+    entries.sort_by_key(|entry| entry.priority);
+    let is_listed = |entry: &Entry| entry.visibility.as_deref().is_none_or(|visibility| visibility == "list");
+    let default = entries.iter().position(is_listed).unwrap_or(0);
+    let model = |(index, entry): (usize, Entry)| Model {
+        hidden: !is_listed(&entry),
+        is_default: index == default,
+        display_name: entry.display_name.unwrap_or_else(|| entry.slug.clone()),
+        id: entry.slug,
+        description: entry.description.unwrap_or_default(),
+        context_window: entry.context_window,
+        efforts: entry.supported_reasoning_levels.into_iter().map(|level| level.effort).collect(),
+        default_effort: entry.default_reasoning_level,
+        input_modalities: entry.input_modalities.unwrap_or_else(|| vec!["text".to_owned()]),
+    };
+    Ok(entries.into_iter().enumerate().map(model).collect())
+}

@@ -1,0 +1,62 @@
+//! Has Codex load a turn's settings and run an empty command in its sandbox, which tests both.
+
+use serde_json::json;
+
+use super::call::{Answer, call};
+use super::report::{Check, Id};
+use super::setup::{FIX_CONFIG, Setup};
+use crate::event::{ErrorCategory, Failure};
+use crate::install::Install;
+use crate::options::Sandbox;
+use crate::plan::Settings;
+use crate::process::Mark;
+use crate::process::off_thread;
+
+const EMPTY_COMMAND: [&str; 3] = if cfg!(windows) { ["cmd.exe", "/c", "exit"] } else { ["/bin/sh", "-c", ":"] };
+
+const CURE: &str = if cfg!(target_os = "linux") {
+    "Install bubblewrap and allow unprivileged user namespaces. In a container that is itself the sandbox, \
+     set sandbox to \"danger-full-access\"."
+} else {
+    "Run \"codex\" once to set its sandbox up, and start the host outside any other sandbox."
+};
+
+pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
+    let attempt = |mode| run_empty_command(install, &setup.settings, mode);
+    let answer = match attempt(setup.settings.sandbox).await {
+        Ok(answer) => answer,
+        Err(failure) if failure.category == ErrorCategory::Timeout => {
+            return vec![Id::Sandbox.fail_as(&failure, CURE)];
+        }
+        Err(failure) => return vec![Id::Config.fail_as(&failure, FIX_CONFIG)],
+    };
+    // What also fails without the sandbox is no fault of the sandbox. That attempt overrides these two settings.
+    let names_mode = ["sandbox_mode", "default_permissions"].iter().any(|key| answer.exit.stderr.contains(key));
+    let fails_anyway = async { !attempt(Some(Sandbox::DangerFullAccess)).await.is_ok_and(|bare| bare.succeeded()) };
+    if !answer.succeeded() && (names_mode || fails_anyway.await) {
+        return vec![Id::Config.fail(format!("Codex refuses its settings: {}", answer.complaint()), FIX_CONFIG)];
+    }
+    let path = install.home.join("config.toml");
+    let config = Id::Config.pass(match path.exists() {
+        true => format!("Codex accepts {}.", path.display()),
+        false => format!("There is no {}, so Codex's defaults apply.", path.display()),
+    });
+    let sandbox = if setup.has_full_access {
+        Id::Sandbox.pass("Commands run with full access, so no sandbox is needed.")
+    } else if answer.succeeded() {
+        Id::Sandbox.pass("The sandbox starts.")
+    } else {
+        Id::Sandbox.fail(format!("The sandbox cannot start, so no command will run: {}", answer.complaint()), CURE)
+    };
+    vec![config, sandbox]
+}
+
+async fn run_empty_command(install: &Install, settings: &Settings, mode: Option<Sandbox>) -> Result<Answer, Failure> {
+    let (install, mut settings) = (install.clone(), settings.clone());
+    // With a shared mark, the clean-up after one attempt would kill the next.
+    settings.mark = Mark::unique();
+    settings.config.set(&["sandbox_mode"], json!(mode));
+    let (mut launch, _) = off_thread(move || settings.launch(&install, &["sandbox"])).await?;
+    launch.args.extend(["--"].into_iter().chain(EMPTY_COMMAND).map(Into::into));
+    call(launch).await
+}

@@ -1,0 +1,50 @@
+//! Builds the command line of one `codex exec` turn.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::event::Failure;
+use crate::install::Install;
+use crate::options::Prompt;
+use crate::plan::{Settings, unique_file_name};
+use crate::process::Launch;
+
+pub struct Command {
+    pub launch: Launch,
+    /// Holds what cannot go in argv, until Codex has read it.
+    pub profile: Option<PathBuf>,
+}
+
+/// Blocks on the file system.
+pub fn build(install: &Install, settings: &Settings, prompt: &Prompt, forks: bool) -> Result<Command, Failure> {
+    let (mut launch, profile) = settings.launch(install, &["exec", "--json", "--skip-git-repo-check"]);
+    if let Some(sandbox) = json!(settings.sandbox).as_str() {
+        launch.args.extend(["--sandbox".into(), sandbox.into()]);
+    }
+    let temporary = |ending: &str| std::env::temp_dir().join(format!("{}-{ending}", unique_file_name()));
+    if let Some(schema) = &prompt.output_schema {
+        let path = temporary("schema.json");
+        launch.args.extend(["--output-schema".into(), path.clone().into()]);
+        launch.files.push((path, schema.to_string().into_bytes()));
+    }
+    if settings.ephemeral {
+        launch.args.push("--ephemeral".into());
+    }
+    if let Some(id) = &settings.thread_id {
+        launch.args.extend([if forks { "fork" } else { "resume" }.into(), id.into()]);
+    }
+    launch.args.push("-".into());
+    for (index, image) in prompt.images.iter().enumerate() {
+        let mut path = image.clone();
+        // Codex splits this flag at commas.
+        if image.to_string_lossy().contains(',') {
+            let content = std::fs::read(image)
+                .map_err(|error| Failure::config(format!("The image {} cannot be read: {error}", image.display())))?;
+            path = temporary(&format!("{index}.{}", image.extension().unwrap_or_default().display()).replace(',', ""));
+            launch.files.push((path.clone(), content));
+        }
+        launch.args.extend(["--image".into(), path.into()]);
+    }
+    Ok(Command { launch, profile })
+}

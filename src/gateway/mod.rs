@@ -1,0 +1,5 @@
+//! The gateways that serve models.
+
+pub mod providers;
+
+pub use providers::{PROVIDERS_VARIABLE, Placeholder, Provider, Providers, ProvidersError};

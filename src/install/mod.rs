@@ -1,0 +1,91 @@
+//! One Codex: its binary, its home and the variables that it runs with.
+
+mod locate;
+pub mod version;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use tokio::process::ChildStdin;
+
+use crate::event::{ErrorCategory, Failure};
+use crate::options::CodexOptions;
+use crate::process::{Child, DEFAULT_GRACE, Environment, Launch, Mark, Output};
+use locate::locate;
+
+#[derive(Clone)]
+pub struct Install {
+    pub program: PathBuf,
+    pub home: PathBuf,
+    pub env: Environment,
+}
+
+impl Install {
+    /// Blocks on the file system.
+    pub fn find(options: &CodexOptions) -> Result<Self, Failure> {
+        let mut env = options.whole_env.clone();
+        let program = locate(options, &mut env)?;
+        let home = match options.codex_home.clone().or_else(|| env.filled("CODEX_HOME").map(PathBuf::from)) {
+            Some(chosen) => {
+                let home = existing_home(&chosen)?;
+                env.set("CODEX_HOME", home.to_string_lossy());
+                home
+            }
+            None => default_home(&env)?,
+        };
+        // Codex reads this file too, and keys are kept in it.
+        env.lay_over(&home.join(".env"));
+        Ok(Self { program, home, env })
+    }
+
+    /// Keeps calls of the bridge, and its token, away from a proxy.
+    pub fn bypass_proxy_for_loopback(&mut self) {
+        let set = |name: &str| self.env.filled(name).or_else(|| self.env.filled(&name.to_lowercase()));
+        if set("HTTP_PROXY").or(set("ALL_PROXY")).is_none() {
+            return;
+        }
+        let hosts = match set("NO_PROXY") {
+            Some(hosts) => format!("{hosts},127.0.0.1"),
+            None => "127.0.0.1".to_owned(),
+        };
+        self.env.set("NO_PROXY", hosts);
+    }
+
+    pub fn launch(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
+        Launch {
+            program: self.program.clone(),
+            args: args.into_iter().map(Into::into).collect(),
+            env: self.env.clone(),
+            cwd: None,
+            files: Vec::new(),
+            mark: Mark::unique(),
+            grace: DEFAULT_GRACE,
+        }
+    }
+
+    pub async fn spawn(launch: Launch) -> Result<(Child, ChildStdin, Output), Failure> {
+        let program = launch.program.clone();
+        Child::spawn(launch).await.map_err(|error| {
+            let (category, cure) = match error.kind() {
+                ErrorKind::NotFound | ErrorKind::PermissionDenied => (ErrorCategory::NotInstalled, " Reinstall it."),
+                ErrorKind::InvalidInput => (ErrorCategory::Config, " Remove the NUL character from the options."),
+                ErrorKind::ArgumentListTooLong => (ErrorCategory::Config, " Pass less in env and config."),
+                _ => (ErrorCategory::Crash, ""),
+            };
+            Failure::new(category, format!("Codex ({}) could not be started: {error}.{cure}", program.display()))
+        })
+    }
+}
+
+/// Codex runs in another directory, where a relative path would name another home.
+fn existing_home(chosen: &Path) -> Result<PathBuf, Failure> {
+    std::path::absolute(chosen).ok().filter(|home| home.is_dir()).ok_or_else(|| {
+        Failure::config(format!("The Codex home {} is not a folder. Create it, or fix the path.", chosen.display()))
+    })
+}
+
+fn default_home(env: &Environment) -> Result<PathBuf, Failure> {
+    let user = env.filled("HOME").filter(|_| cfg!(unix)).map(PathBuf::from).or_else(std::env::home_dir);
+    Ok(user.ok_or_else(|| Failure::config("The user has no home folder. Set codexHome."))?.join(".codex"))
+}

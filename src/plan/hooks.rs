@@ -1,0 +1,63 @@
+//! The hooks through which Codex asks the bridge before it acts.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::config::Tree;
+
+/// No host tool can have these names, and the bridge does not list them: hooks reach them, the model cannot.
+pub const GUARD_TOOL: &str = "codex-host.guard";
+pub const PROOF_TOOL: &str = "codex-host.proof";
+
+/// The bridge keeps the real limit, so that it can tell the model why.
+const HOOK_TIMEOUT_SECONDS: u32 = 24 * 3600;
+
+const SOURCE: &str = if cfg!(windows) { r"C:\<session-flags>\config.toml" } else { "/<session-flags>/config.toml" };
+
+/// What was installed, for checking that Codex accepts it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Hooks {
+    pub assignments: Vec<String>,
+    pub keys: Vec<String>,
+}
+
+pub(super) fn install(config: &mut Tree, server: &str) -> Hooks {
+    let action = json!({ "tool_name": "${tool_name}", "tool_input": "${tool_input}", "cwd": "${cwd}" });
+    let mut ours = Tree::default();
+    ours.set(&["hooks"], config.get(&["hooks"]).cloned());
+    ours.set(&["features", "hooks"], true);
+    // What is typed into a terminal passes no hook.
+    ours.set(&["features", "unified_exec_tty"], false);
+    let keys = vec![
+        add(&mut ours, ("PreToolUse", "pre_tool_use"), handler(server, GUARD_TOOL, action)),
+        add(
+            &mut ours,
+            ("UserPromptSubmit", "user_prompt_submit"),
+            handler(server, PROOF_TOOL, json!({ "cwd": "${cwd}" })),
+        ),
+    ];
+    let assignments = ours.assignments();
+    config.lay(ours);
+    Hooks { assignments, keys }
+}
+
+fn handler(server: &str, tool: &str, input: Value) -> Value {
+    json!({
+        "type": "mcp_tool", "server": server, "tool": tool, "input": input,
+        "timeout": HOOK_TIMEOUT_SECONDS, "onFailure": "block",
+    })
+}
+
+/// Trusts this hook alone, by its hash. Bypassing trust would run a repository's hooks too.
+fn add(config: &mut Tree, (event, event_key): (&str, &str), handler: Value) -> String {
+    let mut identity = json!({ "event_name": event_key, "hooks": [handler] });
+    identity.sort_all_objects();
+    let hash = format!("sha256:{}", hex::encode(Sha256::digest(identity.to_string())));
+
+    let mut groups = config.list(&["hooks", event]).to_vec();
+    let key = format!("{SOURCE}:{event_key}:{}:0", groups.len());
+    groups.push(json!({ "hooks": [handler] }));
+    config.set(&["hooks", event], groups);
+    config.set(&["hooks", "state", &key], json!({ "enabled": true, "trusted_hash": hash }));
+    key
+}

@@ -1,0 +1,3 @@
+//! Codex's messages as types, with no logic.
+
+pub mod item;

@@ -1,0 +1,4 @@
+//! Threads as Codex has stored them: their files, and how they go on.
+
+pub mod resume;
+pub mod rollout;

@@ -1,0 +1,66 @@
+//! How a stored thread goes on, on either wire.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::rollout::Rollout;
+use crate::event::{Event, Failure};
+use crate::plan::Settings;
+
+#[derive(Default)]
+pub struct Resumption {
+    pub forks: bool,
+    pub warning: Option<Event>,
+}
+
+impl Resumption {
+    /// Codex pins a thread to its provider, but lets a fork take any: also, unasked, the default one. Blocks.
+    pub fn of(rollout: Option<&Rollout>, settings: &Settings) -> Result<Self, Failure> {
+        let Some(pinned) = rollout.and_then(Rollout::provider).filter(|pinned| *pinned != settings.provider_id) else {
+            // Codex would store an ephemeral turn on a resumed thread all the same.
+            return Ok(Self { forks: settings.ephemeral, warning: None });
+        };
+        if !settings.carries_gateway() {
+            return Err(Failure::session(format!(
+                "This thread was started on the provider {pinned:?}, and this turn would go to {:?}. \
+                 Name its gateway in providers, or start a new thread.",
+                settings.provider_id
+            )));
+        }
+        let warning = format!(
+            "Codex pins this thread to the provider {pinned:?}, so its history goes on in a new thread, with a new id."
+        );
+        Ok(Self { forks: true, warning: Some(Event::warning(warning)) })
+    }
+}
+
+/// Codex lets one process write a thread, and a server lets go of it a little after its turn.
+static RELEASING: LazyLock<Mutex<HashMap<String, CancellationToken>>> = LazyLock::new(Mutex::default);
+
+/// Resumes of the thread wait until this is dropped.
+pub struct Releasing(String);
+
+impl Releasing {
+    pub fn begin(thread_id: &str) -> Self {
+        RELEASING.lock().entry(thread_id.to_owned()).or_default();
+        Self(thread_id.to_owned())
+    }
+}
+
+impl Drop for Releasing {
+    fn drop(&mut self) {
+        RELEASING.lock().remove(&self.0).inspect(CancellationToken::cancel);
+    }
+}
+
+pub async fn wait_until_released(thread_id: Option<&str>) {
+    let released = thread_id.and_then(|id| RELEASING.lock().get(id).cloned());
+    if let Some(released) = released {
+        // If it is never released, Codex refuses the resume and says why.
+        let _ = tokio::time::timeout(Duration::from_secs(40), released.cancelled()).await;
+    }
+}

@@ -1,0 +1,120 @@
+//! Describes an item as a tool call: its name, its arguments, a line to show and its result.
+
+use serde_json::{Map, Value, json};
+
+use crate::event::{Block, ToolCall, ToolResult};
+use crate::protocol::item::{Change, ChangeKind, McpResult, Message, Status, Step};
+
+/// The result is only meant once the item has completed.
+pub type Described = (ToolCall, ToolResult);
+
+pub fn command(command: &str) -> ToolCall {
+    ToolCall::command(without_shell(command))
+}
+
+pub fn command_result(output: Option<String>, exit_code: Option<i64>, status: Status) -> ToolResult {
+    let is_error = status == Status::Failed || exit_code.is_some_and(|code| code != 0);
+    let details = exit_code.map(|code| json!({ "exitCode": code }));
+    ToolResult { is_error, details, ..ToolResult::text(output.unwrap_or_default()) }
+}
+
+/// `/bin/bash -lc 'ls -a'` reads `ls -a`.
+fn without_shell(command: &str) -> String {
+    const SHELLS: [&str; 7] = ["bash", "zsh", "sh", "dash", "pwsh", "powershell", "cmd"];
+    let script = shlex::split(command).and_then(|mut words| {
+        let script = words.pop()?;
+        let shell = words.first()?.rsplit(['/', '\\']).next()?.to_lowercase();
+        let takes_script = ["-c", "-lc", "-command", "/c"].contains(&&words.last()?.to_lowercase()[..]);
+        let only_flags = words[1..].iter().all(|word| word.starts_with('-') || word.len() == 2);
+        (takes_script && only_flags && SHELLS.contains(&shell.trim_end_matches(".exe"))).then_some(script)
+    });
+    script.unwrap_or_else(|| command.to_owned())
+}
+
+pub fn file_change(changes: Vec<Change>, status: Status) -> Described {
+    let (mut lines, mut listed, mut detailed) = (Vec::new(), Vec::new(), Vec::new());
+    for Change { path, kind: ChangeKind::Named(kind) | ChangeKind::Tagged { r#type: kind }, diff } in changes {
+        lines.push(format!("{kind} {path}"));
+        let mut change = json!({ "path": path, "kind": kind });
+        listed.push(change.clone());
+        if let Some(diff) = diff {
+            change["diff"] = diff.into();
+        }
+        detailed.push(change);
+    }
+    let call = ToolCall::new("apply_patch", Some(lines.join(", ")), &json!({ "changes": listed }));
+    let result = match status {
+        Status::Failed => ToolResult::error(format!("The patch was not applied:\n{}", lines.join("\n"))),
+        Status::Fine => ToolResult::text(lines.join("\n")),
+    };
+    (call, ToolResult { details: Some(json!({ "changes": detailed })), ..result })
+}
+
+pub fn mcp(
+    name: String,
+    arguments: &Value,
+    result: Option<McpResult>,
+    error: Option<Message>,
+    status: Status,
+) -> Described {
+    let result = match (error, result) {
+        (Some(error), _) => ToolResult::error(error.message),
+        (None, result) => {
+            let (content, details) =
+                result.map(|result| (result.content, result.structured_content)).unwrap_or_default();
+            ToolResult {
+                content: content.into_iter().map(Block::from).collect(),
+                details,
+                is_error: status == Status::Failed,
+            }
+        }
+    };
+    (ToolCall::new(name, None, arguments), result)
+}
+
+pub fn web_search(query: String, action: Value) -> Described {
+    let call = ToolCall::new("web_search", Some(query.clone()), &json!({ "query": query }));
+    (call, ToolResult { details: Some(action).filter(|action| !action.is_null()), ..ToolResult::text(query) })
+}
+
+pub fn plan(steps: &[Step]) -> Described {
+    let is_done = |step: &Step| step.completed || step.status.as_deref() == Some("completed");
+    let items: Vec<_> = steps.iter().map(|step| json!({ "text": step.text, "completed": is_done(step) })).collect();
+    let lines: Vec<_> =
+        steps.iter().map(|step| format!("[{}] {}", if is_done(step) { 'x' } else { ' ' }, step.text)).collect();
+    let detail = format!("{} of {} steps done", steps.iter().filter(|step| is_done(step)).count(), steps.len());
+    (ToolCall::new("update_plan", Some(detail), &json!({ "items": items })), ToolResult::text(lines.join("\n")))
+}
+
+/// Any other kind is named after its type, in exec's spelling, and shows its fields.
+pub fn other(mut fields: Map<String, Value>) -> Described {
+    let kind = fields.shift_remove("type");
+    let mut name = String::new();
+    for letter in kind.as_ref().and_then(Value::as_str).unwrap_or("unknown").chars() {
+        name.extend(letter.is_ascii_uppercase().then_some('_'));
+        name.push(letter.to_ascii_lowercase());
+    }
+    let detail = ["tool", "name", "path", "query"].iter().find_map(|key| fields.get(*key)?.as_str().map(str::to_owned));
+    let is_error = matches!(fields.get("status").and_then(Value::as_str), Some("failed" | "declined"));
+    let fields = Value::Object(fields);
+    (ToolCall::new(name, detail, &fields), ToolResult { is_error, ..ToolResult::text(fields.to_string()) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_shell;
+
+    #[test]
+    fn only_a_shell_wrapper_is_removed() {
+        for (command, readable) in [
+            (r#"/bin/bash -lc 'echo '"'a b'"' | wc'"#, "echo 'a b' | wc"),
+            ("/bin/zsh -c ls", "ls"),
+            (r#""C:\\Program Files\\pwsh.exe" -NoProfile -Command 'Get-Item x'"#, "Get-Item x"),
+            ("python -c 'print(1)'", "python -c 'print(1)'"),
+            ("bash script.sh -c x", "bash script.sh -c x"),
+            ("bash -lc 'unclosed", "bash -lc 'unclosed"),
+        ] {
+            assert_eq!(without_shell(command), readable);
+        }
+    }
+}
