@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::ErrorCode;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCategory {
@@ -23,9 +25,17 @@ pub enum ErrorCategory {
 #[error("{message}")]
 pub struct Failure {
     pub category: ErrorCategory,
+    pub code: ErrorCode,
     pub message: String,
+    /// Whether the same call may succeed later, with nothing changed.
+    pub retryable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http_status: Option<u16>,
+    /// What the model had said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,21 +43,49 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The code decides the category, and whether to retry.
+    pub fn of(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self {
+            category: code.category(),
+            code,
+            message: message.into(),
+            retryable: code.is_retryable(),
+            retry_after_ms: None,
+            http_status: None,
+            text: None,
+            exit_code: None,
+            stderr: None,
+        }
+    }
+
+    /// A failure with the most general code of its category.
     pub fn new(category: ErrorCategory, message: impl Into<String>) -> Self {
-        Self { category, message: message.into(), retry_after_ms: None, exit_code: None, stderr: None }
+        let code = match category {
+            ErrorCategory::Auth => ErrorCode::Unauthorized,
+            ErrorCategory::RateLimit => ErrorCode::RateLimited,
+            ErrorCategory::Timeout => ErrorCode::CodexTimeout,
+            ErrorCategory::ContextWindow => ErrorCode::ContextWindow,
+            ErrorCategory::Gateway => ErrorCode::ServerError,
+            ErrorCategory::Session => ErrorCode::ThreadUnusable,
+            ErrorCategory::Config => ErrorCode::InvalidConfig,
+            ErrorCategory::NotInstalled => ErrorCode::NotInstalled,
+            ErrorCategory::Crash => ErrorCode::CodexCrashed,
+            ErrorCategory::Unknown => ErrorCode::Unknown,
+        };
+        Self::of(code, message)
     }
 
     pub fn config(message: impl Into<String>) -> Self {
-        Self::new(ErrorCategory::Config, message)
+        Self::of(ErrorCode::InvalidConfig, message)
     }
 
     pub fn session(message: impl Into<String>) -> Self {
-        Self::new(ErrorCategory::Session, message)
+        Self::of(ErrorCode::ThreadUnusable, message)
     }
 }
 
 impl From<tokio::task::JoinError> for Failure {
     fn from(error: tokio::task::JoinError) -> Self {
-        Self::new(ErrorCategory::Crash, format!("codex-host has a bug; please report it: {error}"))
+        Self::of(ErrorCode::InternalError, format!("codex-host has a bug; please report it: {error}"))
     }
 }

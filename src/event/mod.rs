@@ -1,5 +1,6 @@
 //! The events, usage and errors that every other module speaks.
 
+mod code;
 mod error;
 mod secret;
 mod tool;
@@ -7,6 +8,7 @@ mod usage;
 
 use serde::{Deserialize, Serialize};
 
+pub use code::ErrorCode;
 pub use error::{ErrorCategory, Failure};
 pub use secret::{Redactor, Secret};
 pub use tool::{Block, ToolCall, ToolResult};

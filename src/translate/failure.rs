@@ -78,6 +78,11 @@ pub fn of_turn(message: Option<&str>, zone: Option<&str>) -> Failure {
     failure
 }
 
+/// A turn that the app-server reported as failed, with its `codexErrorInfo`.
+pub fn of_turn_error(message: &str, _info: Option<&serde_json::Value>, zone: Option<&str>) -> Failure {
+    of_turn(Some(message), zone)
+}
+
 /// A request that the server refused.
 pub fn of_request(message: &str) -> Failure {
     let message = without_values(message);
