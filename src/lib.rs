@@ -13,6 +13,7 @@ pub mod options;
 pub mod plan;
 pub mod process;
 pub mod protocol;
+pub mod rpc;
 pub mod session;
 pub mod stored;
 pub mod translate;

@@ -53,6 +53,12 @@ impl Redactor {
         self.secrets.insert(position, (Secret::new(value), Finder::new(value).into_owned()));
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        for (secret, _) in &other.secrets {
+            self.add(secret);
+        }
+    }
+
     pub fn text(&self, text: &mut String) {
         for (secret, finder) in &self.secrets {
             if finder.find(text.as_bytes()).is_some() {
@@ -93,7 +99,7 @@ impl Redactor {
         failure.stderr.iter_mut().for_each(|stderr| self.text(stderr));
     }
 
-    fn value(&self, value: &mut Value) {
+    pub fn value(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),

@@ -38,6 +38,11 @@ impl Lines {
         self.keep(&chunk[start..])
     }
 
+    /// The start of a line whose end has not come.
+    pub fn unfinished(&self) -> &[u8] {
+        &self.unfinished
+    }
+
     /// Calls `each` for a last line that has no `\n`.
     pub fn finish(&mut self, mut each: impl FnMut(&str)) {
         emit(&self.unfinished, &mut each);

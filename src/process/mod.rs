@@ -7,6 +7,7 @@ mod lines;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod output;
+mod wire_log;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ pub use child::{Child, Exit, Launch};
 pub use environment::Environment;
 pub use lines::{LineTooLong, Lines};
 pub use output::Output;
+pub use wire_log::WireLog;
 
 use crate::event::Failure;
 

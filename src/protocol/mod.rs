@@ -1,3 +1,6 @@
 //! Codex's messages as types, with no logic.
 
 pub mod item;
+pub mod request;
+
+pub use request::{Request, ThreadSettings, TurnSandbox};

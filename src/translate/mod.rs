@@ -10,6 +10,15 @@ pub use meter::Tally;
 
 use crate::event::{Event, Failure};
 
+impl From<crate::rpc::Error> for Failure {
+    fn from(error: crate::rpc::Error) -> Self {
+        match error {
+            crate::rpc::Error::Refused(message) => failure::of_request(&message),
+            crate::rpc::Error::Broken(failure) => failure,
+        }
+    }
+}
+
 /// One turn in progress, on either wire.
 pub trait Run: Send {
     /// Waits for more of the turn, and gives its ending once there is one. Cancel-safe.

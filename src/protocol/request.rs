@@ -1,0 +1,223 @@
+//! The requests that we send to `codex app-server`, each with the part of its reply that we read.
+
+use std::path::PathBuf;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::options::Sandbox;
+
+/// The params of a request.
+pub trait Request: Serialize {
+    const METHOD: &'static str;
+    type Reply: DeserializeOwned + Send + 'static;
+}
+
+macro_rules! requests {
+    ($($params:ty: $method:literal => $reply:ty,)*) => {
+        $(impl Request for $params {
+            const METHOD: &'static str = $method;
+            type Reply = $reply;
+        })*
+
+        /// So that a test can tell that it has an example of each.
+        #[cfg(test)]
+        pub const METHODS: &[&str] = &[$($method),*];
+    };
+}
+
+requests! {
+    Initialize: "initialize" => Initialized,
+    LogIn<'_>: "account/login/start" => IgnoredAny,
+    ListHooks: "hooks/list" => HooksListed,
+    StartThread: "thread/start" => ThreadOpened,
+    ResumeThread: "thread/resume" => ThreadOpened,
+    ForkThread: "thread/fork" => ThreadOpened,
+    InjectItems<'_>: "thread/inject_items" => IgnoredAny,
+    EndCommands<'_>: "thread/backgroundTerminals/clean" => IgnoredAny,
+    Unsubscribe<'_>: "thread/unsubscribe" => IgnoredAny,
+    StartTurn: "turn/start" => TurnOpened,
+    SteerTurn<'_>: "turn/steer" => IgnoredAny,
+    InterruptTurn<'_>: "turn/interrupt" => IgnoredAny,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialize {
+    pub client_info: ClientInfo,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Serialize)]
+pub struct ClientInfo {
+    pub name: &'static str,
+    pub version: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capabilities {
+    pub experimental_api: bool,
+    pub opt_out_notification_methods: &'static [&'static str],
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialized {
+    pub user_agent: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum LogIn<'a> {
+    ApiKey { api_key: &'a str },
+}
+
+#[derive(Serialize)]
+pub struct ListHooks {
+    pub cwds: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+pub struct HooksListed {
+    pub data: Vec<HooksOfFolder>,
+}
+
+#[derive(Deserialize)]
+pub struct HooksOfFolder {
+    pub hooks: Vec<Hook>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hook {
+    pub key: String,
+    pub enabled: bool,
+    pub trust_status: String,
+}
+
+/// What a thread runs with. Codex stores none of it, so a resume and a fork need it again.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadSettings {
+    pub cwd: PathBuf,
+    /// A name such as `"never"`, or a table.
+    pub approval_policy: Value,
+    pub sandbox: Option<Sandbox>,
+    pub model: Option<String>,
+    pub model_provider: Option<String>,
+    pub config: Map<String, Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ephemeral: bool,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct StartThread(pub ThreadSettings);
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct ResumeThread(pub StoredThread);
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct ForkThread(pub StoredThread);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredThread {
+    pub thread_id: String,
+    /// Leaves the history out of the reply.
+    pub exclude_turns: bool,
+    #[serde(flatten)]
+    pub settings: ThreadSettings,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadOpened {
+    pub thread: ThreadId,
+    pub model_provider: String,
+}
+
+#[derive(Deserialize)]
+pub struct ThreadId {
+    pub id: String,
+}
+
+/// Adds items of the Responses API to what the model is sent.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InjectItems<'a> {
+    pub thread_id: &'a str,
+    pub items: Vec<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EndCommands<'a> {
+    pub thread_id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Unsubscribe<'a> {
+    pub thread_id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StartTurn {
+    pub thread_id: String,
+    pub input: Vec<Input>,
+    pub output_schema: Option<Value>,
+    #[serde(flatten)]
+    pub sandbox: TurnSandbox,
+}
+
+/// The sandbox of this turn and of the later ones. With neither field, the thread's own stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnSandbox {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox_policy: Option<Value>,
+    /// The name of a permission profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permissions: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Input {
+    Text { text: String },
+    LocalImage { path: PathBuf },
+}
+
+#[derive(Deserialize)]
+pub struct TurnOpened {
+    pub turn: TurnIds,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnIds {
+    pub id: String,
+    /// On a sub-agent's turn, the turn that started it.
+    pub root_turn_id: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SteerTurn<'a> {
+    pub thread_id: &'a str,
+    pub expected_turn_id: &'a str,
+    pub input: Vec<Input>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InterruptTurn<'a> {
+    pub thread_id: &'a str,
+    pub turn_id: &'a str,
+}
