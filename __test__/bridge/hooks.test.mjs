@@ -69,7 +69,9 @@ describe.each(transports)('%s', (transport) => {
     const editConfig = (config) => config.replace('[features]', '[features]\nhooks = false');
     const world = await createWorld(transport, [[shell('touch any.md')], done], { editConfig });
     const guard = vi.fn(() => ({ block: true }));
-    await world.run({ sandbox, guard, config: { 'features.hooks': false } });
+    const refused = await world.fail({ sandbox, guard, config: { 'features.hooks': false } });
+    expect(refused.message).toContain('features.hooks must be true');
+    await world.run({ sandbox, guard });
     expect(guard).toHaveBeenCalledOnce();
     expect(readdirSync(world.home.cwd)).toEqual([]);
   });

@@ -1,6 +1,5 @@
 //! `startToolBridge`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -14,9 +13,8 @@ use crate::context::lifetime;
 use crate::host::{Callback, lending};
 use crate::json::{parse, rejected};
 use codex_host::event::Failure;
-use codex_host::install::Install;
 use codex_host::options::CodexOptions;
-use codex_host::plan::{Settings, Wire};
+use codex_host::plan::for_bridge_alone;
 use codex_host::process::off_thread;
 use codex_host::turn::Lender;
 
@@ -34,21 +32,16 @@ pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<Promis
     let lending = lending(&options, Some(host))?.ok_or_else(|| rejected(Failure::config("A bridge needs tools.")))?;
     let given = parse::<CodexOptions>(&options)?.whole_env;
     env.spawn_future(async move {
-        let mut settings = Settings::blank(Wire::Exec, std::env::current_dir().unwrap_or_default());
-        // The host finds and starts this Codex, so only its variables are known.
-        let mut codex = Install { program: PathBuf::new(), home: PathBuf::new(), env: given.clone() };
-        codex.bypass_proxy_for_loopback();
-        settings.env = codex.env;
-        let (lender, settings) =
-            off_thread(move || (Lender::start(lending, &mut settings), settings)).await.map_err(rejected)?;
-        let lender = Arc::new(lender.map_err(rejected)?);
-        let args: Vec<_> = settings.config.arguments().collect();
-        let added = settings.env.iter().filter(|(name, value)| given.get(name) != Some(value.as_str()));
+        let (lender, address) = off_thread(move || Lender::start(lending)).await.flatten().map_err(rejected)?;
+        let added = for_bridge_alone(&address, &given).map_err(rejected)?;
+        let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| given.filled(name)).map(PathBuf::from);
+        lender.place(&added.bridge_name, std::env::current_dir().unwrap_or_default(), home);
+        let lender = Arc::new(lender);
         let description = json!({
             "url": lender.bridge.url(),
             "token": lender.bridge.token().expose(),
-            "codexArgs": args,
-            "codexEnv": added.collect::<BTreeMap<_, _>>(),
+            "codexArgs": added.args,
+            "codexEnv": added.env,
         });
         let handle = BridgeHandle {
             description: description.to_string(),

@@ -21,7 +21,7 @@ pub async fn check(install: &Install, setup: &Setup) -> Option<Check> {
     if install.env.filled(KEY_VARIABLE).is_some() {
         return Some(Id::Login.pass(format!("Codex uses the API key in {KEY_VARIABLE}.")));
     }
-    let mut config = setup.settings.config.clone();
+    let mut config = setup.plan.public_config().clone();
     config.set(&["model_provider"], "openai");
     let keys = ["model_provider", "cli_auth_credentials_store", "forced_login_method", "chatgpt_base_url"];
     let answer = match call(with_settings(install, &["login", "status"], &config, &keys)).await {

@@ -59,13 +59,10 @@ async fn check_setup(
     options: ThreadOptions,
     probes: bool,
 ) -> Result<(Vec<Check>, Redactor), Failure> {
-    let found = install.clone();
-    let (setup, mut checks) = off_thread(move || {
-        let mut checks = Vec::new();
-        (Setup::read(&found, options, &mut checks).map(Arc::new), checks)
-    })
-    .await?;
-    let Some(setup) = setup else { return Ok((checks, Redactor::default())) };
+    let mut checks = Vec::new();
+    let Some(setup) = Setup::read(&install, options, &mut checks).await.map(Arc::new) else {
+        return Ok((checks, Redactor::default()));
+    };
 
     let probes = probes && checks.iter().all(|check| check.status != Status::Fail);
     let probe = async { if probes { Some(probe::check(install.clone(), setup.clone()).await) } else { None } };
@@ -76,5 +73,5 @@ async fn check_setup(
     if checks.iter().any(|check| (check.id, check.status) == (Id::Config, Status::Fail)) {
         checks.retain(|check| check.status == Status::Fail && check.id != Id::Gateway);
     }
-    Ok((checks, setup.settings.redactor.clone()))
+    Ok((checks, setup.plan.redactor.clone()))
 }

@@ -67,10 +67,10 @@ pub(super) async fn selected_model(install: &Install, setup: &Setup) -> Result<S
         return Ok(model.to_owned());
     }
     let mut launch = match setup.values.get(&[OWN_CATALOG]) {
-        Some(_) => with_settings(install, &["debug", "models"], &setup.settings.config, &[OWN_CATALOG]),
+        Some(_) => with_settings(install, &["debug", "models"], setup.plan.public_config(), &[OWN_CATALOG]),
         None => install.launch(["debug", "models", "--bundled"]),
     };
-    launch.cwd = Some(setup.settings.cwd.clone());
+    launch.cwd = Some(setup.plan.cwd.clone());
     let default = catalog(launch).await?.into_iter().find(|model| model.is_default);
     default.map(|model| model.id).ok_or_else(|| Failure::config("Codex's catalog is empty. Set model."))
 }

@@ -8,9 +8,8 @@ use super::setup::{FIX_CONFIG, Setup};
 use crate::event::{ErrorCategory, Failure};
 use crate::install::Install;
 use crate::options::Sandbox;
-use crate::plan::Settings;
+use crate::plan::Plan;
 use crate::process::Mark;
-use crate::process::off_thread;
 
 const EMPTY_COMMAND: [&str; 3] = if cfg!(windows) { ["cmd.exe", "/c", "exit"] } else { ["/bin/sh", "-c", ":"] };
 
@@ -22,8 +21,8 @@ const CURE: &str = if cfg!(target_os = "linux") {
 };
 
 pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
-    let attempt = |mode| run_empty_command(install, &setup.settings, mode);
-    let answer = match attempt(setup.settings.sandbox).await {
+    let attempt = |mode| run_empty_command(install, &setup.plan, mode);
+    let answer = match attempt(setup.plan.sandbox_mode()).await {
         Ok(answer) => answer,
         Err(failure) if failure.category == ErrorCategory::Timeout => {
             return vec![Id::Sandbox.fail_as(&failure, CURE)];
@@ -41,7 +40,7 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
         true => format!("Codex accepts {}.", path.display()),
         false => format!("There is no {}, so Codex's defaults apply.", path.display()),
     });
-    let sandbox = if setup.has_full_access {
+    let sandbox = if setup.plan.has_full_access() {
         Id::Sandbox.pass("Commands run with full access, so no sandbox is needed.")
     } else if answer.succeeded() {
         Id::Sandbox.pass("The sandbox starts.")
@@ -51,12 +50,17 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
     vec![config, sandbox]
 }
 
-async fn run_empty_command(install: &Install, settings: &Settings, mode: Option<Sandbox>) -> Result<Answer, Failure> {
-    let (install, mut settings) = (install.clone(), settings.clone());
+async fn run_empty_command(install: &Install, plan: &Plan, mode: Option<Sandbox>) -> Result<Answer, Failure> {
+    let (mut launch, private_file) = plan.launch(install, &["sandbox"]);
+    // Codex would make its default home itself, but too late for that file.
+    if private_file.is_some() && plan.folders.contains(&install.home) {
+        plan.make_folders().await?;
+    }
     // With a shared mark, the clean-up after one attempt would kill the next.
-    settings.mark = Mark::unique();
-    settings.config.set(&["sandbox_mode"], json!(mode));
-    let (mut launch, _) = off_thread(move || settings.launch(&install, &["sandbox"])).await?;
+    launch.mark = Mark::unique();
+    if let Some(mode) = mode {
+        launch.args.extend(["-c".into(), format!("sandbox_mode={}", json!(mode)).into()]);
+    }
     launch.args.extend(["--"].into_iter().chain(EMPTY_COMMAND).map(Into::into));
     call(launch).await
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::event::Failure;
 use crate::install::Install;
 use crate::options::Prompt;
-use crate::plan::{Settings, unique_file_name};
+use crate::plan::{Plan, unique_file_name};
 use crate::process::Launch;
 
 pub struct Command {
@@ -17,9 +17,9 @@ pub struct Command {
 }
 
 /// Blocks on the file system.
-pub fn build(install: &Install, settings: &Settings, prompt: &Prompt, forks: bool) -> Result<Command, Failure> {
+pub fn build(install: &Install, settings: &Plan, prompt: &Prompt, forks: bool) -> Result<Command, Failure> {
     let (mut launch, profile) = settings.launch(install, &["exec", "--json", "--skip-git-repo-check"]);
-    if let Some(sandbox) = json!(settings.sandbox).as_str() {
+    if let Some(sandbox) = json!(settings.sandbox_mode()).as_str() {
         launch.args.extend(["--sandbox".into(), sandbox.into()]);
     }
     let temporary = |ending: &str| std::env::temp_dir().join(format!("{}-{ending}", unique_file_name()));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::subagents;
 use crate::event::Usage;
-use crate::plan::Settings;
+use crate::plan::Plan;
 use crate::stored::rollout::Rollout;
 use crate::translate::Tally;
 
@@ -19,7 +19,7 @@ pub struct History {
 
 impl History {
     /// Blocks on the file system.
-    pub fn before_turn(home: PathBuf, settings: &Settings, resumed: Option<Rollout>, forks: bool) -> Self {
+    pub fn before_turn(home: PathBuf, settings: &Plan, resumed: Option<Rollout>, forks: bool) -> Self {
         let recorded_total = resumed.as_ref().and_then(Rollout::last_count).map(|count| count.total.into());
         Self {
             home: (!settings.ephemeral).then_some(home),

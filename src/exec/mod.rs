@@ -18,7 +18,7 @@ pub use translate::Translator;
 use crate::event::{Event, Failure, ToolCall};
 use crate::install::Install;
 use crate::options::Prompt;
-use crate::plan::Settings;
+use crate::plan::Plan;
 use crate::process::EXIT_PATIENCE;
 use crate::process::off_thread;
 use crate::process::{Child, Lines, Output};
@@ -47,13 +47,13 @@ impl ExecRun {
     /// Also gives the warnings that come before Codex's own events.
     pub async fn start(
         install: Install,
-        settings: Arc<Settings>,
+        settings: Arc<Plan>,
         prompt: Prompt,
         grace: Duration,
     ) -> Result<(Self, Vec<Event>), Failure> {
         resume::wait_until_released(settings.thread_id.as_deref()).await;
         let zone = settings.env.get("TZ").map(str::to_owned);
-        let translator = Translator::new(ToolCall::unique_id(), settings.lent_server.clone(), zone);
+        let translator = Translator::new(ToolCall::unique_id(), settings.bridge_name.clone(), zone);
         let (mut command, history, fork_warning, text) = off_thread(move || {
             let rollout = settings.thread_id.as_ref().and_then(|id| Rollout::find(&install.home, id));
             let Resumption { forks, warning: fork_warning } = Resumption::of(rollout.as_ref(), &settings)?;

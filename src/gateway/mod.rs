@@ -1,5 +1,6 @@
 //! The gateways that serve models.
 
 pub mod providers;
+pub mod selection;
 
 pub use providers::{PROVIDERS_VARIABLE, Placeholder, Provider, Providers, ProvidersError};

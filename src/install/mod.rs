@@ -39,17 +39,8 @@ impl Install {
         Ok(Self { program, home, env })
     }
 
-    /// Keeps calls of the bridge, and its token, away from a proxy.
     pub fn bypass_proxy_for_loopback(&mut self) {
-        let set = |name: &str| self.env.filled(name).or_else(|| self.env.filled(&name.to_lowercase()));
-        if set("HTTP_PROXY").or(set("ALL_PROXY")).is_none() {
-            return;
-        }
-        let hosts = match set("NO_PROXY") {
-            Some(hosts) => format!("{hosts},127.0.0.1"),
-            None => "127.0.0.1".to_owned(),
-        };
-        self.env.set("NO_PROXY", hosts);
+        bypass_proxy_for_loopback(&mut self.env);
     }
 
     pub fn launch(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
@@ -76,6 +67,19 @@ impl Install {
             Failure::new(category, format!("Codex ({}) could not be started: {error}.{cure}", program.display()))
         })
     }
+}
+
+/// Keeps calls of the bridge, and its token, away from a proxy.
+pub fn bypass_proxy_for_loopback(env: &mut Environment) {
+    let set = |name: &str| env.filled(name).or_else(|| env.filled(&name.to_lowercase()));
+    if set("HTTP_PROXY").or(set("ALL_PROXY")).is_none() {
+        return;
+    }
+    let hosts = match set("NO_PROXY") {
+        Some(hosts) => format!("{hosts},127.0.0.1"),
+        None => "127.0.0.1".to_owned(),
+    };
+    env.set("NO_PROXY", hosts);
 }
 
 /// Codex runs in another directory, where a relative path would name another home.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Settings;
-use super::user::UserConfig;
+use super::disk::Disk;
 use crate::config::Tree;
+use crate::process::Environment;
 
 pub const WORKSPACE: &str = ":workspace";
 
@@ -22,61 +22,68 @@ pub enum Access {
     Deny,
 }
 
-#[derive(Default)]
+/// The paths that `profile` and the profiles that it extends name, as they spell them.
+/// `profile` is a table like those under `permissions`.
+pub fn entries(profile: &Value, config: &Tree, env: &Environment) -> Vec<(PathBuf, Access)> {
+    let parent = |profile: &&Value| config.get(&["permissions", profile["extends"].as_str()?]);
+    let lineage: Vec<_> = std::iter::successors(Some(profile), parent).take(LONGEST_LINEAGE).collect();
+    let mut merged = Tree::default();
+    if lineage.iter().any(|profile| profile["extends"] == WORKSPACE) {
+        for place in [&[":slash_tmp"][..], &[":tmpdir"], &[":workspace_roots", "."]] {
+            merged.set(&[&["filesystem"], place].concat(), "write");
+        }
+    }
+    for profile in lineage.into_iter().rev() {
+        merged.lay(Tree(profile.as_object().cloned().unwrap_or_default()));
+    }
+
+    let table = |name| merged.get(&[name]).and_then(Value::as_object).into_iter().flatten();
+    let more_roots = table("workspace_roots").filter(|(_, is_on)| **is_on == true);
+    let roots: Vec<_> = more_roots.map(|(root, _)| root.as_str()).chain(["."]).collect();
+    let mut entries = Vec::new();
+    for (place, grant) in table("filesystem") {
+        let bases = match place.as_str() {
+            ":root" => vec!["/"],
+            ":slash_tmp" => vec!["/tmp"],
+            ":tmpdir" => Vec::from_iter(env.filled("TMPDIR")),
+            ":workspace_roots" | ":project_roots" => roots.clone(),
+            special if special.starts_with(':') => continue,
+            path => vec![path],
+        };
+        let grants = match grant.as_object() {
+            Some(scoped) => scoped.iter().map(|(below, grant)| (below.as_str(), grant)).collect(),
+            None => vec![(".", grant)],
+        };
+        for base in bases {
+            for (below, grant) in &grants {
+                let access = match grant.as_str() {
+                    Some("read") => Access::Read,
+                    Some("write") => Access::Write,
+                    Some(_) => Access::Deny,
+                    None => continue,
+                };
+                let path = Path::new(base).join(below);
+                entries.push((if path.ends_with("**") { path.with_file_name("") } else { path }, access));
+            }
+        }
+    }
+    entries
+}
+
+/// A profile's entries, by their real paths.
 pub struct Rules(Vec<(PathBuf, Access)>);
 
 impl Rules {
-    /// The rules of `profile`, which is a table like those under `permissions`, and of the profiles that it extends.
-    pub fn of(profile: &Value, settings: &Settings, user: &UserConfig) -> Self {
-        let parent = |profile: &&Value| user.values.get(&["permissions", profile["extends"].as_str()?]);
-        let lineage: Vec<_> = std::iter::successors(Some(profile), parent).take(LONGEST_LINEAGE).collect();
-        let mut merged = Tree::default();
-        if lineage.iter().any(|profile| profile["extends"] == WORKSPACE) {
-            for place in [&[":slash_tmp"][..], &[":tmpdir"], &[":workspace_roots", "."]] {
-                merged.set(&[&["filesystem"], place].concat(), "write");
+    pub fn new(entries: Vec<(PathBuf, Access)>, disk: &Disk) -> Self {
+        let mut rules = Vec::new();
+        for (path, access) in entries {
+            let path = disk.real(&path);
+            if access == Access::Write {
+                rules.extend(READ_ONLY_FOLDERS.map(|name| (path.join(name), Access::Read)));
             }
+            rules.push((path, access));
         }
-        for profile in lineage.into_iter().rev() {
-            merged.lay(Tree(profile.as_object().cloned().unwrap_or_default()));
-        }
-
-        let table = |name| merged.get(&[name]).and_then(Value::as_object).into_iter().flatten();
-        let more_roots = table("workspace_roots").filter(|(_, is_on)| **is_on == true);
-        let roots: Vec<_> = more_roots.map(|(root, _)| root.as_str()).chain(["."]).collect();
-        let mut rules = Self::default();
-        for (place, grant) in table("filesystem") {
-            let bases = match place.as_str() {
-                ":root" => vec!["/"],
-                ":slash_tmp" => vec!["/tmp"],
-                ":tmpdir" => Vec::from_iter(settings.env.filled("TMPDIR")),
-                ":workspace_roots" | ":project_roots" => roots.clone(),
-                special if special.starts_with(':') => continue,
-                path => vec![path],
-            };
-            let grants = match grant.as_object() {
-                Some(scoped) => scoped.iter().map(|(below, grant)| (below.as_str(), grant)).collect(),
-                None => vec![(".", grant)],
-            };
-            for (base, (below, grant)) in bases.iter().flat_map(|base| grants.iter().map(move |each| (base, each))) {
-                let path = settings.expand_home(base).join(below);
-                let path = if path.ends_with("**") { path.with_file_name("") } else { path };
-                rules.add(settings.real_path(&path), grant);
-            }
-        }
-        rules
-    }
-
-    fn add(&mut self, path: PathBuf, grant: &Value) {
-        let access = match grant.as_str() {
-            Some("read") => Access::Read,
-            Some("write") => Access::Write,
-            Some(_) => Access::Deny,
-            None => return,
-        };
-        if access == Access::Write {
-            self.0.extend(READ_ONLY_FOLDERS.map(|name| (path.join(name), Access::Read)));
-        }
-        self.0.push((path, access));
+        Self(rules)
     }
 
     /// By the nearest rule at or above `path`.

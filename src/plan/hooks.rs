@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::draft::Draft;
 use crate::config::Tree;
+use crate::event::Failure;
 
 /// No host tool can have these names, and the bridge does not list them: hooks reach them, the model cannot.
 pub const GUARD_TOOL: &str = "codex-host.guard";
@@ -21,12 +23,14 @@ pub struct Hooks {
     pub keys: Vec<String>,
 }
 
-pub(super) fn install(config: &mut Tree, server: &str) -> Hooks {
+pub(super) fn install(draft: &mut Draft, server: &str) -> Result<Hooks, Failure> {
+    draft.require(&["features", "hooks"], true, "the guard is a hook")?;
+    draft.require(&["features", "unified_exec_tty"], false, "the guard cannot see what is typed into a terminal")?;
+    let config = &mut draft.config;
     let action = json!({ "tool_name": "${tool_name}", "tool_input": "${tool_input}", "cwd": "${cwd}" });
     let mut ours = Tree::default();
     ours.set(&["hooks"], config.get(&["hooks"]).cloned());
     ours.set(&["features", "hooks"], true);
-    // What is typed into a terminal passes no hook.
     ours.set(&["features", "unified_exec_tty"], false);
     let keys = vec![
         add(&mut ours, ("PreToolUse", "pre_tool_use"), handler(server, GUARD_TOOL, action)),
@@ -38,7 +42,7 @@ pub(super) fn install(config: &mut Tree, server: &str) -> Hooks {
     ];
     let assignments = ours.assignments();
     config.lay(ours);
-    Hooks { assignments, keys }
+    Ok(Hooks { assignments, keys })
 }
 
 fn handler(server: &str, tool: &str, input: Value) -> Value {

@@ -1,31 +1,39 @@
 //! Turns a thread's options into Codex settings, once for both wires.
+//!
+//! [`Facts`] are read first, and that is the only I/O. A [`Plan`] is a pure function of them and never changes.
 
 mod access;
-mod carry;
-pub mod gateway;
+mod disk;
+mod draft;
+mod facts;
+mod gateway;
 pub mod hooks;
 mod launch;
+mod layers;
+mod params;
+mod remembered;
 mod sandbox;
 mod servers;
+#[cfg(test)]
+mod tests;
 mod user;
+mod variables;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::config::Tree;
-use gateway::Gateway;
+use draft::Draft;
+pub use facts::Facts;
+pub use gateway::{ProviderUsed, Route};
 use hooks::Hooks;
 pub use launch::unique_file_name;
-use serde_json::Value;
-use url::Url;
-pub use user::UserConfig;
+use sandbox::Confinement;
+pub use servers::{BridgeAddress, BridgeAlone, for_bridge_alone};
 
+use crate::config::Tree;
 use crate::event::{Failure, Redactor};
-use crate::install::Install;
 use crate::options::{Sandbox, ThreadOptions};
-use crate::process::{Environment, Mark};
-
-const SHELL: &str = "shell_environment_policy";
+use crate::process::{Environment, Mark, off_thread};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wire {
@@ -35,148 +43,134 @@ pub enum Wire {
     Server,
 }
 
-#[derive(Clone)]
-pub struct Settings {
-    wire: Wire,
+/// What surrounds a thread, apart from its options.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub wire: Wire,
+    pub bridge: Option<&'a BridgeAddress>,
+    /// Variables of a shared server in which other threads have kept a key.
+    pub others_secret_variables: &'a BTreeSet<String>,
+}
+
+impl Setting<'_> {
+    /// A thread with a process of its own, and no bridge.
+    pub fn alone(wire: Wire) -> Self {
+        static NONE: BTreeSet<String> = BTreeSet::new();
+        Self { wire, bridge: None, others_secret_variables: &NONE }
+    }
+}
+
+/// All that Codex is told about one thread.
+#[non_exhaustive]
+pub struct Plan {
     pub cwd: PathBuf,
     pub thread_id: Option<String>,
     pub ephemeral: bool,
-    pub sandbox: Option<Sandbox>,
-    /// A parameter of `turn/start`, for a thread that a server must start read-only.
-    pub first_turn_sandbox: Option<(&'static str, Value)>,
+    pub instructions: Option<String>,
     /// As Codex knows it.
     pub provider_id: String,
-    /// Where the built-in `openai` provider has been pointed.
-    pub openai_base_url: Option<Url>,
-    pub config: Tree,
-    /// Settings that must stay out of argv.
-    pub private: Tree,
+    pub route: Route,
     /// The thread's variables; on exec, also those that carry its secrets.
     pub env: Environment,
-    /// Blank in the model's shell.
+    /// What `~` means.
+    pub user_home: Option<PathBuf>,
+    /// The variables that are blank in the model's shell.
     pub hidden: BTreeSet<String>,
     pub mark: Mark,
-    pub gateway: Option<Gateway>,
-    pub hooks: Option<Hooks>,
     /// The bridge's MCP server name, if the thread lends tools or has a guard.
-    pub lent_server: Option<String>,
+    pub bridge_name: Option<String>,
+    pub hooks: Option<Hooks>,
+    /// For the caller to make before Codex starts the thread.
+    pub folders: Vec<PathBuf>,
     pub redactor: Redactor,
     pub warnings: Vec<String>,
-    server_names: BTreeSet<String>,
+    confinement: Confinement,
+    config: Tree,
+    /// Settings that must stay out of argv.
+    private: Tree,
 }
 
-impl Settings {
-    /// Blocks on the file system.
-    pub fn new(install: &Install, options: &ThreadOptions, wire: Wire) -> Result<Self, Failure> {
-        let cwd = working_directory(options.cwd.as_deref())?;
-        let mut config = Tree::of_options(&options.config, &options.config_overrides)?;
-        let mut user = UserConfig::read(&install.home, &cwd, &config)?;
-        let private = launch::take_private(&mut config);
-        let mut settings = Self {
-            thread_id: options.thread_id.as_deref().map(thread_id).transpose()?,
-            ephemeral: options.ephemeral,
-            config,
-            private,
-            env: install.env.clone(),
-            server_names: std::mem::take(&mut user.mcp_server_names),
-            ..Self::blank(wire, cwd)
-        };
-        settings.set_variables(options, &user);
-        settings.set_model(options);
-        settings.set_gateway(options, &user, install)?;
-        settings.confine(options, &user)?;
-        for (name, server) in &options.mcp_servers {
-            settings.add_server(name, server)?;
-        }
-        settings.first_turn_sandbox = settings.sandbox_for_first_turn(&user);
-        settings.check_private_file_wins(&user)?;
-        Ok(settings)
+impl Plan {
+    pub fn new(facts: &Facts, options: &ThreadOptions, setting: Setting) -> Result<Self, Failure> {
+        Self::with_route(facts, options, setting, Route::select(facts, options, setting.wire)?)
     }
 
-    pub fn blank(wire: Wire, cwd: PathBuf) -> Self {
-        Self {
-            wire,
-            cwd,
-            thread_id: None,
-            ephemeral: false,
-            sandbox: None,
-            first_turn_sandbox: None,
-            provider_id: String::new(),
-            openai_base_url: None,
-            config: Tree::default(),
-            private: Tree::default(),
-            env: Environment::default(),
-            hidden: BTreeSet::new(),
-            mark: Mark::unique(),
-            gateway: None,
-            hooks: None,
-            lent_server: None,
-            redactor: Redactor::default(),
-            warnings: Vec::new(),
-            server_names: BTreeSet::new(),
+    pub fn with_route(facts: &Facts, options: &ThreadOptions, setting: Setting, route: Route) -> Result<Self, Failure> {
+        let thread_id = options.thread_id.as_deref().map(thread_id).transpose()?;
+        let mut draft =
+            Draft::new(setting.wire, facts.given.clone(), facts.env(options, setting.wire), facts.mark.clone());
+        draft.require(&["approval_policy"], "never", "nobody is there to approve")?;
+        set_model(&mut draft, options);
+        variables::set(&mut draft, facts, options, setting.others_secret_variables);
+        let provider_id = route.set(&mut draft, facts)?;
+        let (confinement, mut folders) = sandbox::confine(&mut draft, facts, options)?;
+        let (bridge_name, hooks) = servers::add(&mut draft, facts, options, setting.bridge)?;
+        if setting.wire == Wire::Exec {
+            launch::check_private_file_wins(&draft, facts)?;
+            // Codex makes its default home on first use, which is too late for the private file.
+            folders.extend(facts.missing_home.clone());
         }
+        Ok(Self {
+            cwd: facts.disk.cwd.clone(),
+            thread_id,
+            ephemeral: options.ephemeral,
+            instructions: draft.config.text(&["developer_instructions"]).map(str::to_owned),
+            provider_id,
+            route,
+            user_home: facts.disk.user_home.clone(),
+            env: draft.env,
+            hidden: draft.hidden,
+            mark: draft.mark,
+            bridge_name,
+            hooks,
+            folders,
+            redactor: draft.redactor,
+            warnings: draft.warnings,
+            confinement,
+            config: draft.config,
+            private: draft.private,
+        })
+    }
+
+    /// Makes [`Self::folders`].
+    pub async fn make_folders(&self) -> Result<(), Failure> {
+        if self.folders.is_empty() {
+            return Ok(());
+        }
+        let folders = self.folders.clone();
+        off_thread(move || disk::make_folders(&folders)).await?
     }
 
     /// Whether the thread brings its own provider.
     pub fn carries_gateway(&self) -> bool {
-        self.gateway.as_ref().is_some_and(|gateway| gateway.is_carried)
+        self.route.is_carried()
     }
 
-    /// Keeps a variable from commands and from shell snapshots. `exclude` would replace the user's own list.
-    pub fn hide(&mut self, variable: &str) {
-        if self.env.get(variable).is_some() {
-            self.config.set(&[SHELL, "set", variable], "");
-            self.hidden.insert(variable.to_owned());
-        }
+    /// None for OpenAI itself.
+    pub fn provider_used(&self) -> Option<ProviderUsed> {
+        self.route.provider_used(&self.provider_id, &self.redactor)
     }
 
-    fn tree(&mut self, is_private: bool) -> &mut Tree {
-        if is_private { &mut self.private } else { &mut self.config }
+    /// The mode to name on the command line. None when a profile or the user's config decides.
+    pub fn sandbox_mode(&self) -> Option<Sandbox> {
+        self.confinement.mode
     }
 
-    fn set_variables(&mut self, options: &ThreadOptions, user: &UserConfig) {
-        self.config.set(&[SHELL, "set", self.mark.variable()], "1");
-        if self.wire == Wire::Exec {
-            return;
-        }
-        let mut excluded = user.values.list(&[SHELL, "exclude"]).to_vec();
-        for (name, value) in &options.env {
-            match value {
-                Some(value) => {
-                    self.env.set(name, value);
-                    self.config.set(&[SHELL, "set", name], value.as_str());
-                }
-                None if self.env.get(name).is_none() => {}
-                None => {
-                    // Codex refuses `exclude` beside `filters`.
-                    if user.values.get(&[SHELL, "filters"]).is_some() {
-                        self.config.set(&[SHELL, "filters", name], "exclude");
-                    } else {
-                        excluded.push(name.as_str().into());
-                        self.config.set(&[SHELL, "exclude"], excluded.clone());
-                    }
-                    self.env.remove(name);
-                }
-            }
-        }
+    pub fn has_full_access(&self) -> bool {
+        self.confinement.has_full_access
     }
 
-    fn set_model(&mut self, options: &ThreadOptions) {
-        self.config.set(&["model"], options.model.clone());
-        self.config.set(&["model_reasoning_effort"], options.reasoning_effort.clone());
-        self.config.set(&["developer_instructions"], options.instructions.clone());
-        let endless_retries = ["features", "unbounded_connection_retries"];
-        if self.config.get(&endless_retries).is_none() {
-            self.config.set(&endless_retries, false);
-        }
+    /// The settings that may stand in argv.
+    pub fn public_config(&self) -> &Tree {
+        &self.config
     }
 }
 
-fn working_directory(cwd: Option<&Path>) -> Result<PathBuf, Failure> {
-    let cwd = cwd.unwrap_or(Path::new("."));
-    std::path::absolute(cwd).ok().filter(|path| path.is_dir()).ok_or_else(|| {
-        Failure::config(format!("The working directory {} is not a folder. Create it, or fix cwd.", cwd.display()))
-    })
+fn set_model(draft: &mut Draft, options: &ThreadOptions) {
+    draft.config.set(&["model"], options.model.clone());
+    draft.config.set(&["model_reasoning_effort"], options.reasoning_effort.clone());
+    draft.config.set(&["developer_instructions"], options.instructions.clone());
+    draft.prefer(&["features", "unbounded_connection_retries"], false);
 }
 
 /// Codex takes anything else for a name, and silently starts a new thread.

@@ -1,84 +1,130 @@
 //! Adds MCP servers: the host's `mcpServers`, and the bridge with its hooks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::gateway::{add_credentials, add_url_secrets, may_hold_secret};
-use super::{Settings, hooks};
+use super::draft::Draft;
+use super::hooks::{self, Hooks};
+use super::{Facts, Wire};
+use crate::config::Tree;
 use crate::event::{Failure, Secret};
-use crate::options::McpServer;
+use crate::gateway::selection::{add_credentials, add_url_secrets, may_hold_secret};
+use crate::install::bypass_proxy_for_loopback;
+use crate::options::{McpServer, ThreadOptions};
+use crate::process::{Environment, Mark};
 
 /// A tool may wait for a person. Timeouts are the host's to set.
 const TOOL_TIMEOUT_SECONDS: u32 = 30 * 24 * 3600;
 
-impl Settings {
-    pub fn name_bridge(&mut self, namespace: Option<&str>) -> Result<String, Failure> {
-        let name = self.claim_server_name(namespace.unwrap_or("host_tools"))?;
-        Ok(self.lent_server.insert(name).clone())
-    }
+/// Where Codex finds the host's tools and its guard.
+pub struct BridgeAddress {
+    pub url: String,
+    pub token: Secret,
+    pub namespace: Option<String>,
+    pub is_guarded: bool,
+}
 
-    /// The name itself, unless the user has such a server: Codex would merge the two, and mix up their tokens.
-    fn claim_server_name(&mut self, wanted: &str) -> Result<String, Failure> {
-        if wanted.is_empty() || !wanted.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) {
-            return Err(Failure::config(format!(
-                "The MCP server name {wanted:?} may have only letters, digits, _ and -."
-            )));
+/// What a host adds to a Codex that it starts itself.
+pub struct BridgeAlone {
+    pub args: Vec<String>,
+    /// Only the variables to add.
+    pub env: BTreeMap<String, String>,
+    pub bridge_name: String,
+}
+
+/// `env` is what that Codex will run with.
+pub fn for_bridge_alone(bridge: &BridgeAddress, env: &Environment) -> Result<BridgeAlone, Failure> {
+    let mut draft = Draft::new(Wire::Exec, Tree::default(), env.clone(), Mark::unique());
+    bypass_proxy_for_loopback(&mut draft.env);
+    let (bridge_name, _) = add_bridge(&mut draft, bridge, &mut BTreeSet::new())?;
+    let added = draft.env.iter().filter(|(name, value)| env.get(name) != Some(value.as_str()));
+    let env = added.map(|(name, value)| (name.clone(), value.clone())).collect();
+    Ok(BridgeAlone { args: draft.config.arguments().collect(), env, bridge_name })
+}
+
+/// Gives the bridge's name and its hooks.
+pub(super) fn add(
+    draft: &mut Draft,
+    facts: &Facts,
+    options: &ThreadOptions,
+    bridge: Option<&BridgeAddress>,
+) -> Result<(Option<String>, Option<Hooks>), Failure> {
+    let mut taken = facts.user.mcp_server_names.clone();
+    for (name, server) in &options.mcp_servers {
+        add_server(draft, name, server, &mut taken)?;
+    }
+    let Some(bridge) = bridge else { return Ok((None, None)) };
+    let (name, hooks) = add_bridge(draft, bridge, &mut taken)?;
+    Ok((Some(name), hooks))
+}
+
+fn add_server(
+    draft: &mut Draft,
+    wanted: &str,
+    server: &McpServer,
+    taken: &mut BTreeSet<String>,
+) -> Result<(), Failure> {
+    let invalid = |problem: &str| Failure::config(format!("mcpServers.{wanted} {problem}"));
+    let (table, is_private) = match (&server.url, &server.command) {
+        (Some(address), None) => {
+            let url = url::Url::parse(address).map_err(|error| invalid(&format!("has an invalid url: {error}.")))?;
+            add_url_secrets(&url, &mut draft.redactor);
+            (http_server(draft, address, server.bearer_token.as_ref(), &server.headers), may_hold_secret(&url))
         }
-        let is_taken =
-            |name: &str| self.server_names.iter().any(|taken| taken.replace('-', "_") == name.replace('-', "_"));
-        let mut name = wanted.to_owned();
-        for number in 2.. {
-            if !is_taken(&name) {
-                break;
-            }
-            name = format!("{wanted}_{number}");
+        (None, Some(command)) => {
+            let secrets: Vec<_> = server.env.values().map(Secret::new).collect();
+            add_credentials(server.env.keys().zip(&secrets), &mut draft.redactor);
+            (json!({ "command": command, "args": server.args, "env": server.env }), true)
         }
-        self.server_names.insert(name.clone());
-        Ok(name)
-    }
+        _ => return Err(invalid("needs either a url or a command.")),
+    };
+    let name = claim_name(wanted, taken)?;
+    draft.tree(is_private).set(&["mcp_servers", &name], unattended(table));
+    Ok(())
+}
 
-    pub(super) fn add_server(&mut self, wanted: &str, server: &McpServer) -> Result<(), Failure> {
-        let invalid = |problem: &str| Failure::config(format!("mcpServers.{wanted} {problem}"));
-        let (table, is_private) = match (&server.url, &server.command) {
-            (Some(address), None) => {
-                let url =
-                    url::Url::parse(address).map_err(|error| invalid(&format!("has an invalid url: {error}.")))?;
-                add_url_secrets(&url, &mut self.redactor);
-                (self.http_server(address, server.bearer_token.as_ref(), &server.headers), may_hold_secret(&url))
-            }
-            (None, Some(command)) => {
-                let secrets: Vec<_> = server.env.values().map(Secret::new).collect();
-                add_credentials(server.env.keys().zip(&secrets), &mut self.redactor);
-                (json!({ "command": command, "args": server.args, "env": server.env }), true)
-            }
-            _ => return Err(invalid("needs either a url or a command.")),
-        };
-        let name = self.claim_server_name(wanted)?;
-        self.tree(is_private).set(&["mcp_servers", &name], unattended(table));
-        Ok(())
-    }
+fn add_bridge(
+    draft: &mut Draft,
+    bridge: &BridgeAddress,
+    taken: &mut BTreeSet<String>,
+) -> Result<(String, Option<Hooks>), Failure> {
+    let name = claim_name(bridge.namespace.as_deref().unwrap_or("host_tools"), taken)?;
+    let mut table = http_server(draft, &bridge.url, Some(&bridge.token), &BTreeMap::new());
+    table["required"] = true.into();
+    table["supports_parallel_tool_calls"] = true.into();
+    table["tool_timeout_sec"] = TOOL_TIMEOUT_SECONDS.into();
+    draft.config.set(&["mcp_servers", &name], unattended(table));
+    let hooks = bridge.is_guarded.then(|| hooks::install(draft, &name)).transpose()?;
+    Ok((name, hooks))
+}
 
-    fn http_server(&mut self, url: &str, token: Option<&Secret>, headers: &BTreeMap<String, Secret>) -> Value {
-        add_credentials(headers, &mut self.redactor);
-        token.iter().for_each(|token| self.redactor.add(token));
-        let bearer = token.map(|token| ("Authorization".to_owned(), Secret::new(format!("Bearer {}", token.expose()))));
-        let mut table = json!({ "url": url });
-        self.carry_headers(&mut table, headers.clone().into_iter().chain(bearer));
-        table
+/// The name itself, unless the user has such a server: Codex would merge the two, and mix up their tokens.
+fn claim_name(wanted: &str, taken: &mut BTreeSet<String>) -> Result<String, Failure> {
+    if wanted.is_empty() || !wanted.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) {
+        return Err(Failure::config(format!("The MCP server name {wanted:?} may have only letters, digits, _ and -.")));
     }
-
-    /// Lends the bridge at `url` under `name`, which [`Settings::name_bridge`] gave.
-    pub fn lend(&mut self, name: &str, url: &str, token: &Secret, is_guarded: bool) {
-        let mut table = self.http_server(url, Some(token), &BTreeMap::new());
-        table["required"] = true.into();
-        table["supports_parallel_tool_calls"] = true.into();
-        table["tool_timeout_sec"] = TOOL_TIMEOUT_SECONDS.into();
-        self.config.set(&["mcp_servers", name], unattended(table));
-        if is_guarded {
-            self.hooks = Some(hooks::install(&mut self.config, name));
+    let is_taken = |name: &str| taken.iter().any(|taken| taken.replace('-', "_") == name.replace('-', "_"));
+    let mut name = wanted.to_owned();
+    for number in 2.. {
+        if !is_taken(&name) {
+            break;
         }
+        name = format!("{wanted}_{number}");
     }
+    taken.insert(name.clone());
+    Ok(name)
+}
+
+fn http_server(draft: &mut Draft, url: &str, token: Option<&Secret>, headers: &BTreeMap<String, Secret>) -> Value {
+    add_credentials(headers, &mut draft.redactor);
+    if let Some(token) = token {
+        draft.redactor.add(token);
+    }
+    let bearer = token.map(|token| ("Authorization".to_owned(), Secret::new(format!("Bearer {}", token.expose()))));
+    let mut table = json!({ "url": url });
+    draft.carry_headers(&mut table, headers.clone().into_iter().chain(bearer));
+    table
 }
 
 fn unattended(mut server: Value) -> Value {

@@ -1,5 +1,6 @@
 //! Codex's messages as types, with no logic.
 
+pub mod config;
 pub mod item;
 pub mod request;
 

@@ -25,16 +25,14 @@ use tokio::sync::Mutex;
 pub use translate::Translator;
 
 use crate::event::Failure;
+use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
-use crate::options::ThreadOptions;
-use crate::plan::Settings;
-use crate::plan::gateway::LOGIN_VARIABLE;
 
 pub struct Server {
     pub install: Install,
     process: Mutex<Process>,
     /// Variables of the process in which any thread has kept a key.
-    secret_variables: parking_lot::Mutex<BTreeSet<String>>,
+    pub secret_variables: parking_lot::Mutex<BTreeSet<String>>,
 }
 
 enum Process {
@@ -49,13 +47,6 @@ impl Server {
         let server = Self { install, process: Process::NotStarted.into(), secret_variables: Default::default() };
         server.connection().await?;
         Ok(server)
-    }
-
-    /// Hides from a thread the keys that other threads have named.
-    pub fn isolate(&self, settings: &mut Settings, options: &ThreadOptions) {
-        let mut variables = self.secret_variables.lock();
-        variables.extend(settings.hidden.iter().filter(|name| self.install.env.get(name).is_some()).cloned());
-        variables.iter().filter(|name| !options.env.contains_key(*name)).for_each(|name| settings.hide(name));
     }
 
     pub async fn close(&self) {

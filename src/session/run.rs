@@ -48,9 +48,10 @@ impl ServerRun {
         let images = prompt.images.iter().map(|path| json!({ "type": "localImage", "path": path }));
         let mut params = json!({ "threadId": thread_id, "outputSchema": prompt.output_schema });
         params["input"] = images.chain([text_input(prompt.text)]).collect();
-        if let Some((name, sandbox)) = thread.settings.first_turn_sandbox.clone().filter(|_| thread.history().is_none())
-        {
-            params[name] = sandbox;
+        if thread.history().is_none() {
+            for (name, sandbox) in json!(thread.settings.first_turn_sandbox()).as_object().into_iter().flatten() {
+                params[name] = sandbox.clone();
+            }
         }
         // In a task, so that a turn whose caller has gone is still interrupted.
         let started = tokio::spawn(async move {
@@ -58,7 +59,7 @@ impl ServerRun {
             thread.note_history();
             let (settings, zone) = (&thread.settings, thread.server.install.env.get("TZ").map(str::to_owned));
             let mut translator =
-                Translator::new(turn_id.clone(), ToolCall::unique_id(), settings.lent_server.clone(), zone);
+                Translator::new(turn_id.clone(), ToolCall::unique_id(), settings.bridge_name.clone(), zone);
             translator.meter.total = total;
             let steering = Steering { router, thread_id, turn_id };
             Ok(Self(Some(Active { session: guard, translator, steering, mark: settings.mark.clone() })))

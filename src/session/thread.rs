@@ -11,8 +11,7 @@ use super::Server;
 use super::connection::Connection;
 use super::inbox::Inbox;
 use crate::event::{Event, Failure, Usage};
-use crate::options::Sandbox;
-use crate::plan::Settings;
+use crate::plan::Plan;
 use crate::process::Lines;
 use crate::process::off_thread;
 use crate::stored::resume;
@@ -21,7 +20,7 @@ use crate::stored::rollout::Rollout;
 
 pub struct Thread {
     pub(super) server: Arc<Server>,
-    pub settings: Arc<Settings>,
+    pub settings: Arc<Plan>,
     /// Held by a turn until all that it started has ended.
     session: Arc<Mutex<Option<Session>>>,
     identity: parking_lot::Mutex<Identity>,
@@ -49,7 +48,7 @@ pub type SessionGuard = OwnedMutexGuard<Option<Session>>;
 
 impl Thread {
     /// Starts a thread, or resumes or forks `settings.thread_id`.
-    pub async fn open(server: Arc<Server>, settings: Arc<Settings>, forks: bool) -> Result<Self, Failure> {
+    pub async fn open(server: Arc<Server>, settings: Arc<Plan>, forks: bool) -> Result<Self, Failure> {
         let mut resumption = Resumption::default();
         if let Some(id) = settings.thread_id.clone() {
             let (home, settings) = (server.install.home.clone(), settings.clone());
@@ -110,18 +109,8 @@ impl Thread {
 }
 
 impl Session {
-    async fn load(server: &Server, settings: &Settings, source: Option<&str>, forks: bool) -> Result<Self, Failure> {
-        // Codex remembers none of this: a resume or a fork without it would use the default provider.
-        let mut config = settings.private.clone();
-        config.lay(settings.config.clone());
-        let mut params = json!({
-            "cwd": settings.cwd,
-            "approvalPolicy": "never",
-            "sandbox": if source.is_none() && settings.first_turn_sandbox.is_some() { Some(Sandbox::ReadOnly) } else { settings.sandbox },
-            "model": config.get(&["model"]),
-            "modelProvider": config.get(&["model_provider"]),
-            "config": config.0,
-        });
+    async fn load(server: &Server, settings: &Plan, source: Option<&str>, forks: bool) -> Result<Self, Failure> {
+        let mut params = json!(settings.thread_settings(source.is_none()));
         let method = match source {
             None => "thread/start",
             Some(_) if forks => "thread/fork",
@@ -129,9 +118,6 @@ impl Session {
         };
         if let Some(id) = source {
             (params["threadId"], params["excludeTurns"]) = (id.into(), true.into());
-        }
-        if settings.ephemeral {
-            params["ephemeral"] = true.into();
         }
 
         resume::wait_until_released(source).await;

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::rollout::Rollout;
 use crate::event::{Event, Failure};
-use crate::plan::Settings;
+use crate::plan::Plan;
 
 #[derive(Default)]
 pub struct Resumption {
@@ -19,7 +19,7 @@ pub struct Resumption {
 
 impl Resumption {
     /// Codex pins a thread to its provider, but lets a fork take any: also, unasked, the default one. Blocks.
-    pub fn of(rollout: Option<&Rollout>, settings: &Settings) -> Result<Self, Failure> {
+    pub fn of(rollout: Option<&Rollout>, settings: &Plan) -> Result<Self, Failure> {
         let Some(pinned) = rollout.and_then(Rollout::provider).filter(|pinned| *pinned != settings.provider_id) else {
             // Codex would store an ephemeral turn on a resumed thread all the same.
             return Ok(Self { forks: settings.ephemeral, warning: None });

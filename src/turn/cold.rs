@@ -25,7 +25,7 @@ pub fn run_cold(
         if lending.is_some() || !thread.mcp_servers.is_empty() {
             install.bypass_proxy_for_loopback();
         }
-        let (settings, lender) = prepare(&install, thread, Wire::Exec, lending).await?;
+        let (settings, lender) = prepare(&install, thread, Wire::Exec, lending, &Default::default()).await?;
         turn.adopt(&settings);
         lender.iter().for_each(|lender| lender.serve(&turn));
         let (prompt, is_guarded) = (prompt.checked(&settings.cwd)?, settings.hooks.is_some());

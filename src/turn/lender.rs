@@ -16,7 +16,7 @@ use super::{Timeouts, Turn};
 use crate::event::{ErrorCategory, Event, Failure, ToolCall, ToolResult};
 use crate::host::guard::hook::{Action, Request, Verdict};
 use crate::host::mcp::{self, Bridge, ToolHost, ToolSpec, Toolset};
-use crate::plan::Settings;
+use crate::plan::BridgeAddress;
 use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
 use crate::process::off_thread;
 
@@ -55,29 +55,44 @@ struct Desk {
     toolset: Arc<Toolset>,
     is_guarded: bool,
     host: Arc<dyn Host>,
-    cwd: PathBuf,
-    home: Option<PathBuf>,
-    /// Our tools as hooks name them. The guard is asked about these when the call itself arrives.
-    hook_names: HashSet<String>,
+    place: OnceLock<Place>,
     /// Unset on a bridge that serves a host's own Codex.
     turn: OnceLock<Mutex<Weak<Turn>>>,
 }
 
+/// Known once the bridge is in a plan.
+#[derive(Default)]
+struct Place {
+    cwd: PathBuf,
+    home: Option<PathBuf>,
+    /// Our tools as hooks name them. The guard is asked about these when the call itself arrives.
+    hook_names: HashSet<String>,
+}
+
 impl Lender {
-    /// Starts a bridge and adds it to `settings`. Blocks while it checks the schemas.
-    pub fn start(lending: Lending, settings: &mut Settings) -> Result<Self, Failure> {
+    /// Blocks while it checks the schemas.
+    pub fn start(lending: Lending) -> Result<(Self, BridgeAddress), Failure> {
         let Lending { tools, namespace, is_guarded, host } = lending;
-        let server = settings.name_bridge(namespace.as_deref())?;
-        let (cwd, home) = (settings.cwd.clone(), settings.user_home().map(PathBuf::from));
         let toolset = Toolset::shared(tools)?;
-        let hook_names = toolset.names().map(|name| format!("mcp__{server}__{name}").replace('-', "_")).collect();
-        let desk =
-            Arc::new(Desk { toolset: toolset.clone(), is_guarded, host, cwd, home, hook_names, turn: OnceLock::new() });
+        let desk = Arc::new(Desk {
+            toolset: toolset.clone(),
+            is_guarded,
+            host,
+            place: OnceLock::new(),
+            turn: OnceLock::new(),
+        });
         let bridge = Bridge::start(toolset, desk.clone()).map_err(|error| {
             Failure::new(ErrorCategory::Crash, format!("The tool bridge could not start on 127.0.0.1: {error}"))
         })?;
-        settings.lend(&server, bridge.url(), bridge.token(), is_guarded);
-        Ok(Self { bridge, desk })
+        let address =
+            BridgeAddress { url: bridge.url().to_owned(), token: bridge.token().clone(), namespace, is_guarded };
+        Ok((Self { bridge, desk }, address))
+    }
+
+    pub fn place(&self, server: &str, cwd: PathBuf, home: Option<PathBuf>) {
+        let names = self.desk.toolset.names();
+        let hook_names = names.map(|name| format!("mcp__{server}__{name}").replace('-', "_")).collect();
+        self.desk.place.get_or_init(|| Place { cwd, home, hook_names });
     }
 
     /// From now on calls belong to `turn`, and are refused once it is over.
@@ -144,7 +159,11 @@ impl Desk {
             return ToolResult::error(problem);
         }
         if self.is_guarded {
-            let action = Action::of_tool(call.name.clone(), call.arguments.clone(), self.cwd.clone());
+            let action = Action::of_tool(
+                call.name.clone(),
+                call.arguments.clone(),
+                self.place.get_or_init(Place::default).cwd.clone(),
+            );
             if let Verdict::Block(reason) = self.ask(&action, turn).await {
                 return ToolResult::error(reason);
             }
@@ -156,10 +175,10 @@ impl Desk {
         let Ok(request) = serde_json::from_value::<Request>(arguments) else {
             return Verdict::failed("Codex's hook sent something that it does not understand");
         };
-        if self.hook_names.contains(&request.tool_name) {
+        if self.place.get_or_init(Place::default).hook_names.contains(&request.tool_name) {
             return Verdict::Allow;
         }
-        let (tool_name, home) = (request.tool_name.clone(), self.home.clone());
+        let (tool_name, home) = (request.tool_name.clone(), self.place.get_or_init(Place::default).home.clone());
         let action = match off_thread(move || Action::of_hook(request, home.as_deref())).await {
             Ok(action) => action,
             Err(failure) => return Verdict::failed(&failure.message),

@@ -29,8 +29,7 @@ pub use warm::{WarmServer, WarmThread};
 
 use crate::event::{Event, Failure, StopReason, Usage};
 use crate::options::Prompt;
-use crate::plan::Settings;
-use crate::plan::gateway::address;
+use crate::plan::{Plan, ProviderUsed};
 use crate::translate::Run;
 use crate::translate::Tally;
 
@@ -71,14 +70,6 @@ pub struct Outcome {
     activity_log_path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Failure>,
-}
-
-#[derive(Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ProviderUsed {
-    id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    base_url: Option<String>,
 }
 
 impl Turn {
@@ -158,17 +149,11 @@ impl Turn {
         self.timeouts.hard.map(|hard| self.began + hard)
     }
 
-    fn adopt(&self, settings: &Settings) {
+    fn adopt(&self, settings: &Plan) {
         self.feed.redact_with(settings.redactor.clone());
         self.feed.push(settings.warnings.iter().map(Event::warning));
-        let is_openai = settings.provider_id == "openai";
-        if !is_openai || settings.openai_base_url.is_some() {
-            let gateway = settings.gateway.as_ref();
-            let id = gateway.map_or(&settings.provider_id, |gateway| &gateway.id).clone();
-            let url = if is_openai { &settings.openai_base_url } else { gateway.map_or(&None, |it| &it.base_url) };
-            let mut base_url = url.as_ref().map(address);
-            base_url.iter_mut().for_each(|address| settings.redactor.text(address));
-            self.provider.get_or_init(|| ProviderUsed { id, base_url });
+        if let Some(provider) = settings.provider_used() {
+            self.provider.get_or_init(|| provider);
         }
     }
 

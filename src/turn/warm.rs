@@ -83,9 +83,10 @@ impl WarmServer {
         lending: Option<Lending>,
         forks: bool,
     ) -> Result<WarmThread, Failure> {
-        let (mut settings, lender) =
-            prepare(&self.server.install, options.clone(), Wire::Server, lending.clone()).await?;
-        self.server.isolate(&mut settings, &options);
+        let (install, others) = (&self.server.install, self.server.secret_variables.lock().clone());
+        let (settings, lender) = prepare(install, options.clone(), Wire::Server, lending.clone(), &others).await?;
+        let own = settings.hidden.iter().filter(|name| install.env.get(name).is_some());
+        self.server.secret_variables.lock().extend(own.cloned());
         let settings = Arc::new(settings);
         let thread = Thread::open(self.server.clone(), settings.clone(), forks).await.map_err(|mut failure| {
             settings.redactor.failure(&mut failure);

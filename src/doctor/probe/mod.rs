@@ -22,8 +22,8 @@ use super::models::selected_model;
 use super::report::{Check, Id};
 use super::setup::{FIX_CONFIG, Setup};
 use crate::event::{Failure, Secret};
+use crate::gateway::selection::{Gateway, add_url_secrets};
 use crate::install::Install;
-use crate::plan::gateway::{Gateway, add_url_secrets};
 use crate::process::off_thread;
 
 /// Leaves the whole check within three seconds.
@@ -43,7 +43,7 @@ pub async fn check(install: Arc<Install>, setup: Arc<Setup>) -> Check {
 /// Blocks on the file system.
 fn prepare(install: &Install, setup: &Setup, model: String) -> Result<(Target, RequestBuilder), Check> {
     let skipped = |reason: &str| Id::Gateway.warn(format!("No request was sent: {reason}."), "Run a turn to test it.");
-    let gateway = setup.settings.gateway.as_ref();
+    let gateway = setup.gateway();
     let base = match gateway {
         Some(gateway) => gateway.settings.get("base_url").and_then(Value::as_str),
         None => setup.values.text(&["openai_base_url"]).filter(|_| setup.uses_login()),
@@ -64,13 +64,13 @@ fn prepare(install: &Install, setup: &Setup, model: String) -> Result<(Target, R
     let input =
         json!([{ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": "Say OK." }] }]);
     let body = json!({ "model": model, "instructions": "Be brief.", "input": input, "stream": true, "store": false });
-    let authorities = Authorities::read(&install.env, &setup.settings.cwd);
+    let authorities = Authorities::read(&install.env, &setup.plan.cwd);
     let useless_variable = authorities.useless_variable;
     let client = client::build(&url, proxy.as_ref(), authorities)?;
     let request = client.post(url.clone()).headers(headers(gateway, key.as_ref())).body(body.to_string());
 
     // A gateway may quote any part of the request back.
-    let mut redactor = setup.settings.redactor.clone();
+    let mut redactor = setup.plan.redactor.clone();
     gateway.iter().flat_map(|gateway| gateway.headers.values()).chain(&key).for_each(|value| redactor.add(value));
     add_url_secrets(&url, &mut redactor);
     let has_key = key.is_some() || gateway.is_some_and(|gateway| !gateway.headers.is_empty());

@@ -1,0 +1,127 @@
+//! Reads all that a plan depends on: the user's config, the variables and the file system.
+
+use std::path::PathBuf;
+
+use super::disk::Disk;
+use super::layers::{Files, Layers};
+use super::user::UserConfig;
+use super::{Wire, remembered, sandbox};
+use crate::config::Tree;
+use crate::event::Failure;
+use crate::install::Install;
+use crate::options::ThreadOptions;
+use crate::process::{Environment, Mark, off_thread};
+use crate::rpc::Client;
+
+pub struct Facts {
+    /// The `config` and `configOverrides` options.
+    pub(super) given: Tree,
+    pub(super) user: UserConfig,
+    pub(super) disk: Disk,
+    /// The variables of Codex's process.
+    pub(super) process_env: Environment,
+    /// The Codex home's `.env` file.
+    pub(super) dotenv: Environment,
+    /// The Codex home, if it does not exist yet.
+    pub(super) missing_home: Option<PathBuf>,
+    pub(super) mark: Mark,
+}
+
+/// What is read before the config's layers are known.
+struct Reading {
+    install: Install,
+    options: ThreadOptions,
+    env: Environment,
+    disk: Disk,
+    files: Files,
+}
+
+enum Step {
+    Done(Box<Facts>),
+    MustAsk(Box<Reading>),
+}
+
+impl Facts {
+    /// `codex` is the thread's app-server. Without one, the config's files are read here.
+    pub async fn gather(install: &Install, options: &ThreadOptions, codex: Option<&Client>) -> Result<Self, Failure> {
+        let (install, options, can_ask) = (install.clone(), options.clone(), codex.is_some());
+        let first = off_thread(move || {
+            let reading = Reading::begin(install, options)?;
+            let layers = match remembered::recall(&reading.install.program, &reading.files) {
+                Some(layers) if can_ask => layers,
+                None if can_ask => return Ok(Step::MustAsk(reading.into())),
+                _ => reading.files.parse()?,
+            };
+            reading.finish(layers).map(|facts| Step::Done(facts.into()))
+        });
+        let reading = match first.await?? {
+            Step::Done(facts) => return Ok(*facts),
+            Step::MustAsk(reading) => reading,
+        };
+        let answer = match codex {
+            Some(codex) => Layers::ask(codex, &reading.disk.cwd).await.ok(),
+            None => None,
+        };
+        off_thread(move || reading.finish_with(answer)).await?
+    }
+
+    /// The variables that a thread runs with. On exec, the process already has the thread's own.
+    pub(super) fn env(&self, options: &ThreadOptions, wire: Wire) -> Environment {
+        match wire {
+            Wire::Exec => self.process_env.clone(),
+            Wire::Server => with_threads_own(&self.process_env, options),
+        }
+    }
+
+    /// The user's config, with the `config` option laid over it.
+    pub fn into_config(self) -> Tree {
+        self.user.values
+    }
+}
+
+impl Reading {
+    fn begin(install: Install, options: ThreadOptions) -> Result<Self, Failure> {
+        let env = with_threads_own(&install.env, &options);
+        let disk = Disk::read(options.cwd.as_deref(), &env)?;
+        let files = Files::read(&install.home, &disk)?;
+        Ok(Self { install, options, env, disk, files })
+    }
+
+    fn finish_with(self, answer: Option<(Layers, bool)>) -> Result<Facts, Failure> {
+        // Codex gives no answer for a config that it refuses. The thread's start says why, if parsing does not.
+        let Some((layers, is_from_files)) = answer else {
+            let layers = self.files.parse()?;
+            return self.finish(layers);
+        };
+        // A file that changed meanwhile may not be the one that Codex read.
+        if is_from_files
+            && let Ok(files) = Files::read(&self.install.home, &self.disk)
+            && files == self.files
+        {
+            remembered::remember(&self.install.program, files, layers.clone());
+        }
+        self.finish(layers)
+    }
+
+    fn finish(self, layers: Layers) -> Result<Facts, Failure> {
+        let Self { install, options, env, mut disk, .. } = self;
+        let given = Tree::of_options(&options.config, &options.config_overrides)?;
+        let user = UserConfig::new(layers, &given, &disk.project_names);
+        disk.resolve(sandbox::named_paths(&options, &user, &env));
+        let mut dotenv = Environment::default();
+        dotenv.lay_over(&install.home.join(".env"));
+        let missing_home = Some(install.home).filter(|home| !home.exists());
+        Ok(Facts { given, user, disk, process_env: install.env, dotenv, missing_home, mark: Mark::unique() })
+    }
+}
+
+fn with_threads_own(process_env: &Environment, options: &ThreadOptions) -> Environment {
+    let mut env = process_env.clone();
+    for (name, value) in &options.env {
+        match value {
+            Some(value) => env.set(name, value),
+            None => env.remove(name),
+        }
+    }
+    env
+}
