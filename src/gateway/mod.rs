@@ -1,5 +1,6 @@
 //! The gateways that serve models.
 
+pub mod dialect;
 pub mod providers;
 pub mod selection;
 

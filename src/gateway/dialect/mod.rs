@@ -1,0 +1,162 @@
+//! Translates between Codex's variant of the Responses API and what a gateway speaks. Nothing here does I/O.
+
+mod anthropic;
+mod calls;
+mod chat;
+mod conversation;
+mod fault;
+mod json;
+mod quirks;
+mod reader;
+mod reply;
+mod request;
+mod responses;
+mod seal;
+mod sse;
+mod tools;
+mod usage;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use calls::Calls;
+use conversation::Conversation;
+pub use fault::{Fault, classify, classify_words};
+pub use quirks::{Quirks, Shape};
+pub use reader::{Ending, Reader};
+use request::Body;
+pub use request::requested_model;
+use seal::Seal;
+use tools::Tools;
+
+/// The API that a gateway speaks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    #[default]
+    Responses,
+    Chat,
+    Anthropic,
+}
+
+impl Dialect {
+    pub const ALL: [Self; 3] = [Self::Responses, Self::Chat, Self::Anthropic];
+
+    /// Its `wire_api`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Responses => "responses",
+            Self::Chat => "chat",
+            Self::Anthropic => "anthropic",
+        }
+    }
+
+    /// What follows the `base_url` and a slash.
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Responses => "responses",
+            Self::Chat => "chat/completions",
+            Self::Anthropic => "messages",
+        }
+    }
+}
+
+/// Where a request goes.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub dialect: Dialect,
+    /// Reasoning goes back only to the identity that made it, so this must be the same in every process.
+    pub identity: &'a str,
+    pub address: &'a Url,
+    /// Replaces the request's model.
+    pub model: Option<&'a str>,
+    pub max_output_tokens: Option<u64>,
+    pub quirks: Quirks,
+}
+
+impl Target<'_> {
+    fn is_at(&self, domain: &str) -> bool {
+        let subdomain = self.address.host_str().and_then(|host| host.strip_suffix(domain));
+        subdomain.is_some_and(|subdomain| subdomain.is_empty() || subdomain.ends_with('.'))
+    }
+
+    /// Whether `model` is one that only OpenAI runs, under any gateway's prefix.
+    fn is_openai(&self, model: &str) -> bool {
+        let name = model.rsplit('/').next().unwrap_or(model);
+        let name = name.strip_prefix("openai.").unwrap_or(name);
+        let version = name.strip_prefix("gpt-").or_else(|| name.strip_prefix('o'));
+        version.is_some_and(|version| version.starts_with(|first: char| first.is_ascii_digit()))
+            || name.starts_with("codex-")
+            || self.is_at("openai.com")
+            || self.is_at("openai.azure.com")
+    }
+}
+
+/// One attempt: what to send, and the reader for its answer.
+pub struct Request {
+    pub path: &'static str,
+    /// All but the key.
+    pub headers: Vec<(&'static str, &'static str)>,
+    pub body: Bytes,
+    pub model: String,
+    /// Whether the body is Codex's own variant, which Codex's own headers describe.
+    pub is_native: bool,
+    pub shape: Shape,
+    pub reader: Reader,
+}
+
+/// What a dialect writes its request from.
+struct Source<'a> {
+    target: &'a Target<'a>,
+    model: &'a str,
+    body: &'a Body<'a>,
+    tools: &'a Tools<'a>,
+    conversation: &'a Conversation<'a>,
+    /// Room for the whole request, so that a long one is never moved.
+    capacity: usize,
+}
+
+impl Source<'_> {
+    fn effort(&self) -> Option<&str> {
+        self.body.effort().filter(|_| !self.target.quirks.no_effort)
+    }
+}
+
+/// Turns the body of one of Codex's requests into the target's.
+pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault> {
+    let requested = requested_model(body)?;
+    let model = target.model.unwrap_or(&requested);
+    let seal = Seal::new(target, model);
+    let mut shape = Shape::new(target, model != requested);
+    let mut headers = vec![("content-type", "application/json"), ("accept", "text/event-stream")];
+
+    let may_be_native = target.dialect == Dialect::Responses && target.is_openai(model) && !target.quirks.plain_tools;
+    let native = if may_be_native { responses::native::write(body, target, model, &seal)? } else { None };
+    shape.is_native = native.is_some();
+    let (translated, calls) = match native {
+        Some(native) => native,
+        None => {
+            let parsed: Body = request::parse(body)?;
+            let tools = Tools::of(&parsed)?;
+            let conversation = Conversation::of(&parsed, &tools, &seal, target.quirks)?;
+            let capacity = body.len() + body.len() / 4;
+            let source = Source { target, model, body: &parsed, tools: &tools, conversation: &conversation, capacity };
+            let written = match target.dialect {
+                Dialect::Responses => responses::plain::write(&source),
+                Dialect::Chat => chat::request::write(&source),
+                Dialect::Anthropic => anthropic::request::write(&source, &mut headers),
+            };
+            (written.into_bytes(), Calls::plain(&tools, conversation.call_ids()))
+        }
+    };
+    Ok(Request {
+        path: target.dialect.path(),
+        headers,
+        body: translated,
+        model: model.to_owned(),
+        is_native: shape.is_native,
+        shape,
+        reader: Reader::new(target.dialect, calls, seal),
+    })
+}

@@ -1,0 +1,5 @@
+//! The Responses API: as Codex speaks it for OpenAI's models, and cut down to plain functions for the rest.
+
+pub mod native;
+pub mod plain;
+pub mod stream;
