@@ -13,7 +13,8 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::os::{Group, create_private};
-use super::output::{Output, tail};
+use super::output::Output;
+use super::stderr::Stderr;
 use super::{Environment, Mark};
 
 /// How long past the grace the watchdog may take before the group is killed without it.
@@ -53,7 +54,7 @@ pub struct Child {
     group: Arc<Group>,
     grace: Duration,
     stage: watch::Receiver<Stage>,
-    stderr: watch::Receiver<Option<String>>,
+    pub stderr: Stderr,
     _files: Vec<PrivateFile>,
 }
 
@@ -89,7 +90,13 @@ impl Child {
         })?;
 
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(io::ErrorKind::BrokenPipe.into()) };
-        let stderr = tail(Output::new(ChildStderr::from_std(stderr)?, stage.clone()));
+        #[cfg(unix)]
+        let direct = Some(File::from(std::os::fd::AsFd::as_fd(&stderr).try_clone_to_owned()?));
+        #[cfg(not(unix))]
+        let direct = None;
+        let mut stderr = Output::new(ChildStderr::from_std(stderr)?, stage.clone());
+        stderr.direct = direct;
+        let stderr = Stderr::drain(stderr);
         let stdout = Output::new(ChildStdout::from_std(stdout)?, stage.clone());
         Ok((Self { group, grace: launch.grace, stage, stderr, _files: files }, ChildStdin::from_std(stdin)?, stdout))
     }
@@ -97,9 +104,9 @@ impl Child {
     /// Waits for the child itself. Its descendants are killed right after.
     pub async fn exited(&self) -> Exit {
         let stage = self.stage.clone().wait_for(|stage| !matches!(stage, Stage::Running)).await.map(|stage| *stage);
-        let stderr = self.stderr.clone().wait_for(Option::is_some).await.ok().and_then(|tail| tail.clone());
+        let stderr = self.stderr.tail().await;
         let status = if let Ok(Stage::Exited(status) | Stage::Swept(status)) = stage { status } else { None };
-        Exit { status, stderr: stderr.unwrap_or_default() }
+        Exit { status, stderr }
     }
 
     pub fn begin_to_stop(&self) {

@@ -7,6 +7,7 @@ mod lines;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod output;
+mod stderr;
 mod wire_log;
 
 use std::time::Duration;

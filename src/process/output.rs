@@ -1,5 +1,7 @@
 //! Reads a child's pipes, which a descendant may hold open for ever.
 
+use std::fs::File;
+use std::io::Read;
 use std::pin::Pin;
 use std::time::Duration;
 
@@ -10,7 +12,6 @@ use tokio::time::timeout;
 use super::child::Stage;
 
 const READ_SIZE: usize = 64 << 10;
-const STDERR_TAIL: usize = 16 << 10;
 
 // All that a child wrote is in the pipe when it exits, so later or further bytes are a descendant's.
 const SILENCE_AFTER_EXIT: Duration = Duration::from_millis(200);
@@ -18,6 +19,8 @@ const LARGEST_PIPE: usize = 1 << 20;
 
 pub struct Output {
     pipe: Pin<Box<dyn AsyncRead + Send + Sync>>,
+    /// The same pipe, to read without asking the runtime, which may not have noticed the latest bytes.
+    pub(super) direct: Option<File>,
     stage: watch::Receiver<Stage>,
     buffer: Vec<u8>,
     read_after_exit: usize,
@@ -25,7 +28,15 @@ pub struct Output {
 
 impl Output {
     pub(super) fn new(pipe: impl AsyncRead + Send + Sync + 'static, stage: watch::Receiver<Stage>) -> Self {
-        Self { pipe: Box::pin(pipe), stage, buffer: Vec::with_capacity(READ_SIZE), read_after_exit: 0 }
+        Self { pipe: Box::pin(pipe), direct: None, stage, buffer: Vec::with_capacity(READ_SIZE), read_after_exit: 0 }
+    }
+
+    /// The bytes that are in the pipe now. Always None on Windows, whose pipes cannot be read without waiting.
+    pub(super) fn read_now(&mut self) -> Option<&[u8]> {
+        self.buffer.clear();
+        // An empty pipe is an error, and what was read before it stays in the buffer.
+        let _ = self.direct.as_ref()?.take(READ_SIZE as u64).read_to_end(&mut self.buffer);
+        (!self.buffer.is_empty()).then_some(&self.buffer)
     }
 
     /// The next bytes, or None when the child has no more. Cancel-safe.
@@ -47,21 +58,4 @@ impl Output {
         };
         (count > 0).then_some(&self.buffer)
     }
-}
-
-/// Drains `output`, and reports its last lines when it ends.
-pub(super) fn tail(mut output: Output) -> watch::Receiver<Option<String>> {
-    let (report, receiver) = watch::channel(None);
-    tokio::spawn(async move {
-        let (mut kept, mut is_cut) = (Vec::new(), false);
-        while let Some(bytes) = output.read().await {
-            kept.extend_from_slice(bytes);
-            is_cut |= kept.len() > STDERR_TAIL;
-            kept.drain(..kept.len().saturating_sub(STDERR_TAIL));
-        }
-        // The word at the cut may be half of a secret, which redaction would not recognise.
-        let start = if is_cut { kept.iter().position(u8::is_ascii_whitespace).unwrap_or(STDERR_TAIL / 2) } else { 0 };
-        report.send_replace(Some(String::from_utf8_lossy(&kept[start..]).into_owned()));
-    });
-    receiver
 }
