@@ -32,6 +32,41 @@ impl Quirks {
     }
 }
 
+/// Words of a refusal, and the quirk that they show. The first that is new is learnt.
+type Lesson = (&'static [&'static str], fn(&mut Quirks) -> &mut bool);
+
+const NATIVE: &[Lesson] = &[
+    (&["encrypted", "of type 'reasoning'"], |quirks| &mut quirks.no_reasoning),
+    (&["namespace", "additional_tools", "tool_search", "web_search", "custom"], |quirks| &mut quirks.plain_tools),
+    (&["tool type", "tools.", "tools[", "'tools'", "\"tools\"", "'function'"], |quirks| &mut quirks.plain_tools),
+    (&["type of 'item'", "input item", "for 'input'"], |quirks| &mut quirks.plain_tools),
+];
+
+const CHAT: &[Lesson] = &[
+    (&["passed back", "reasoning_content is missing"], |quirks| &mut quirks.needs_reasoning_content),
+    (&["missing a thought_signature"], |quirks| &mut quirks.needs_thought_signature),
+    (&["length of 9", "after role 'tool'"], |quirks| &mut quirks.mistral_rules),
+    (&["max_completion_tokens"], |quirks| &mut quirks.other_limit_name),
+    (&["stream_options"], |quirks| &mut quirks.no_stream_options),
+];
+
+const ANTHROPIC: &[Lesson] = &[
+    (&["block_binding:", "anthropic-beta", "beta flag"], |quirks| &mut quirks.no_binding),
+    (&["adaptive", "the effort parameter"], |quirks| &mut quirks.other_thinking),
+];
+
+/// For a model that stands in for the one that the effort was chosen for. Elsewhere a refused effort is an error.
+const STAND_IN: &[Lesson] = &[(&["effort", "thinking is not", "support thinking"], |quirks| &mut quirks.no_effort)];
+
+const TRANSLATED: &[Lesson] = &[
+    (&["parallel_tool"], |quirks| &mut quirks.no_parallel_flag),
+    (&["cache_control", "prompt_cache_key"], |quirks| &mut quirks.no_cache_hints),
+    (&["response_format", "json_schema", "json mode", ".format"], |quirks| &mut quirks.no_schema),
+    (&["signature", "encrypted", "`thinking`"], |quirks| &mut quirks.no_reasoning),
+    (&["reasoning_content", "reasoning_details", "'reasoning'", ".reasoning"], |quirks| &mut quirks.no_reasoning),
+    (&["image", "multimodal"], |quirks| &mut quirks.no_images),
+];
+
 /// How a request was written, which says how else it could be.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
@@ -57,44 +92,29 @@ impl Shape {
 
     /// The quirks with which to ask again, if the refusal names something that the request can do without.
     pub fn after_fault(self, fault: &Fault) -> Option<Quirks> {
+        if fault.code != ErrorCode::InvalidRequest {
+            return None;
+        }
         let message = fault.message.to_lowercase();
-        let names = |words: &[&str]| words.iter().any(|word| message.contains(word));
         let mut quirks = self.quirks;
-        let learn = |quirk: &mut bool, words: &[&str]| names(words) && !std::mem::replace(quirk, true);
-
-        let has_learnt = match (fault.code, self.dialect) {
-            (ErrorCode::InvalidRequest, Dialect::Responses) if self.is_native => {
-                let tools = ["namespace", "additional_tools", "tool_search", "web_search", "custom", "tool type"];
-                learn(&mut quirks.no_reasoning, &["encrypted", "of type 'reasoning'"])
-                    || learn(&mut quirks.plain_tools, &tools)
-                    || learn(&mut quirks.plain_tools, &["tools.", "tools[", "'tools'", "\"tools\"", "'function'"])
-                    || learn(&mut quirks.plain_tools, &["type of 'item'", "input item", "for 'input'"])
-            }
-            (ErrorCode::InvalidRequest, dialect) => {
-                let is_chat = dialect == Dialect::Chat;
-                let is_anthropic = dialect == Dialect::Anthropic;
-                let limit = stated_limit(&message).filter(|_| !self.has_own_limit && quirks.output_limit.is_none());
-                let reasoning = ["signature", "encrypted", "`thinking`", "reasoning_content", "reasoning_details"];
-                (is_anthropic && limit.is_some_and(|limit| quirks.output_limit.replace(limit).is_none()))
-                    || (is_anthropic && learn(&mut quirks.no_binding, &["block_binding:", "anthropic-beta", "beta flag"]))
-                    || (is_anthropic && learn(&mut quirks.other_thinking, &["adaptive", "the effort parameter"]))
-                    || (is_chat && learn(&mut quirks.needs_reasoning_content, &["passed back", "content is missing"]))
-                    || (is_chat && learn(&mut quirks.needs_thought_signature, &["missing a thought_signature"]))
-                    || (is_chat && learn(&mut quirks.mistral_rules, &["length of 9", "after role 'tool'"]))
-                    || (is_chat && learn(&mut quirks.other_limit_name, &["max_completion_tokens"]))
-                    || (is_chat && learn(&mut quirks.no_stream_options, &["stream_options"]))
-                    || learn(&mut quirks.no_parallel_flag, &["parallel_tool"])
-                    || learn(&mut quirks.no_cache_hints, &["cache_control", "prompt_cache_key"])
-                    || learn(&mut quirks.no_schema, &["response_format", "json_schema", "json mode", ".format"])
-                    // The effort was chosen for the model that this one stands in for.
-                    || (self.is_other_model && learn(&mut quirks.no_effort, &["effort", "thinking is not", "support thinking"]))
-                    || learn(&mut quirks.no_reasoning, &reasoning)
-                    || learn(&mut quirks.no_reasoning, &["'reasoning'", ".reasoning"])
-                    || learn(&mut quirks.no_images, &["image", "multimodal"])
-            }
-            _ => false,
+        let has_default_limit = self.dialect == Dialect::Anthropic && !self.has_own_limit;
+        if let (true, None, Some(limit)) = (has_default_limit, quirks.output_limit, stated_limit(&message)) {
+            return Some(Quirks { output_limit: Some(limit), ..quirks });
+        }
+        let lessons = match self.dialect {
+            Dialect::Responses if self.is_native => [NATIVE, &[]],
+            Dialect::Responses => [&[], TRANSLATED],
+            Dialect::Chat => [CHAT, TRANSLATED],
+            Dialect::Anthropic => [ANTHROPIC, TRANSLATED],
         };
-        has_learnt.then_some(quirks)
+        let stand_in = if self.is_other_model { STAND_IN } else { &[] };
+        for (words, quirk) in lessons[0].iter().chain(stand_in).chain(lessons[1]) {
+            if !*quirk(&mut quirks) && words.iter().any(|word| message.contains(word)) {
+                *quirk(&mut quirks) = true;
+                return Some(quirks);
+            }
+        }
+        None
     }
 }
 

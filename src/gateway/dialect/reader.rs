@@ -11,10 +11,17 @@ use crate::event::{ErrorCode, Usage};
 
 const MAX_STREAM_MIB: usize = 256;
 
+/// What an event says of the reply.
+pub enum Step {
+    /// Only that the connection is open. A stalled model must still time out.
+    Ping,
+    Going,
+    Over,
+}
+
 /// One dialect's events.
 pub trait Stream: Send + Sync {
-    /// Says whether the reply is over.
-    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<bool, Fault>;
+    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<Step, Fault>;
 
     /// Adds what was held, once nothing more will come. An error unless the reply is whole.
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault>;
@@ -56,11 +63,11 @@ impl Events {
         if self.outcome.is_some() || !is_event {
             return;
         }
-        self.count += 1;
         let result = self.stream.read(data, &mut self.reply, out);
-        match result.and_then(|is_over| self.reply.check_size().map(|()| is_over)) {
-            Ok(false) => {}
-            Ok(true) => self.outcome = Some(Ok(())),
+        match result.and_then(|step| self.reply.check_size().map(|()| step)) {
+            Ok(Step::Ping) => {}
+            Ok(Step::Going) => self.count += 1,
+            Ok(Step::Over) => self.outcome = Some(Ok(())),
             Err(fault) => self.outcome = Some(Err(fault)),
         }
     }

@@ -7,7 +7,7 @@ use super::Replay;
 use crate::event::ErrorCode;
 use crate::gateway::dialect::Fault;
 use crate::gateway::dialect::json::Text;
-use crate::gateway::dialect::reader::{Stream, at_output_limit, cut, filtered, parse_event};
+use crate::gateway::dialect::reader::{Step, Stream, at_output_limit, cut, filtered, parse_event};
 use crate::gateway::dialect::reply::{MAX_ITEMS, Reply, too_many_items};
 
 #[derive(Deserialize)]
@@ -55,13 +55,12 @@ impl Block {
 pub struct Events {
     blocks: Vec<Block>,
     stop_reason: Option<String>,
-    has_stopped: bool,
 }
 
 impl Stream for Events {
-    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<bool, Fault> {
+    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<Step, Fault> {
         if data == b"[DONE]" {
-            return Ok(true);
+            return Ok(Step::Over);
         }
         let event: Event = parse_event(data)?;
         reply.report.update(event.usage.map(|usage| *usage));
@@ -84,10 +83,11 @@ impl Stream for Events {
                 reply.report.update(message.get("usage").cloned());
             }
             ("message_delta", Some(delta)) => self.stop_reason = delta.stop_reason.or(self.stop_reason.take()),
-            ("message_stop", _) => self.has_stopped = true,
+            ("message_stop", _) => return Ok(Step::Over),
+            ("ping", _) => return Ok(Step::Ping),
             _ => {}
         }
-        Ok(self.has_stopped)
+        Ok(Step::Going)
     }
 
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault> {

@@ -8,7 +8,7 @@ use super::CALL_EXTRAS;
 use crate::event::ErrorCode;
 use crate::gateway::dialect::Fault;
 use crate::gateway::dialect::json::{Text, is_object};
-use crate::gateway::dialect::reader::{Stream, at_output_limit, cut, filtered, parse_event};
+use crate::gateway::dialect::reader::{Step, Stream, at_output_limit, cut, filtered, parse_event};
 use crate::gateway::dialect::reply::{MAX_ITEMS, Reply, too_many_items};
 
 #[derive(Deserialize)]
@@ -92,10 +92,10 @@ pub struct Chunks {
 }
 
 impl Stream for Chunks {
-    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<bool, Fault> {
+    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<Step, Fault> {
         if data == b"[DONE]" {
             self.is_done = true;
-            return Ok(true);
+            return Ok(Step::Over);
         }
         let chunk: Chunk = parse_event(data)?;
         if reply.model.is_none() {
@@ -117,7 +117,7 @@ impl Stream for Chunks {
                 self.finish_reason = Some(reason.to_lowercase());
             }
         }
-        Ok(false)
+        Ok(Step::Going)
     }
 
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::event::ErrorCode;
 use crate::gateway::dialect::json::Text;
-use crate::gateway::dialect::reader::{Stream, at_output_limit, cut, filtered, parse_event};
+use crate::gateway::dialect::reader::{Step, Stream, at_output_limit, cut, filtered, parse_event};
 use crate::gateway::dialect::reply::{Channel, Kind, Reply};
 use crate::gateway::dialect::{Fault, sse};
 
@@ -48,9 +48,9 @@ pub struct Events {
 }
 
 impl Stream for Events {
-    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<bool, Fault> {
+    fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<Step, Fault> {
         if data == b"[DONE]" {
-            return Ok(true);
+            return Ok(Step::Over);
         }
         let mut event: Event = parse_event(data)?;
         let name = event.kind.strip_prefix("response.").unwrap_or(event.kind);
@@ -85,14 +85,15 @@ impl Stream for Events {
             }
             "created" => sse::write(&json!({ "type": "response.created", "response": reply.response }), out),
             "completed" | "done" | "incomplete" | "failed" | "cancelled" => {
-                return self.conclude(name, event.response.unwrap_or_default(), reply).map(|()| true);
+                return self.conclude(name, event.response.unwrap_or_default(), reply).map(|()| Step::Over);
             }
+            "keepalive" | "ping" => return Ok(Step::Ping),
             "metadata" => sse::write_raw(data, out),
             "error" => self.error = Some(Fault::of_event(&parse_event(data)?)),
             "" if event.error.is_some() => return Err(Fault::of_event(&parse_event(data)?)),
             _ => {}
         }
-        Ok(false)
+        Ok(Step::Going)
     }
 
     fn end(&mut self, _: &mut Reply) -> Result<(), Fault> {
