@@ -57,6 +57,7 @@ export function createHome(text) {
     prepare,
     heal: () => prepare(''),
     files: () => readdirSync(path).filter((name) => process.platform !== 'win32' || !name.endsWith('-lock')),
+    saved: () => readdirSync(path).flatMap((name) => (name.includes('-saved-') ? [read(name)] : [])),
     mode: (name = 'config.toml') => statSync(join(path, name)).mode & 0o777,
     append: (more) => appendFileSync(config, more),
     edit: (change) => writeFileSync(config, change(read())),

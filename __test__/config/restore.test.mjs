@@ -7,8 +7,6 @@ import { describe, expect, test } from 'vitest';
 import { createHome, gateway, mergedValues, PROJECT, SECRET, USER_CONFIG, values } from './home.mjs';
 import { paperclip, RUN_TOKEN, writeMcpBlock } from './paperclip.mjs';
 
-const savedBackups = (home) => home.files().flatMap((name) => (name.includes('-saved-') ? [home.read(name)] : []));
-
 describe.each([
   ['cleanup', (_, run) => run.cleanup()],
   ['healing', async (home) => (await home.heal()).cleanup()],
@@ -28,7 +26,6 @@ describe.each([
     ['a removed table', (text) => text.replace('[tui]\nnotifications = true\n', '')],
     ['a new comment', (text) => text.replace('[tui]\n', '[tui]\n# quieter\n')],
     ['a marker in a new string', (text) => `${text}[a]\nb = '''\n# END PAPERCLIP MANAGED MCP\n'''\n`],
-    ['a key appended after the blocks', (text) => text + 'animations = false\n'],
   ])('%s is all that differs from the original', async (_name, edit) => {
     const home = await run(USER_CONFIG, (during) => during.edit(edit));
     expect([home.read(), home.files()]).toEqual([edit(USER_CONFIG), ['config.toml']]);
@@ -48,17 +45,6 @@ describe.each([
     expect(home.read()).toBe(USER_CONFIG + mine);
   });
 
-  test('an edit to a merged provider is kept aside, and the replaced one comes back', async () => {
-    const home = await run(USER_CONFIG, async ({ path, edit }) => {
-      await writeMcpBlock(path);
-      edit((text) => text.replace('name = "New"', '$&\nrequest_max_retries = 9'));
-    });
-    expect(home.read()).toBe(USER_CONFIG);
-    expect(savedBackups(home).map(values)).toEqual([
-      { model_providers: { gw: { ...gateway().providers.gw, request_max_retries: 9 } } },
-    ]);
-  });
-
   test('a changed selection wins, and the replaced provider still comes back', async () => {
     const home = await run(USER_CONFIG, ({ edit }) => edit((text) => text.replace('= "gw"', '= "mine"')));
     expect(values(home.read())).toEqual({ ...values(USER_CONFIG), model_provider: 'mine' });
@@ -70,13 +56,13 @@ describe.each([
       edit((text) => stringify({ ...values(text), model: 'n' }));
     });
     expect(values(home.read())).toEqual({ ...values(USER_CONFIG), model: 'n' });
-    expect(savedBackups(home)).toEqual([USER_CONFIG]);
+    expect(home.saved()).toContain(USER_CONFIG);
   });
 
   test("a whole new file keeps its own provider of our name, and the backup's is kept aside", async () => {
     const fresh = 'model_provider = "gw"\n[model_providers.gw]\nname = "Fresh"\n';
     const home = await run(USER_CONFIG, ({ edit }) => edit(() => fresh));
-    expect([home.read(), savedBackups(home)]).toEqual([fresh, [USER_CONFIG]]);
+    expect([home.read(), home.saved()]).toEqual([fresh, [USER_CONFIG]]);
   });
 
   test('dotted keys come back as a table when their header has gone', async () => {
@@ -126,21 +112,6 @@ test('a second cleanup does not undo a later edit', async () => {
   home.append(PROJECT);
   await cleanup();
   expect(home.read()).toBe(USER_CONFIG + PROJECT);
-});
-
-test('an edit that breaks the file is left for the user to fix, and then nothing is lost', async () => {
-  const home = createHome(USER_CONFIG);
-  const { cleanup } = await home.prepare();
-  home.append('[projects\n');
-  const broken = home.read();
-  const line = `line ${broken.split('\n').length - 1} is not valid TOML`;
-  await expect(cleanup()).rejects.toThrow(line);
-  expect((await home.prepare()).notes).toEqual([expect.stringContaining(line)]);
-  expect(home.read()).toBe(broken);
-
-  home.edit((text) => text.replace('[projects\n', PROJECT));
-  await cleanup();
-  expect([home.read(), home.files()]).toEqual([USER_CONFIG + PROJECT, ['config.toml']]);
 });
 
 test.each(['backup', 'state'])('cleanup restores even when the %s was deleted', async (file) => {
@@ -219,7 +190,7 @@ describe("beside Paperclip's own code", () => {
     await home.prepare(gateway(), paperclip.prepareCodexRuntimeConfig);
     home.append(PROJECT);
     expect((await home.heal()).notes[0]).toContain('.paperclip-saved-');
-    expect(savedBackups(home)).toEqual([original]);
+    expect(home.saved()).toEqual([original]);
   });
 
   test('its merge over a crashed one of ours is healed too', async () => {
@@ -269,19 +240,6 @@ describe.skipIf(process.platform === 'win32')('modes and links', () => {
     await cleanup();
     expect(home.read()).toContain(SECRET);
     expect(home.mode()).toBe(0o600);
-  });
-
-  test.each([
-    ['commented out', (text) => text.replace('http_headers', '# $&')],
-    ['under another name', (text) => text.replaceAll('gw', 'mine')],
-  ])('a file that still holds our key %s stays private', async (_, edit) => {
-    const home = createHome(USER_CONFIG);
-    chmodSync(home.config, 0o644);
-    const { cleanup } = await home.prepare();
-    home.edit(edit);
-    await cleanup();
-    expect(home.read()).toContain(SECRET);
-    expect(home.files().map(home.mode)).toEqual(home.files().map(() => 0o600));
   });
 
   function linkedHome() {

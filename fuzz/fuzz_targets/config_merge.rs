@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 const PROVIDERS: &str = r#"{"providers": {"gw": {"base_url": "http://127.0.0.1:1/v1"}}, "model_provider": "gw"}"#;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    // What follows a NUL is added to the merged file, as by an edit or by the end of a torn write.
+    // What follows a NUL is added to the merged file, as by an edit.
     let (original, added) = input.split_once('\0').unwrap_or((input, ""));
     let home = tempfile::tempdir().unwrap();
     let config = home.path().join("config.toml");
@@ -38,7 +38,14 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
             if !added.is_empty() {
                 let edited = fs::read_to_string(&config).unwrap() + added;
                 fs::write(&config, &edited).unwrap();
-                assert!(lease.release().is_ok() || fs::read_to_string(&config).unwrap() == edited);
+                let is_valid = read_values(&config).is_ok();
+                let notes = lease.release().unwrap();
+                assert!(read_values(&config).is_ok());
+                if !is_valid && !notes.is_empty() {
+                    let mut files = fs::read_dir(home.path()).unwrap();
+                    assert!(files.any(|file| fs::read(file.unwrap().path()).unwrap() == edited.as_bytes()));
+                    assert!(!is_clean || fs::read_to_string(&config).unwrap() == original);
+                }
                 return;
             }
             if original.len().is_multiple_of(2) {

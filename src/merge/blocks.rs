@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use super::outline::{Kind, Line, Subject, outline, without};
 use crate::config::read::parse;
-use crate::config::toml_key;
 
 pub struct Markers {
     pub begin: &'static str,
@@ -42,6 +41,13 @@ impl Markers {
         line.is_comment(self.begin)
             || line.is_comment(self.end)
             || self.signature.is_some_and(|start| line.text.trim_start().starts_with(start))
+    }
+
+    /// Whether every opening marker is closed, and every closing one was opened.
+    pub fn are_paired(&self, lines: &[Line]) -> bool {
+        let is_marker = |line: &&Line| line.is_comment(self.begin) || line.is_comment(self.end);
+        let markers: Vec<_> = lines.iter().filter(is_marker).map(|line| line.text.trim()).collect();
+        markers.chunks(2).all(|pair| pair == [self.begin, self.end])
     }
 
     /// Each block with its markers. One that is never closed runs to the next, or to the end.
@@ -114,16 +120,9 @@ pub fn selects(line: &Line, ids: &Ids) -> bool {
 /// Flags the MCP block that Paperclip appends during a run, which holds the run's token.
 pub fn mcp_block(lines: &[Line]) -> Vec<bool> {
     let blocks = MCP.blocks(lines);
-    let mut names = HashSet::new();
-    for block in &blocks {
-        let servers = lines[block.clone()].iter().filter_map(|line| Some((line.mcp_server()?, line.text)));
-        let was_cut_short = !lines[block.end - 1].is_comment(MCP.end);
-        // The user's own servers can be anywhere in the block, but Codex has no use for `headers`.
-        names.extend(servers.filter_map(|(name, text)| {
-            let needlessly_quoted = text.starts_with("[mcp_servers.\"") && toml_key(name) == name;
-            (text.starts_with("headers") || (was_cut_short && needlessly_quoted)).then_some(name)
-        }));
-    }
+    // The user's own servers can be anywhere in the block, but Codex has no use for `headers`.
+    let inside = blocks.iter().flat_map(|block| &lines[block.clone()]);
+    let names: Ids = inside.filter(|line| line.text.starts_with("headers")).filter_map(Line::mcp_server).collect();
 
     let mut flags: Vec<_> = lines.iter().map(|line| MCP.mark(line)).collect();
     MCP.flag(lines, &mut flags, |line| line.mcp_server().is_some_and(|name| names.contains(name)));

@@ -1,11 +1,12 @@
 //! The temporary merge of gateways into a managed `config.toml`: `prepareCodexRuntimeConfig`.
 //!
-//! Text goes through `outline`, `blocks`, `insert`, `torn`, `dropped`, `restore` and `reinsert`, which touch no file.
+//! Text goes through `outline`, `blocks`, `insert`, `dropped`, `managed`, `restore` and `reinsert`, which touch no file.
 //! `store` holds the effects, `recovery` reads what earlier runs left, and `runtime` orders the steps.
 
 mod blocks;
 mod dropped;
 mod insert;
+mod managed;
 mod notes;
 mod outline;
 mod record;
@@ -14,7 +15,6 @@ mod reinsert;
 mod restore;
 mod runtime;
 mod store;
-mod torn;
 
 pub use blocks::strip_managed_blocks;
 pub use runtime::{Lease, Prepared, RuntimeConfigError, prepare};

@@ -1,7 +1,7 @@
 //! What a merge tells the user about their providers. Paperclip's tests pin parts of the wording.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::gateway::providers::{BEDROCK_IDS, PROVIDERS_VARIABLE, Provider, Providers, skipped_entries};
 
@@ -25,6 +25,16 @@ pub fn merged(providers: &Providers, config: &Path) -> String {
         ids.join(", "),
         selection.unwrap_or_default()
     )
+}
+
+/// A host may not log what its cleanup says, so later runs name the files too.
+pub fn saved_earlier(files: &[PathBuf]) -> Option<String> {
+    let (first, others) = files.split_first()?;
+    let more = if others.is_empty() { String::new() } else { format!(" and {} more beside it", others.len()) };
+    Some(format!(
+        "An earlier version of config.toml is saved as \"{}\"{more}. Copy what you need, and delete what is saved.",
+        first.display()
+    ))
 }
 
 fn reserved_id(Provider { id, settings, .. }: &Provider) -> Option<String> {

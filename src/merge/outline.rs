@@ -11,6 +11,7 @@ pub struct Line<'a> {
     pub text: &'a str,
     pub kind: Kind,
     pub subject: Subject,
+    pub has_trailing_comment: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,6 +92,7 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let mut start = split_bom(text).0.len();
     let (mut table, mut kind, mut depth) = (None, Kind::Blank, 0_usize);
     let (mut key, mut in_key) = (Vec::new(), true);
+    let mut has_trailing_comment = false;
 
     source.lex().filter_map(move |token| {
         depth = depth_after(token, depth);
@@ -105,11 +107,13 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
                     Kind::Blank | Kind::Comment => Subject::Other,
                 };
                 let end = token.span().end();
-                let line = Line { text: &text[start..end], kind, subject };
+                let line = Line { text: &text[start..end], kind, subject, has_trailing_comment };
+                has_trailing_comment = false;
                 (start, kind, in_key) = (end, Kind::Blank, true);
                 return Some(line).filter(|line| !line.text.is_empty());
             }
             TokenKind::Comment if kind == Kind::Blank => kind = Kind::Comment,
+            TokenKind::Comment => has_trailing_comment = true,
             TokenKind::LeftSquareBracket if kind != Kind::Pair => kind = Kind::Header,
             TokenKind::Equals | TokenKind::RightSquareBracket => in_key = false,
             _ if in_key => key.push(token),
@@ -128,6 +132,17 @@ pub fn without(text: &str, lines: &[Line], cut: &[bool]) -> String {
     rest.push_str(split_bom(text).0);
     rest.extend(lines.iter().zip(cut).filter(|(_, cut)| !**cut).map(|(line, _)| line.text));
     rest
+}
+
+/// The text of the lines that are neither `skipped` nor blank.
+pub fn statements<'a>(lines: &'a [Line], skipped: &'a [bool]) -> impl Iterator<Item = &'a str> {
+    let kept = lines.iter().zip(skipped).filter(|(line, skipped)| !**skipped && line.kind != Kind::Blank);
+    kept.map(|(line, _)| line.text.trim())
+}
+
+/// Flags the lines that are flagged in `some` or in `others`.
+pub fn either(some: &[bool], others: &[bool]) -> Vec<bool> {
+    some.iter().zip(others).map(|(one, other)| *one || *other).collect()
 }
 
 /// Respells `model_providers = { a = … }` as `model_providers.a = …`, since no table may be added to the first.

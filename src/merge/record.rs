@@ -52,9 +52,9 @@ impl Record {
 /// Recognises a provider's values after a tool has rewritten the file without its comments.
 pub fn fingerprint(mut settings: Value) -> String {
     settings.sort_all_objects();
-    sha256(&settings.to_string())
+    sha256(settings.to_string())
 }
 
-pub fn sha256(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(content))
 }

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 
 use super::blocks::strip_managed_blocks;
 use super::record::Origin;
-use super::restore::{Restored, changed_providers, restore};
+use super::restore::{Restored, restore};
 use super::store::{Backup, CONFIG, PRIVATE, Store};
-use super::torn::without_split_character;
 use crate::config::read::{MERGED_SIZE_LIMIT, ReadError, decode, read_bytes};
 
 const UNSURE_BACKUP: &str = "The backup has lines that the edited config.toml lacks; it is";
-const CHANGED_PROVIDER: &str = "A merged provider was edited; the edited table is";
-const DOUBTFUL_LINES: &str = "Lines above a stray closing marker were taken out; they are";
+const UNSURE_EDIT: &str = "Lines that may be yours went with the managed blocks; the edited config.toml is";
 
 /// The file as it would be had nothing ever been merged. Finding it writes nothing.
 pub struct Recovery {
@@ -21,7 +19,7 @@ pub struct Recovery {
     /// Whether `config.toml` is something else now.
     pub differs: bool,
     /// What `text` lacks and the user may want, each with the words that introduce it.
-    asides: Vec<(&'static str, String)>,
+    asides: Vec<(String, Vec<u8>)>,
     /// The target of a symlink that cannot stay, because `text` is not what it points to.
     displaced_link: Option<PathBuf>,
 }
@@ -30,51 +28,81 @@ impl Recovery {
     pub fn find(store: &Store, backup: Option<&Backup>) -> Result<Self, ReadError> {
         let present = store.origin()?;
         let bytes = read_bytes(&store.path(CONFIG), MERGED_SIZE_LIMIT)?.unwrap_or_default();
-        let current = decode(if backup.is_some() { without_split_character(bytes) } else { bytes })?;
-        let (text, origin) = (current.clone(), present.clone());
-        let mut recovery = Self { text, origin, differs: false, asides: Vec::new(), displaced_link: None };
+        let current = decode(bytes.clone());
+        let mut recovery = Self {
+            text: String::new(),
+            origin: present.clone(),
+            differs: false,
+            asides: Vec::new(),
+            displaced_link: None,
+        };
         match backup {
             // Our merge is never a link, so it has not landed, or the user has put a link in its place.
             Some(Backup { text, origin: Some(origin), .. }) if matches!(present, Origin::Symlink { .. }) => {
-                let displaced = *origin != present && *text != current && !text.is_empty();
-                recovery.asides.extend(displaced.then(|| (UNSURE_BACKUP, text.clone())));
+                recovery.text = current?;
+                if *origin != present && *text != recovery.text && !text.is_empty() {
+                    recovery.keep(UNSURE_BACKUP, text.as_bytes());
+                }
             }
-            Some(backup) => recovery.undo_merge(store, backup)?,
-            None => {}
+            Some(backup) => {
+                let restored = match current {
+                    Ok(text) => {
+                        recovery.text = text;
+                        restore(&backup.text, &recovery.text, &backup.records)
+                    }
+                    Err(error) => Restored::Unclear(error.into()),
+                };
+                recovery.undo_merge(store, backup, restored, &bytes);
+            }
+            None => recovery.text = current?,
         }
         recovery.set_text(strip_managed_blocks(&recovery.text));
-        recovery.differs = recovery.text != current || recovery.origin != present;
+        recovery.differs = recovery.text.as_bytes() != bytes || recovery.origin != present;
         Ok(recovery)
     }
 
-    fn undo_merge(&mut self, store: &Store, backup: &Backup) -> Result<(), ReadError> {
-        let (restored, doubtful) = restore(&backup.text, &self.text, &backup.records)?;
-        let changed = changed_providers(&self.text, &backup.records);
+    fn undo_merge(&mut self, store: &Store, backup: &Backup, restored: Restored, current: &[u8]) {
         if let Some(origin) = &backup.origin {
-            (self.text, self.origin) = (backup.text.clone(), origin.clone());
+            self.text = backup.text.clone();
+            self.origin = origin.clone();
         }
-        match (restored, &backup.origin) {
-            // The target may have changed during the run.
-            (Restored::Original, Some(Origin::Symlink { target })) => {
-                if let Ok(text) = store.read(target) {
-                    self.text = text.unwrap_or_default();
+        match restored {
+            Restored::Untouched => self.return_backup(store, backup),
+            Restored::Edited(edit) => {
+                self.set_text(edit.text);
+                if edit.keep_backup {
+                    self.keep(UNSURE_BACKUP, backup.text.as_bytes());
                 }
-            }
-            (Restored::Original, _) => self.set_text(backup.text.clone()),
-            (Restored::Edited { text, keep_backup, private }, _) => {
-                self.set_text(text);
-                self.asides.extend(keep_backup.then(|| (UNSURE_BACKUP, backup.text.clone())));
-                // A line of ours that was commented out or moved may hold a key.
-                if (private || changed.is_some())
+                if edit.keep_edited {
+                    self.keep(UNSURE_EDIT, current);
+                }
+                if edit.is_private
                     && let Origin::File { mode } = &mut self.origin
                 {
                     *mode = PRIVATE;
                 }
             }
+            Restored::Unclear(cause) => {
+                self.keep(&format!("{CONFIG} got its backup, because {cause}. The changed file is"), current);
+                self.return_backup(store, backup);
+            }
         }
-        self.asides.extend(changed.filter(|text| !text.is_empty()).map(|text| (CHANGED_PROVIDER, text)));
-        self.asides.extend(doubtful.map(|text| (DOUBTFUL_LINES, text)));
-        Ok(())
+    }
+
+    fn return_backup(&mut self, store: &Store, backup: &Backup) {
+        match &backup.origin {
+            // The target may have changed during the run.
+            Some(Origin::Symlink { target }) => {
+                if let Ok(text) = store.read(target) {
+                    self.text = text.unwrap_or_default();
+                }
+            }
+            _ => self.set_text(backup.text.clone()),
+        }
+    }
+
+    fn keep(&mut self, introduction: &str, content: &[u8]) {
+        self.asides.push((introduction.to_owned(), content.to_owned()));
     }
 
     /// New text needs a file of its own, since a link's target is never written.
@@ -91,8 +119,8 @@ impl Recovery {
     /// Sets aside what would otherwise be lost with the backup, and says where it is.
     pub fn set_aside(&self, store: &Store) -> io::Result<Vec<String>> {
         let mut notes = Vec::new();
-        for (what, text) in &self.asides {
-            notes.push(format!("{what} kept as \"{}\".", store.keep_text(text)?.display()));
+        for (what, content) in &self.asides {
+            notes.push(format!("{what} kept as \"{}\".", store.save(content)?.display()));
         }
         if let Some(target) = &self.displaced_link {
             let kept = store.keep_link(target)?;

@@ -13,7 +13,7 @@ use super::notes;
 use super::outline::outline;
 use super::record::{Origin, Record};
 use super::recovery::Recovery;
-use super::store::{BACKUP, Backup, CONFIG, PRIVATE, Store, has_leftovers};
+use super::store::{BACKUP, Backup, CONFIG, PRIVATE, Store, has_leftovers, saved_files};
 use crate::config::read::{ReadError, SIZE_LIMIT, read_text};
 use crate::gateway::providers::{PROVIDERS_VARIABLE, Providers};
 use crate::process::Environment;
@@ -85,6 +85,7 @@ pub fn prepare(env: &Environment, home: Option<&Path>) -> Result<Prepared, Runti
         }));
         return Ok(Prepared { notes, lease: None });
     };
+    notes.extend(notes::saved_earlier(&saved_files(home)));
     let outcome = match &providers {
         Some(providers) => install(home, providers, &mut notes).map(Some),
         None => heal(home, &mut notes),
@@ -157,33 +158,33 @@ fn heal(home: &Path, notes: &mut Vec<String>) -> Result<Option<Change>, Stop> {
 }
 
 impl Lease {
-    /// Restores `config.toml`, unless a newer run owns it.
-    pub fn release(&self) -> Result<(), RuntimeConfigError> {
+    /// Restores `config.toml`, unless a newer run owns it. Gives a note for each file that it saved aside.
+    pub fn release(&self) -> Result<Vec<String>, RuntimeConfigError> {
         self.restore().map_err(|stop| match stop {
             Stop::Write(cause) => RuntimeConfigError::Write { home: self.home.clone(), cause },
             Stop::Unusable(problem) => RuntimeConfigError::Unusable(problem),
         })
     }
 
-    fn restore(&self) -> Result<(), Stop> {
+    fn restore(&self) -> Result<Vec<String>, Stop> {
         let store = match Store::lock(&self.home) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             store => store?,
         };
         let owner = |backup: &Backup| backup.records.last().map(|record| record.run.clone());
         match (&self.change, read_backup(&store)?) {
             (Change::Merged(ours), Some(stored)) if owner(&stored) == owner(ours) => {
-                recover(&store, Some(&stored))?.apply(&store)?;
+                return Ok(recover(&store, Some(&stored))?.apply(&store)?);
             }
             (Change::Merged(ours), stored)
                 if stored.as_ref().and_then(owner).is_none() && signer(&store) == owner(ours) =>
             {
-                recover(&store, Some(ours))?.apply(&store)?;
+                return Ok(recover(&store, Some(ours))?.apply(&store)?);
             }
             (Change::EmptyFile, None) if is_empty_file(&store.path(CONFIG)) => store.put_back(&Origin::Absent, "")?,
             _ => {}
         }
-        Ok(())
+        Ok(Vec::new())
     }
 }
 

@@ -18,6 +18,7 @@ mod os;
 pub const CONFIG: &str = "config.toml";
 pub const BACKUP: &str = "config.toml.paperclip-backup";
 const STATE: &str = "config.toml.paperclip-state";
+const SAVED: &str = "config.toml.paperclip-saved-";
 const LINK: &str = "config.toml.paperclip-link";
 // One name, safe under the lock: random ones would pile up after crashes, with keys in them.
 const TEMPORARY: &str = "config.toml.paperclip-tmp";
@@ -48,6 +49,15 @@ pub struct Store<'a> {
 /// Whether a merge has left any of its working files in `home`.
 pub fn has_leftovers(home: &Path) -> bool {
     [BACKUP, STATE, TEMPORARY].iter().any(|name| home.join(name).symlink_metadata().is_ok())
+}
+
+/// What earlier runs saved aside in `home`, and the user has not yet deleted.
+pub fn saved_files(home: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(home).into_iter().flatten().flatten();
+    let saved = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(SAVED));
+    let mut paths: Vec<_> = saved.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
 }
 
 impl<'a> Store<'a> {
@@ -98,14 +108,14 @@ impl<'a> Store<'a> {
     }
 
     pub fn write_records(&self, merges: Vec<Record>) -> io::Result<()> {
-        self.write(STATE, &serde_json::to_string(&State { merges })?, PRIVATE)
+        self.write(STATE, serde_json::to_string(&State { merges })?, PRIVATE)
     }
 
     /// Replaces the file, or the symlink, of this name. It is on disk when this returns.
-    pub fn write(&self, name: &str, text: &str, mode: u32) -> io::Result<()> {
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>, mode: u32) -> io::Result<()> {
         self.replace(name, |temporary| {
             let mut file = os::create_private(temporary, &self.path(CONFIG))?;
-            file.write_all(text.as_bytes())?;
+            file.write_all(content.as_ref())?;
             os::set_mode(&file, mode)?;
             file.sync_all()
         })
@@ -125,10 +135,10 @@ impl<'a> Store<'a> {
         self.replace(LINK, |temporary| os::symlink(target, temporary)).map(|()| self.path(LINK))
     }
 
-    /// Keeps text for good, under a name that no other text has.
-    pub fn keep_text(&self, text: &str) -> io::Result<PathBuf> {
-        let name = format!("{CONFIG}.paperclip-saved-{}", &sha256(text)[..12]);
-        self.write(&name, text, PRIVATE).map(|()| self.path(&name))
+    /// Keeps `content` for good, under a name that no other content has.
+    pub fn save(&self, content: &[u8]) -> io::Result<PathBuf> {
+        let name = format!("{SAVED}{}", &sha256(content)[..12]);
+        self.write(&name, content, PRIVATE).map(|()| self.path(&name))
     }
 
     pub fn discard_backup(&self) -> io::Result<()> {
