@@ -201,7 +201,13 @@ impl Reply {
             write_done(self.sealed(replay), out);
         }
         let has_calls = self.pieces.iter().any(|piece| piece.kind == Kind::Call);
-        for place in 0..self.pieces.len() {
+        // Reasoning that nothing follows cannot be sent back, and OpenRouter puts Gemini's last.
+        let mut order: Vec<_> = (0..self.pieces.len()).collect();
+        let last = self.pieces.iter().rposition(|piece| piece.kind != Kind::Reasoning);
+        if let Some(last) = last {
+            order[last..].rotate_left(1);
+        }
+        for place in order {
             if dialect != Dialect::Responses && self.pieces[place].kind == Kind::Message {
                 self.pieces[place].item["phase"] = if has_calls { "commentary" } else { "final_answer" }.into();
             }

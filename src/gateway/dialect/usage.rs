@@ -62,7 +62,8 @@ impl Report {
 
     pub fn cost_usd(&self) -> Option<f64> {
         let number = |path| self.get(path)?.as_f64().filter(|number| *number >= 0.0);
-        let ticks = number("cost_in_usd_ticks").map(|ticks| ticks / TICKS_PER_DOLLAR);
+        // Azure passes xAI's field on as zero, and bills by itself.
+        let ticks = number("cost_in_usd_ticks").filter(|ticks| *ticks > 0.0).map(|ticks| ticks / TICKS_PER_DOLLAR);
         let cost = number("cost").or(number("cost.total_cost")).or(ticks)?;
         // With the user's own key at the vendor, OpenRouter's figure is only its fee.
         let is_own_key = self.get("is_byok").is_some_and(|flag| flag == true);
