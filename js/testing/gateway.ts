@@ -1,54 +1,85 @@
-// A scripted Responses API server on loopback: enough to drive the real Codex.
+// A scripted model's server on loopback: enough to drive the real Codex.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 
+import { anthropic, type AnthropicBody } from './anthropic.js';
+import { chat, type ChatBody } from './chat.js';
 import type { Item } from './items.js';
+import { eventFrame, type Frames, type Model, Refusal, type ReplyUsage, type Vendor } from './model.js';
+import { type RequestBody, responses } from './responses.js';
 
-/** The body of a Responses request. */
-export interface RequestBody {
-  model: string;
-  input: Record<string, unknown>[];
-  [field: string]: unknown;
+interface Bodies {
+  responses: RequestBody;
+  chat: ChatBody;
+  anthropic: AnthropicBody;
 }
 
+/** A provider's `wire_api`. */
+export type Api = keyof Bodies;
+
+const MODELS: { [A in Api]: Model<Bodies[A]> } = { responses, chat, anthropic };
+
 /** One model request that the gateway got. */
-export interface GatewayRequest {
+export interface GatewayRequest<A extends Api = 'responses'> {
   url: string;
   headers: IncomingHttpHeaders;
-  body: RequestBody;
+  body: Bodies[A];
 }
 
 /** Gives the items of one model reply, or nothing if it answers through `response` itself. */
-export type Script = (
-  body: RequestBody,
+export type Script<A extends Api = 'responses'> = (
+  body: Bodies[A],
   index: number,
   response: ServerResponse,
 ) => Item[] | void | Promise<Item[] | void>;
 
+export interface GatewayOptions<A extends Api = 'responses'> {
+  /** Default: `responses`. */
+  api?: A;
+  vendor?: Vendor;
+}
+
 /** A running scripted gateway. */
-export interface Gateway extends AsyncDisposable {
+export interface Gateway<A extends Api = 'responses'> extends AsyncDisposable {
+  api: A;
   /** The origin, such as `http://127.0.0.1:4000`. */
   url: string;
   /** What a provider's `base_url` should be. */
   baseUrl: string;
-  requests: GatewayRequest[];
+  /** The requests that reached the script. */
+  requests: GatewayRequest<A>[];
+  /** Why each of the others broke the API's rules, and got a 400. */
+  refusals: string[];
   close(): Promise<void>;
 }
 
+/** How to write a reply to each open response, in its gateway's API. */
+const writers = new WeakMap<ServerResponse, (items: Item[], usage: ReplyUsage) => Frames>();
+
 /** Starts a gateway that follows a script, or gives a list of replies in order and then repeats the last. */
-export async function startGateway(replies: Script | Item[][]): Promise<Gateway> {
-  const script: Script = Array.isArray(replies) ? (_, index) => replies[index] ?? replies.at(-1) : replies;
-  const requests: GatewayRequest[] = [];
+export async function startGateway<A extends Api = 'responses'>(
+  replies: Script<A> | Item[][],
+  { api = 'responses' as A, vendor }: GatewayOptions<A> = {},
+): Promise<Gateway<A>> {
+  if (!Object.hasOwn(MODELS, api)) throw new TypeError(`api must be one of ${Object.keys(MODELS).join(', ')}.`);
+  const model = MODELS[api];
+  const script: Script<A> = Array.isArray(replies) ? (_, index) => replies[index] ?? replies.at(-1) : replies;
+  const secret = randomUUID();
+  const requests: GatewayRequest<A>[] = [];
+  const refusals: string[] = [];
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url = '', headers, method } = request;
     // Codex's built-in provider tries a WebSocket first, and falls back at once on this status.
     if (headers.upgrade) return void response.writeHead(426).end();
-    if (method !== 'POST' || !/\/responses(\?|$)/.test(url)) return void response.writeHead(404).end();
-    const body = (await json(request)) as RequestBody;
+    if (method !== 'POST' || !model.path.test(url)) return void response.writeHead(404).end();
+    const body = (await json(request)) as Bodies[A];
+    const exchange = { body, headers, vendor, secret };
+    model.check(exchange);
+    writers.set(response, (items, usage) => model.reply(exchange, items, usage));
     const items = await script(body, requests.push({ url, headers, body }) - 1, response);
     if (Array.isArray(items)) streamReply(response, items);
   }
@@ -56,8 +87,10 @@ export async function startGateway(replies: Script | Item[][]): Promise<Gateway>
   const server = createServer((request, response) => {
     // A 400 is not retried, so a broken script fails its turn at once, with the cause.
     serve(request, response).catch((error: unknown) => {
-      if (response.headersSent) response.destroy();
-      else refuse(response, 400, { message: `The gateway's script threw: ${String(error)}` });
+      if (response.headersSent) return void response.destroy();
+      if (error instanceof Refusal) refusals.push(error.message);
+      const message = error instanceof Refusal ? error.message : `The gateway's script threw: ${String(error)}`;
+      refuse(response, 400, { type: 'invalid_request_error', message });
     });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -68,18 +101,22 @@ export async function startGateway(replies: Script | Item[][]): Promise<Gateway>
       server.close(() => resolve());
       server.closeAllConnections();
     });
-  return { url, baseUrl: `${url}/v1`, requests, close, [Symbol.asyncDispose]: close };
+  return { api, url, baseUrl: `${url}/v1`, requests, refusals, close, [Symbol.asyncDispose]: close };
 }
 
-/** Answers with an HTTP error in OpenAI's shape. */
+/** Answers with an HTTP error, in the shape that the three APIs share. */
 export function refuse(response: ServerResponse, status: number, error: Record<string, unknown> = {}): void {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
 }
 
+function send(response: ServerResponse, frames: string[]): void {
+  if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (const frame of frames) response.write(frame);
+}
+
 /** Sends one server-sent event, for scripts that pace or cut a reply themselves. */
 export function sendEvent(response: ServerResponse, type: string, data: object = {}): void {
-  if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' });
-  response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
+  send(response, [eventFrame(type, data)]);
 }
 
 /** What every reply reports that it used. */
@@ -91,22 +128,22 @@ const USAGE = {
   total_tokens: 107,
 };
 
-/** Sends a whole reply, with its text in deltas of 16 characters. */
+function framesOf(response: ServerResponse, items: Item[], usage: object): Frames {
+  const write = writers.get(response);
+  // The response may be one of the caller's own server.
+  const unknown = { body: { model: '', input: [] }, headers: {}, secret: '' };
+  return write ? write(items, { ...usage }) : responses.reply(unknown, items, { ...usage });
+}
+
+/** Sends a whole reply, with its text in deltas of 16 characters. `usage` has the Responses API's shape. */
 export function streamReply(response: ServerResponse, items: Item[], usage: object = USAGE): void {
-  const id = `resp_${randomUUID()}`;
-  sendEvent(response, 'response.created', { response: { id } });
-  for (const [output_index, item] of items.entries()) {
-    const place = { item_id: item.id, output_index, content_index: 0, summary_index: 0 };
-    if (item.type === 'message' || item.type === 'reasoning') {
-      const [field, kind] = item.type === 'message' ? ['content', 'output'] : ['summary', 'reasoning_summary'];
-      const text = (item[field] as { text: string }[]).map((part) => part.text).join('');
-      sendEvent(response, 'response.output_item.added', { output_index, item: { ...item, [field]: [] } });
-      for (const delta of text.match(/[^]{1,16}/gu) ?? []) {
-        sendEvent(response, `response.${kind}_text.delta`, { ...place, delta });
-      }
-    }
-    sendEvent(response, 'response.output_item.done', { output_index, item });
-  }
-  sendEvent(response, 'response.completed', { response: { id, usage } });
+  const frames = framesOf(response, items, usage);
+  send(response, [...frames.items, ...frames.ending]);
+  response.end();
+}
+
+/** Sends all of a reply's items, and then ends the stream without saying that the reply is whole. */
+export function cutReply(response: ServerResponse, items: Item[], usage: object = USAGE): void {
+  send(response, framesOf(response, items, usage).items);
   response.end();
 }

@@ -44,6 +44,12 @@ export function code(script: string): Item {
   return freeform('exec', script);
 }
 
+/** A search for deferred tools, such as those of the user's MCP servers, as `gpt-5.5` makes one. */
+export function search(query: string): Item {
+  const ids = { id: nextId('tsc'), call_id: nextId('call') };
+  return { type: 'tool_search_call', ...ids, execution: 'client', arguments: { query } };
+}
+
 function freeform(name: string, input: string): Item {
   return { type: 'custom_tool_call', id: nextId('ctc'), call_id: nextId('call'), name, input };
 }
