@@ -1,5 +1,31 @@
-/** A value, or a promise of it. */
-type Awaitable<T> = T | PromiseLike<T>;
+/** Where a turn's activity log goes. */
+interface ActivityLogOptions {
+  dir: string;
+  name: string;
+}
+/** One finding. It holds no secret, so it can be shown or logged. */
+interface Check {
+  id: CheckId;
+  status: CheckStatus;
+  message: string;
+  /** What to do about it. Every warning and failure has one. */
+  instruction?: string;
+  /** On the `gateway` check alone. */
+  diagnosis?: GatewayDiagnosis;
+}
+/** What a check is about, in the order in which they are listed. */
+type CheckId = "installed" | "version" | "config" | "providers" | "key" | "login" | "sandbox" | "gateway";
+/** What `checkCodex` found. */
+interface CheckReport {
+  /** True when no check failed. */
+  ok: boolean;
+  /** Codex's version, such as `'0.177.4'`. */
+  version?: string;
+  /** A check is left out when it does not apply, or when another's failure hides its answer. */
+  checks: Check[];
+}
+/** From worst to best. With `'warn'`, a turn may still work. */
+type CheckStatus = "fail" | "warn" | "pass";
 /** Which Codex to run, and where it keeps its state. */
 interface CodexOptions {
   /** The binary or its npm wrapper. Default: `codex` on PATH, else an installed `@openai/codex`. */
@@ -8,43 +34,115 @@ interface CodexOptions {
   codexHome?: string;
   /** Laid over `process.env`; `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
+  /** How `runCodexTurn` and `streamCodexTurn` run Codex. Default: `'server'`. */
+  transport?: Transport;
+}
+/** The kind of a failure, by what the host can do about it. */
+type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
+/** What went wrong. Later versions may add codes, but never change the meaning of one. */
+type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
+/** Why a call failed. A `CodexError` has these fields. */
+interface Failure {
+  category: ErrorCategory;
+  code: ErrorCode;
+  message: string;
+  /** Whether the same call may succeed later, with nothing changed. */
+  retryable: boolean;
+  /** How long to wait before trying again, where Codex gave a time. */
+  retryAfterMs?: number;
+  httpStatus?: number;
+  /** What the model had said. */
+  text?: string;
+  exitCode?: number;
+  /** The tail of Codex's stderr. */
+  stderr?: string;
+}
+/** What the probe found wrong with a gateway. */
+type GatewayDiagnosis = "unreachable" | "certificate" | "proxy" | "key_rejected" | "missing_v1" | "chat_only" | "unknown_model" | "html_page" | "not_streaming" | "redirect" | "rate_limit" | "slow" | "error";
+/** Something that the model is about to do. */
+interface GuardAction {
+  kind: GuardActionKind;
+  /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
+  name: string;
+  /** `{ command }` for a command or patch; a tool's arguments. */
+  input: unknown;
+  cwd: string;
+  /** The absolute paths that it is seen to write: a best effort. */
+  writes: string[];
+}
+type GuardActionKind = "command" | "patch" | "tool";
+/** The host's own functions, for one conversation. */
+interface HostOptions {
+  /** The host's own functions, lent to the model. */
+  tools?: Tool[];
+  /** The MCP server name under which the model sees `tools`. Default: `'host_tools'`. */
+  toolNamespace?: string;
+  /** Asked before every command, patch and MCP call. */
+  guard?: Guard;
+}
+/** An MCP server for Codex to use. Set either `url` or `command`. */
+interface McpServer {
+  /** The address of a Streamable HTTP server. */
+  url?: string;
+  /** Sent to `url` with every request. */
+  bearerToken?: string;
+  /** Sent to `url` with every request. */
+  headers?: Record<string, string>;
+  /** A program that serves on stdio. */
+  command?: string;
+  /** The arguments of `command`. */
+  args?: string[];
+  /** The variables of `command`. */
+  env?: Record<string, string>;
+}
+/** A model in Codex's catalog. */
+interface Model {
+  /** The value for the `model` option. */
+  id: string;
+  displayName: string;
+  description: string;
+  /** In tokens. */
+  contextWindow?: number;
+  /** The values for the `reasoningEffort` option. */
+  efforts: string[];
+  defaultEffort?: string;
+  /** Such as `'text'` and `'image'`. */
+  inputModalities: string[];
+  /** Whether Codex uses it when neither the options nor config.toml name a model. */
+  isDefault: boolean;
+  /** Whether Codex leaves it out of its own picker. */
+  hidden: boolean;
+}
+/** What bears on the list of models, besides which Codex it is. */
+interface ModelsOptions {
+  /** Where Codex is asked, as a trusted project may have a catalog of its own. */
+  cwd?: string;
+  /** Codex settings, of which `model_catalog_json` bears on the list. */
+  config?: Record<string, unknown>;
+  /** The same, in the `key=value` spelling of `codex -c`. */
+  configOverrides?: string[];
+}
+/** What a notice is about. */
+type NoticeKind = "retry" | "warning" | "soft_timeout";
+/** What `checkCodex` takes besides the options of a turn. */
+interface ProbeOptions {
+  /** Also send one small model request to the selected gateway. It uses a few tokens. */
+  probe?: boolean;
+}
+/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
+interface ProviderUsed {
+  id: string;
+  /** Without credentials or query. */
+  baseUrl?: string;
 }
 /** What Codex's commands may write. */
-type Sandbox = 'read-only' | 'workspace-write' | 'danger-full-access';
-/** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
-interface Provider {
-  /** The address that `/responses` is appended to. */
-  base_url?: string;
-  /** Default: the provider's id. */
-  name?: string;
-  /** The variable that holds the key. */
-  env_key?: string;
-  /** Codex supports only `'responses'`. */
-  wire_api?: string;
-  http_headers?: Record<string, string>;
-  /** Header name to variable name. */
-  env_http_headers?: Record<string, string>;
-  query_params?: Record<string, string>;
-  [setting: string]: unknown;
-}
-/** The shape of `PAPERCLIP_CODEX_PROVIDERS`. */
-interface Providers {
-  providers: Record<string, Provider>;
-  /** The id to use. Without it, the selection in the user's config.toml stands. */
-  model_provider?: string;
-}
-/** An MCP server for Codex to use: Streamable HTTP, or a program on stdio. */
-type McpServer = {
-  url: string;
-  bearerToken?: string;
-  headers?: Record<string, string>;
-} | {
-  command: string;
-  args?: string[];
-  env?: Record<string, string>;
-};
+type Sandbox = "read-only" | "workspace-write" | "danger-full-access";
+/** `'cancel'` when the host ended the turn. */
+type StopReason = "stop" | "cancel";
+/** Whether a message is a remark along the way, or the turn's answer. */
+type TextPhase = "commentary" | "final_answer";
 /** The settings of one conversation. Give them again when resuming it. */
-interface ThreadOptions {
+interface ThreadOptions extends HostOptions {
   /** Any directory, git or not. Default: `process.cwd()`. */
   cwd?: string;
   /** Default: the user's Codex config. */
@@ -67,13 +165,7 @@ interface ThreadOptions {
   providers?: Providers | string;
   /** Used beside the user's own MCP servers. Their tools need no approval. */
   mcpServers?: Record<string, McpServer>;
-  /** The host's own functions, lent to the model. */
-  tools?: Tool[];
-  /** The MCP server name under which the model sees `tools`. Default: `'host_tools'`. */
-  toolNamespace?: string;
-  /** Asked before every command, patch and MCP call. */
-  guard?: Guard;
-  /** On a server: for this thread's commands and keys alone. */
+  /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
   /** Any other Codex setting, nested or with dotted keys. The options above win over it. */
   config?: Record<string, unknown>;
@@ -93,26 +185,111 @@ interface Timeouts {
   /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
   guardMs?: number;
 }
+/** What `startToolBridge` serves. */
+interface ToolBridgeOptions {
+  /** The host's own functions. */
+  tools: Tool[];
+  /** The MCP server's name in `codexArgs`. Default: `'host_tools'`. */
+  toolNamespace?: string;
+  /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
+  guard?: Guard;
+}
+/** What a tool call came to. */
+interface ToolResult {
+  content: McpContent[];
+  isError: boolean;
+  /** An MCP tool's structured content, or the facts of a built-in tool, such as an exit code. */
+  details?: unknown;
+}
+/** `'server'` is a `codex app-server` for one turn alone. `'exec'` is `codex exec --json`, which can do less. */
+type Transport = "server" | "exec";
+/** One thing that happened in a turn. The last is always one `completion` or one `error`. */
+type TurnEvent = {
+  type: "thread_started";
+  threadId: string;
+} | {
+  type: "text_delta";
+  text: string;
+} | {
+  type: "text_end";
+  phase?: TextPhase;
+  abandoned?: true;
+} | {
+  type: "thinking_delta";
+  thinking: string;
+} | {
+  type: "thinking_end";
+} | {
+  type: "tool_call_start";
+  toolCallId: string;
+  toolName: string;
+  detail?: string;
+} | {
+  type: "tool_call_delta";
+  toolCallId: string;
+  delta: string;
+} | {
+  type: "tool_call_end";
+  toolCallId: string;
+} | {
+  type: "tool_output_delta";
+  toolCallId: string;
+  delta: string;
+} | {
+  type: "tool_result";
+  toolCallId: string;
+  toolName: string;
+  result: ToolResult;
+} | {
+  type: "notice";
+  kind: NoticeKind;
+  message: string;
+} | {
+  type: "usage";
+  usage: Usage;
+} | {
+  type: "completion";
+  usage: Usage;
+  stopReason: StopReason;
+} | {
+  type: "error";
+  message: string;
+  category: ErrorCategory;
+  retryAfterMs?: number;
+};
 /** One prompt. */
 interface TurnInput {
+  /** What the model is asked. */
   prompt: string;
   /** Paths of image files. */
   images?: string[];
   /** A JSON Schema, or a Zod 4 schema, for the final message. */
   outputSchema?: object;
+  /** Limits on the turn. */
   timeouts?: Timeouts;
   /** Ends the turn with `stopReason: 'cancel'`. */
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
-  activityLog?: {
-    dir: string;
-    name: string;
-  };
-  /** On a server, adds a `usage` event after each model request. */
+  activityLog?: ActivityLogOptions;
+  /** Adds a `usage` event after each model request. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
 }
-/** Everything that one `codex exec` turn takes. */
-type TurnOptions = CodexOptions & ThreadOptions & TurnInput;
+/** What a turn came to. */
+interface TurnResult {
+  /** The final message. */
+  text: string;
+  /** The final message, parsed, when `outputSchema` was given. */
+  output?: unknown;
+  stopReason: StopReason;
+  /** The thread to resume, if one had started. */
+  threadId?: string;
+  /** This turn alone, with its sub-agents, also on a resumed thread. */
+  usage: Usage;
+  /** The size of the last model request. */
+  contextTokens?: number;
+  provider?: ProviderUsed;
+  activityLogPath?: string;
+}
 /** Token counts; 0 where unknown. */
 interface Usage {
   /** Includes `cacheReadTokens`. */
@@ -123,29 +300,36 @@ interface Usage {
   cacheWriteTokens: number;
   reasoningTokens: number;
 }
-/** `'cancel'` when the host ended the turn. */
-type StopReason = 'stop' | 'cancel';
-/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
-interface ProviderUsed {
-  id: string;
-  /** Without credentials or query. */
-  baseUrl?: string;
+/** A value, or a promise of it. */
+type Awaitable<T> = T | PromiseLike<T>;
+/** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
+interface Provider {
+  /** The address that `/responses` is appended to. */
+  base_url?: string;
+  /** Default: the provider's id. */
+  name?: string;
+  /** The variable that holds the key. */
+  env_key?: string;
+  /** Codex supports only `'responses'`. */
+  wire_api?: string;
+  http_headers?: Record<string, string>;
+  /** Header name to variable name. */
+  env_http_headers?: Record<string, string>;
+  query_params?: Record<string, string>;
+  [setting: string]: unknown;
 }
-/** What a turn came to. */
-interface TurnResult {
-  /** The final message. */
-  text: string;
-  /** The final message, parsed, when `outputSchema` was given. */
-  output?: unknown;
-  stopReason: StopReason;
-  threadId?: string;
-  /** This turn alone, with its sub-agents, also on a resumed thread. */
-  usage: Usage;
-  /** The size of the last model request. */
-  contextTokens?: number;
-  provider?: ProviderUsed;
-  activityLogPath?: string;
+/** The shape of `PAPERCLIP_CODEX_PROVIDERS`. */
+interface Providers {
+  providers: Record<string, Provider>;
+  /** The id to use. Without it, the selection in the user's config.toml stands. */
+  model_provider?: string;
 }
+/** Everything that `runCodexTurn` takes. */
+type TurnOptions = CodexOptions & ThreadOptions & TurnInput;
+/** The options of the turn to check for. */
+interface CheckOptions extends CodexOptions, ThreadOptions, Partial<TurnInput>, ProbeOptions {}
+/** What `listCodexModels` takes. */
+type ListModelsOptions = CodexOptions & ModelsOptions;
 /** A block of an MCP tool result. */
 type McpContent = {
   type: 'text';
@@ -181,17 +365,6 @@ interface Tool<Args = any> {
   /** Gets arguments that match the schema. A throw becomes an error result for the model. */
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }
-/** Something that the model is about to do. */
-interface GuardAction {
-  kind: 'command' | 'patch' | 'tool';
-  /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
-  name: string;
-  /** `{ command }` for a command or patch; a tool's arguments. */
-  input: unknown;
-  cwd: string;
-  /** The absolute paths that it is seen to write: a best effort. */
-  writes: string[];
-}
 /** A guard's answer. The model is told the `reason`. */
 interface GuardVerdict {
   block: boolean;
@@ -199,66 +372,6 @@ interface GuardVerdict {
 }
 /** Answers before an action runs. If it throws or stalls, the action does not run. */
 type Guard = (action: GuardAction) => Awaitable<GuardVerdict | undefined | void>;
-/** The kind of a failure, by what the host can do about it. */
-type ErrorCategory = 'auth' | 'rate_limit' | 'timeout' | 'context_window' | 'gateway' | 'session' | 'config' | 'not_installed' | 'crash' | 'unknown';
-/** One thing that happened in a turn. The last is always one `completion` or one `error`. */
-type TurnEvent = {
-  type: 'thread_started';
-  threadId: string;
-} | {
-  type: 'text_delta';
-  text: string;
-} | {
-  type: 'text_end';
-  phase?: 'commentary' | 'final_answer';
-  abandoned?: true;
-} | {
-  type: 'thinking_delta';
-  thinking: string;
-} | {
-  type: 'thinking_end';
-} | {
-  type: 'tool_call_start';
-  toolCallId: string;
-  toolName: string;
-  detail?: string;
-} | {
-  type: 'tool_call_delta';
-  toolCallId: string;
-  delta: string;
-} | {
-  type: 'tool_call_end';
-  toolCallId: string;
-} | {
-  type: 'tool_output_delta';
-  toolCallId: string;
-  delta: string;
-} | {
-  type: 'tool_result';
-  toolCallId: string;
-  toolName: string;
-  result: {
-    content: McpContent[];
-    isError: boolean;
-    details?: unknown;
-  };
-} | {
-  type: 'notice';
-  kind: 'retry' | 'warning' | 'soft_timeout';
-  message: string;
-} | {
-  type: 'usage';
-  usage: Usage;
-} | {
-  type: 'completion';
-  usage: Usage;
-  stopReason: StopReason;
-} | {
-  type: 'error';
-  message: string;
-  category: ErrorCategory;
-  retryAfterMs?: number;
-};
 /** Gets each event in order. A returned promise is awaited; a throw cancels the turn and becomes its rejection. */
 type OnEvent = (event: TurnEvent) => unknown;
 /** `env` is the process's. The other thread options are defaults for its threads. */
@@ -287,14 +400,6 @@ interface CodexThread extends AsyncDisposable {
   /** Cancels its turn and releases the thread. */
   close(): Promise<void>;
 }
-/** What `startToolBridge` serves. */
-interface ToolBridgeOptions {
-  tools: Tool[];
-  /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
-  guard?: Guard;
-  /** The MCP server's name in `codexArgs`. Default: `'host_tools'`. */
-  toolNamespace?: string;
-}
 /** A running MCP server for a host that starts Codex itself. */
 interface ToolBridge extends AsyncDisposable {
   url: string;
@@ -308,55 +413,6 @@ interface ToolBridge extends AsyncDisposable {
 }
 /** Serves tools over MCP on loopback, for a host that starts Codex itself. It does not keep Node alive. */
 declare function startToolBridge(options: ToolBridgeOptions): Promise<ToolBridge>;
-/** The options of the turn to check for. */
-interface CheckOptions extends CodexOptions, ThreadOptions {
-  /** Also send one small model request to the selected gateway. It uses a few tokens. */
-  probe?: boolean;
-}
-/** What a check is about, in the order in which they are listed. */
-type CheckId = 'installed' | 'version' | 'config' | 'providers' | 'key' | 'login' | 'sandbox' | 'gateway';
-/** What the probe found wrong with a gateway. */
-type GatewayDiagnosis = 'unreachable' | 'certificate' | 'proxy' | 'key_rejected' | 'missing_v1' | 'chat_only' | 'unknown_model' | 'html_page' | 'not_streaming' | 'redirect' | 'rate_limit' | 'slow' | 'error';
-/** One finding. It holds no secret, so it can be shown or logged. */
-interface Check {
-  id: CheckId;
-  /** With `'warn'`, a turn may still work. */
-  status: 'pass' | 'warn' | 'fail';
-  message: string;
-  /** What to do about it. Every warning and failure has one. */
-  instruction?: string;
-  /** On the `gateway` check alone. */
-  diagnosis?: GatewayDiagnosis;
-}
-/** What `checkCodex` found. */
-interface CheckReport {
-  /** True when no check failed. */
-  ok: boolean;
-  /** Codex's version, such as `'0.177.4'`. */
-  version?: string;
-  /** A check is left out when it does not apply, or when another's failure hides its answer. */
-  checks: Check[];
-}
-/** A model in Codex's catalog. */
-interface Model {
-  /** The value for the `model` option. */
-  id: string;
-  displayName: string;
-  description: string;
-  /** In tokens. */
-  contextWindow?: number;
-  /** The values for the `reasoningEffort` option. */
-  efforts: string[];
-  defaultEffort?: string;
-  /** Such as `'text'` and `'image'`. */
-  inputModalities: string[];
-  /** Whether Codex uses it when neither the options nor config.toml name a model. */
-  isDefault: boolean;
-  /** Whether Codex leaves it out of its own picker. */
-  hidden: boolean;
-}
-/** Of `config` and `configOverrides`, only `model_catalog_json` bears on the list. */
-type ListModelsOptions = CodexOptions & Pick<ThreadOptions, 'config' | 'configOverrides'>;
 /** Tells whether a turn with these options can run. A bad setup is a failed check, never a rejection. */
 declare function checkCodex(options?: CheckOptions): Promise<CheckReport>;
 /** Codex's own catalog, in the order of its picker. Rejects with a `CodexError` if Codex cannot give it. */
@@ -378,32 +434,12 @@ declare function prepareCodexRuntimeConfig(input: {
 }): Promise<PreparedCodexRuntimeConfig>;
 /** Returns the text of a config.toml without the provider blocks that a merge put in it. */
 declare function stripManagedCodexProviderBlocks(content: string): string;
-/** What is known about a failure besides its message. */
-interface CodexErrorDetails {
-  category: ErrorCategory;
-  retryAfterMs?: number;
-  threadId?: string;
-  usage?: Usage;
-  provider?: ProviderUsed;
-  exitCode?: number;
-  stderr?: string;
-  activityLogPath?: string;
-}
+/** What is known about a failure besides its message. `usage` is what the turn had used when it failed. */
+interface CodexErrorDetails extends Omit<Failure, 'message'>, Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>> {}
+declare const ErrorWithDetails: new (message: string) => Error & CodexErrorDetails;
 /** A failure of Codex, its settings or its gateway. The message names the cause and the cure. */
-declare class CodexError extends Error implements CodexErrorDetails {
+declare class CodexError extends ErrorWithDetails {
   readonly name = "CodexError";
-  readonly category: ErrorCategory;
-  /** How long to wait before trying again, where Codex gave a time. */
-  readonly retryAfterMs?: number;
-  /** The thread to resume, if one had started. */
-  readonly threadId?: string;
-  /** What the turn had used when it failed. */
-  readonly usage?: Usage;
-  readonly provider?: ProviderUsed;
-  readonly exitCode?: number;
-  /** The tail of Codex's stderr. */
-  readonly stderr?: string;
-  readonly activityLogPath?: string;
   constructor(message: string, details: CodexErrorDetails);
 }
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
@@ -412,4 +448,4 @@ declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<
 declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { Awaitable, Check, CheckId, CheckOptions, CheckReport, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, GatewayDiagnosis, Guard, GuardAction, GuardVerdict, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, OnEvent, PreparedCodexRuntimeConfig, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+export { ActivityLogOptions, Awaitable, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, ProbeOptions, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

@@ -2,11 +2,11 @@
 import { resolve } from 'node:path';
 
 import { environment } from './environment.js';
-import { toJson, unwrap } from './json.js';
+import { toJson } from './json.js';
 import { native } from './native.js';
 
 interface Addon {
-  RuntimeConfig: new () => { prepare(input: string): Promise<string>; cleanup(): Promise<string> };
+  RuntimeConfig: new () => { prepare(input: string): Promise<string[]>; cleanup(): Promise<string[]> };
   stripManagedCodexProviderBlocks(content: string): string;
 }
 
@@ -30,11 +30,11 @@ export async function prepareCodexRuntimeConfig(input: {
   // Resolved now, since the working directory may change before the cleanup.
   const codexHome = typeof home === 'string' ? (home ? resolve(home) : null) : home;
   const run = new (native<Addon>().RuntimeConfig)();
-  const notes = unwrap<string[]>(await run.prepare(toJson({ env: environment(input.env), codexHome })));
+  const notes = await run.prepare(toJson({ env: environment(input.env), codexHome }));
 
   let restored = false;
   async function cleanup(): Promise<void> {
-    if (!restored) unwrap(await run.cleanup());
+    if (!restored) notes.push(...(await run.cleanup()));
     restored = true;
   }
   return { notes, cleanup };

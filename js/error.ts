@@ -1,35 +1,28 @@
-import type { ErrorCategory, ProviderUsed, Usage } from './types.js';
+// The errors of the package.
+import type { Failure, TurnResult } from './generated.js';
 
-/** What is known about a failure besides its message. */
-export interface CodexErrorDetails {
-  category: ErrorCategory;
-  retryAfterMs?: number;
-  threadId?: string;
-  usage?: Usage;
-  provider?: ProviderUsed;
-  exitCode?: number;
-  stderr?: string;
-  activityLogPath?: string;
-}
+/** What is known about a failure besides its message. `usage` is what the turn had used when it failed. */
+export interface CodexErrorDetails
+  extends Omit<Failure, 'message'>, Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>> {}
+
+const ErrorWithDetails = Error as unknown as new (message: string) => Error & CodexErrorDetails;
 
 /** A failure of Codex, its settings or its gateway. The message names the cause and the cure. */
-export class CodexError extends Error implements CodexErrorDetails {
+export class CodexError extends ErrorWithDetails {
   override readonly name = 'CodexError';
-  declare readonly category: ErrorCategory;
-  /** How long to wait before trying again, where Codex gave a time. */
-  declare readonly retryAfterMs?: number;
-  /** The thread to resume, if one had started. */
-  declare readonly threadId?: string;
-  /** What the turn had used when it failed. */
-  declare readonly usage?: Usage;
-  declare readonly provider?: ProviderUsed;
-  declare readonly exitCode?: number;
-  /** The tail of Codex's stderr. */
-  declare readonly stderr?: string;
-  declare readonly activityLogPath?: string;
 
   constructor(message: string, details: CodexErrorDetails) {
     super(message);
     Object.assign(this, details);
   }
+}
+
+export function toError({ message, ...details }: Failure & CodexErrorDetails): CodexError {
+  return new CodexError(message, details);
+}
+
+/** The error that the addon throws for a `Rejection` of `src/binding/rejection.rs`. */
+export function errorOfRejection(json: string): Error {
+  const rejection = JSON.parse(json) as { typeError: string } | { failure: Failure };
+  return 'typeError' in rejection ? new TypeError(rejection.typeError) : toError(rejection.failure);
 }

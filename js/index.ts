@@ -2,6 +2,6 @@ export { startToolBridge } from './bridge.js';
 export * from './check.js';
 export * from './config.js';
 export { CodexError, type CodexErrorDetails } from './error.js';
-export { runCodexTurn, streamCodexTurn } from './exec.js';
+export { runCodexTurn, streamCodexTurn } from './run.js';
 export { startCodexServer } from './server.js';
 export type * from './types.js';

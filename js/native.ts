@@ -2,14 +2,25 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
+import { errorOfRejection } from './error.js';
+
+interface Addon {
+  setErrorFactory(factory: (rejection: string) => Error): void;
+}
+
 let addon: unknown;
 
 /** The addon, as far as the caller declares it. */
 export function native<Exports>(): Exports {
-  return (addon ??= load()) as Exports;
+  if (!addon) {
+    const loaded = load();
+    loaded.setErrorFactory(errorOfRejection);
+    addon = loaded;
+  }
+  return addon as Exports;
 }
 
-function load(): unknown {
+function load(): Addon {
   const path = process.env.CODEX_HOST_ADDON ? resolve(process.env.CODEX_HOST_ADDON) : find();
   try {
     return require(path);

@@ -1,59 +1,157 @@
-// Puts options into the form that Rust reads. Rust checks their types, except where JSON would hide them.
-import { environment } from './environment.js';
-import { type HostCallback, lend, toJsonSchema } from './tools.js';
-import type { CodexOptions, ThreadOptions, TurnInput } from './types.js';
+// Writes a call's options as JSON for `src/options`, which knows their names and checks them.
+// Only what JSON cannot carry is handled here: functions, schemas, signals, `undefined` and NaN.
+import { type Callbacks, type Handler, toCallback } from './callback.js';
+import { toJson } from './json.js';
+import { toJsonSchema, toolHandler } from './tools.js';
+import type { Tool } from './types.js';
 
-const PLAIN_THREAD_OPTIONS = [
-  'cwd',
-  'model',
-  'reasoningEffort',
-  'instructions',
-  'threadId',
-  'ephemeral',
-  'sandbox',
-  'writableRoots',
-  'protectedPaths',
-  'providers',
-  'mcpServers',
-  'toolNamespace',
-  'config',
-  'configOverrides',
-] as const;
+type Fields = Record<string, unknown>;
 
-export function checked<Options>(options: Options): Options {
-  if (typeof options !== 'object' || options === null) throw new TypeError('The options must be an object');
-  return options;
+/** Hears of a value that cannot cross. Rust reports it, unless it finds the option unknown. */
+type Complain = (complaint: string) => null;
+
+export interface Encoded {
+  json: string;
+  /** It may be large, so it crosses beside the JSON. */
+  prompt: string | undefined;
+  /** Lends the options' functions. */
+  callbacks(): Callbacks;
 }
 
-export function codexFields({ codexPath, codexHome, env }: CodexOptions): object {
-  return { codexPath, codexHome, wholeEnv: environment(env), moduleDirs: [__dirname, process.cwd()] };
+/** What a call needs in order to find and start Codex. */
+export function processFacts(): object {
+  return { processEnv: { ...process.env }, moduleDirs: [__dirname, process.cwd()] };
 }
 
-export function threadFields(options: ThreadOptions): [fields: object, host?: HostCallback] {
-  const { tools, guard, env = {} } = options;
-  if (!['undefined', 'object', 'string'].includes(typeof options.providers)) {
-    throw new TypeError('The option `providers` must be an object or its JSON');
+export function encode(given: unknown, facts?: object): Encoded {
+  if (!isObject(given)) throw new TypeError('The options must be an object');
+  let complaint: string | undefined;
+  const complain: Complain = (text) => {
+    complaint ??= text;
+    return null;
+  };
+
+  const options: Fields = Object.create(null);
+  const handlers: [string, () => Handler<never>][] = [];
+  for (const name of namesOf(given)) {
+    const value = given[name];
+    if (value === undefined) continue;
+    options[name] = encodeOption(name, value, complain);
+    if (typeof value === 'function') handlers.push([name, () => value as Handler]);
+    else if (name === 'tools' && Array.isArray(value) && value.length > 0)
+      handlers.push([name, () => toolHandler(value)]);
   }
-  const lent = lend(tools, guard);
-  const plain = Object.fromEntries(PLAIN_THREAD_OPTIONS.map((name) => [name, options[name]]));
-  const fields = { ...plain, ...lent.described, env: withNulls(env) };
-  return [fields, tools?.length || guard ? lent.callback : undefined];
+  return {
+    json: toJson({ ...facts, options, complaint }),
+    prompt: typeof given.prompt === 'string' ? given.prompt : undefined,
+    callbacks: () => Object.fromEntries(handlers.map(([name, handler]) => [name, toCallback(handler())])),
+  };
 }
 
-export function inputFields(input: TurnInput): object {
-  const { prompt, images, outputSchema, timeouts, signal, activityLog, usageEvents } = input;
-  if (typeof prompt !== 'string') throw new TypeError('The option `prompt` must be a string');
-  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
-    throw new TypeError('The option `signal` must be an AbortSignal');
+function encodeOption(name: string, value: unknown, complain: Complain): unknown {
+  switch (name) {
+    case 'prompt':
+      return typeof value === 'string' ? '' : null;
+    case 'signal':
+      if (typeof (value as AbortSignal | null)?.addEventListener === 'function')
+        return Boolean((value as AbortSignal).aborted);
+      throw new TypeError('The option `signal` must be an AbortSignal');
+    case 'outputSchema':
+      return toJsonSchema(value as object, 'output', name);
+    case 'tools':
+      if (!Array.isArray(value)) throw new TypeError('The option `tools` must be an array');
+      return Array.from(value, (tool, index) => encodeTool(tool, `tools[${index}]`, complain));
+    case 'env':
+      return encodeData(isObject(value) && !isCollection(value) ? withNulls(value) : value, name, complain);
+    default:
+      return typeof value === 'function' ? encodeFunction(value) : encodeData(value, name, complain);
   }
-  // JSON would turn it into "no limit".
-  if (Object.values(timeouts ?? {}).some(Number.isNaN)) throw new TypeError('The option `timeouts` holds NaN');
-  const schema = outputSchema === undefined ? undefined : toJsonSchema(outputSchema, 'output', 'outputSchema');
-  return { images, outputSchema: schema, timeouts, activityLog, usageEvents, isAborted: signal?.aborted };
 }
 
-/** JSON leaves `undefined` out, and here it means "remove". */
-function withNulls(env: Record<string, string | undefined>): object {
-  if (typeof env !== 'object' || env === null || Array.isArray(env)) return env;
+function encodeTool(tool: Tool, path: string, complain: Complain): Fields {
+  if (typeof tool?.execute !== 'function') throw new TypeError(`The option \`${path}.execute\` must be a function`);
+  const { name, description, inputSchema, execute } = tool;
+  const encoded: Fields = {
+    name,
+    description,
+    inputSchema: toJsonSchema(inputSchema, 'input', `${path}.inputSchema`),
+    execute: encodeFunction(execute),
+  };
+  // The other fields of a class's instance are its state, not options.
+  if (!isPlain(tool)) return encoded;
+  for (const key in tool) {
+    if (!Object.hasOwn(encoded, key)) encoded[key] = encodeData(tool[key as keyof Tool], `${path}.${key}`, complain);
+  }
+  return encoded;
+}
+
+const functionIds = new WeakMap<object, number>();
+let nextFunctionId = 0;
+
+/** The number lets Rust tell whether a turn repeats its thread's function. */
+function encodeFunction(given: object): unknown {
+  if (!functionIds.has(given)) functionIds.set(given, nextFunctionId++);
+  return ['function', functionIds.get(given)];
+}
+
+/** Deeper than any option goes, and so a sign of a cycle. */
+const DEEPEST = 64;
+
+/** A copy of which JSON loses nothing. */
+function encodeData(root: unknown, rootPath: string, complain: Complain): unknown {
+  let hasFailed = false;
+  const refuse = (path: string, what: string): null => {
+    hasFailed = true;
+    return complain(`The option \`${path}\` cannot be ${what}`);
+  };
+
+  function copy(value: unknown, path: string, depth: number): unknown {
+    if (typeof value === 'function' || typeof value === 'symbol' || typeof value === 'bigint') {
+      return refuse(path, `a ${typeof value}`);
+    }
+    if (Number.isNaN(value)) return refuse(path, 'NaN');
+    if (value === Infinity || value === -Infinity) return Math.sign(value as number) * Number.MAX_VALUE;
+    if (typeof value !== 'object' || value === null || typeof (value as Fields).toJSON === 'function') return value;
+    if (isCollection(value)) return refuse(path, `a ${value.constructor?.name ?? 'collection'}`);
+    if (depth > DEEPEST) return refuse(rootPath, 'circular');
+    // One complaint is enough, and a cycle may branch.
+    if (hasFailed && depth > 2) return null;
+    if (Array.isArray(value)) return value.map((item, index) => copy(item, `${path}[${index}]`, depth + 1));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, copy(item, `${path}.${key}`, depth + 1)]),
+    );
+  }
+
+  return copy(root, rootPath, 0);
+}
+
+/** JSON leaves `undefined` out, and in `env` it means "remove". */
+function withNulls(env: Fields): Fields {
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? null]));
+}
+
+/** With those that a class or a prototype gives, so that an inherited `guard` is not lost. */
+function namesOf(options: object): Iterable<string> {
+  const names = Object.keys(options);
+  for (let heir = options; !isPlain(heir); heir = Object.getPrototypeOf(heir)) {
+    names.push(...Object.getOwnPropertyNames(Object.getPrototypeOf(heir)).filter((name) => name !== 'constructor'));
+  }
+  return new Set(names);
+}
+
+function isObject(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Also for an object of another realm, as under Jest. */
+function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return (
+    prototype === null || (Object.getPrototypeOf(prototype) === null && Object.hasOwn(prototype, 'hasOwnProperty'))
+  );
+}
+
+/** A `Map`, `Set` or `Headers`, which JSON writes as `{}`. */
+function isCollection(value: object): boolean {
+  return !Array.isArray(value) && Symbol.iterator in value;
 }

@@ -1,26 +1,23 @@
 // A warm `codex app-server` and its threads.
-import { isDeepStrictEqual } from 'node:util';
-
-import { rethrow, toJson } from './json.js';
+import type { Callbacks } from './callback.js';
 import { native } from './native.js';
-import { checked, codexFields, inputFields, threadFields } from './options.js';
-import type { HostCallback } from './tools.js';
+import { encode, processFacts } from './options.js';
 import { runTurn, streamTurn, type TurnHandle } from './turn.js';
-import type { CodexServer, CodexThread, ServerOptions, ThreadOptions, TurnInput } from './types.js';
+import type { CodexServer, CodexThread, ServerOptions, TurnInput } from './types.js';
 
 interface Addon {
-  startServer(options: string): Promise<ServerHandle>;
+  startServer(options: string, callbacks: Callbacks): Promise<ServerHandle>;
 }
 
 interface ServerHandle {
-  startTurn(options: string, prompt: string, host?: HostCallback): TurnHandle;
-  openThread(options: string, host?: HostCallback): Promise<ThreadHandle>;
+  startTurn(options: string, prompt: string | undefined, callbacks: Callbacks): TurnHandle;
+  openThread(options: string, callbacks: Callbacks): Promise<ThreadHandle>;
   close(): Promise<void>;
 }
 
 interface ThreadHandle {
   id(): string;
-  startTurn(input: string, prompt: string): TurnHandle;
+  startTurn(input: string, prompt: string | undefined): TurnHandle;
   steer(text: string): Promise<void>;
   fork(): Promise<ThreadHandle>;
   close(): Promise<void>;
@@ -28,47 +25,32 @@ interface ThreadHandle {
 
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 export async function startCodexServer(options: ServerOptions = {}): Promise<CodexServer> {
-  try {
-    return serverOf(await native<Addon>().startServer(toJson(codexFields(checked(options)))), options);
-  } catch (error) {
-    rethrow(error);
-  }
+  const { json, callbacks } = encode(options, processFacts());
+  return serverOf(await native<Addon>().startServer(json, callbacks()));
 }
 
-function serverOf(handle: ServerHandle, defaults: ServerOptions): CodexServer {
-  const withDefaults = (options: ThreadOptions): ThreadOptions => {
-    const given = Object.entries(checked(options)).filter(([, value]) => value !== undefined);
-    return { ...defaults, env: undefined, threadId: undefined, ...Object.fromEntries(given) };
-  };
-  const start = (options: ThreadOptions & TurnInput) => (): TurnHandle => {
-    const [thread, host] = threadFields(withDefaults(options));
-    return handle.startTurn(toJson({ ...thread, ...inputFields(options) }), options.prompt, host);
+function serverOf(handle: ServerHandle): CodexServer {
+  const start = (options: TurnInput) => (): TurnHandle => {
+    const { json, prompt, callbacks } = encode(options);
+    return handle.startTurn(json, prompt, callbacks());
   };
   const close = (): Promise<void> => handle.close();
   return {
     runTurn: (options, onEvent) => runTurn(options, onEvent, start(options)),
     streamTurn: (options) => streamTurn(options, start(options)),
     async openThread(options = {}) {
-      const opened = withDefaults(options);
-      const [thread, host] = threadFields(opened);
-      return threadOf(await handle.openThread(toJson(thread), host).catch(rethrow), opened);
+      const { json, callbacks } = encode(options);
+      return threadOf(await handle.openThread(json, callbacks()));
     },
     close,
     [Symbol.asyncDispose]: close,
   };
 }
 
-/** A turn that named other ones of these would run without them. */
-const FIXED_BY_THE_THREAD = ['providers', 'model', 'sandbox', 'protectedPaths', 'guard', 'tools'] as const;
-
-function threadOf(handle: ThreadHandle, opened: ThreadOptions): CodexThread {
-  const start = (input: TurnInput & ThreadOptions) => (): TurnHandle => {
-    const json = toJson(inputFields(checked(input)));
-    const changed = FIXED_BY_THE_THREAD.find(
-      (name) => input[name] !== undefined && !isDeepStrictEqual(input[name], opened[name]),
-    );
-    if (changed) throw new TypeError(`The option \`${changed}\` belongs to the thread. Give it to openThread`);
-    return handle.startTurn(json, input.prompt);
+function threadOf(handle: ThreadHandle): CodexThread {
+  const start = (input: TurnInput) => (): TurnHandle => {
+    const { json, prompt } = encode(input);
+    return handle.startTurn(json, prompt);
   };
   const close = (): Promise<void> => handle.close();
   return {
@@ -79,9 +61,9 @@ function threadOf(handle: ThreadHandle, opened: ThreadOptions): CodexThread {
     streamTurn: (input) => streamTurn(input, start(input)),
     async steer(text) {
       if (typeof text !== 'string') throw new TypeError('The text to steer with must be a string');
-      await handle.steer(text).catch(rethrow);
+      await handle.steer(text);
     },
-    fork: () => handle.fork().then((fork) => threadOf(fork, opened), rethrow),
+    fork: () => handle.fork().then(threadOf),
     close,
     [Symbol.asyncDispose]: close,
   };

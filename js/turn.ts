@@ -1,7 +1,7 @@
 // Hands a running turn to the host, as a callback and a result or as a stream.
 import { type Batch, unpack } from './batch.js';
-import { type Failure, rethrow, toError } from './json.js';
-import type { OnEvent, TurnEvent, TurnInput, TurnResult } from './types.js';
+import { toError } from './error.js';
+import type { Failure, OnEvent, TurnEvent, TurnInput, TurnResult } from './types.js';
 
 export interface TurnHandle {
   next(): Promise<Batch>;
@@ -21,11 +21,7 @@ class Turn {
   hasEnded = false;
 
   constructor(input: TurnInput, start: () => TurnHandle) {
-    try {
-      this.handle = start();
-    } catch (error) {
-      rethrow(error);
-    }
+    this.handle = start();
     this.#signal = input.signal;
     this.#signal?.addEventListener('abort', this.#cancel);
   }

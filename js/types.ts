@@ -1,20 +1,19 @@
-// The public types of turns, threads and servers.
+// The public types that hold functions, or whose shape Codex or MCP defines. The others come from Rust.
+import type {
+  CodexOptions,
+  GuardAction,
+  ModelsOptions,
+  ProbeOptions,
+  ThreadOptions,
+  TurnEvent,
+  TurnInput,
+  TurnResult,
+} from './generated.js';
+
+export type * from './generated.js';
 
 /** A value, or a promise of it. */
 export type Awaitable<T> = T | PromiseLike<T>;
-
-/** Which Codex to run, and where it keeps its state. */
-export interface CodexOptions {
-  /** The binary or its npm wrapper. Default: `codex` on PATH, else an installed `@openai/codex`. */
-  codexPath?: string;
-  /** Default: `CODEX_HOME`, else `~/.codex`. */
-  codexHome?: string;
-  /** Laid over `process.env`; `undefined` removes a variable. */
-  env?: Record<string, string | undefined>;
-}
-
-/** What Codex's commands may write. */
-export type Sandbox = 'read-only' | 'workspace-write' | 'danger-full-access';
 
 /** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
 export interface Provider {
@@ -40,118 +39,14 @@ export interface Providers {
   model_provider?: string;
 }
 
-/** An MCP server for Codex to use: Streamable HTTP, or a program on stdio. */
-export type McpServer =
-  | { url: string; bearerToken?: string; headers?: Record<string, string> }
-  | { command: string; args?: string[]; env?: Record<string, string> };
-
-/** The settings of one conversation. Give them again when resuming it. */
-export interface ThreadOptions {
-  /** Any directory, git or not. Default: `process.cwd()`. */
-  cwd?: string;
-  /** Default: the user's Codex config. */
-  model?: string;
-  /** One of the model's `efforts`, such as `'low'` or `'high'`. */
-  reasoningEffort?: string;
-  /** Developer instructions, given beside Codex's own system prompt. */
-  instructions?: string;
-  /** The thread to resume. */
-  threadId?: string;
-  /** Store nothing; the thread cannot be resumed. */
-  ephemeral?: boolean;
-  /** Default: the user's Codex config. */
-  sandbox?: Sandbox;
-  /** More folders that `workspace-write` may write. */
-  writableRoots?: string[];
-  /** Files and folders that the sandbox keeps read-only, whether or not they exist. */
-  protectedPaths?: string[];
-  /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
-  providers?: Providers | string;
-  /** Used beside the user's own MCP servers. Their tools need no approval. */
-  mcpServers?: Record<string, McpServer>;
-  /** The host's own functions, lent to the model. */
-  tools?: Tool[];
-  /** The MCP server name under which the model sees `tools`. Default: `'host_tools'`. */
-  toolNamespace?: string;
-  /** Asked before every command, patch and MCP call. */
-  guard?: Guard;
-  /** On a server: for this thread's commands and keys alone. */
-  env?: Record<string, string | undefined>;
-  /** Any other Codex setting, nested or with dotted keys. The options above win over it. */
-  config?: Record<string, unknown>;
-  /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */
-  configOverrides?: string[];
-}
-
-/** Limits on a turn, in milliseconds. Soft, idle and hard are not set by default. */
-export interface Timeouts {
-  /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
-  softMs?: number;
-  /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
-  idleMs?: number;
-  /** Fails the turn after this long. */
-  hardMs?: number;
-  /** How long Codex has to stop by itself after an abort or a timeout. Default: 1,000. */
-  graceMs?: number;
-  /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
-  guardMs?: number;
-}
-
-/** One prompt. */
-export interface TurnInput {
-  prompt: string;
-  /** Paths of image files. */
-  images?: string[];
-  /** A JSON Schema, or a Zod 4 schema, for the final message. */
-  outputSchema?: object;
-  timeouts?: Timeouts;
-  /** Ends the turn with `stopReason: 'cancel'`. */
-  signal?: AbortSignal;
-  /** Writes `dir/NNN-name.jsonl` as the turn goes. */
-  activityLog?: { dir: string; name: string };
-  /** On a server, adds a `usage` event after each model request. */
-  usageEvents?: boolean;
-}
-
-/** Everything that one `codex exec` turn takes. */
+/** Everything that `runCodexTurn` takes. */
 export type TurnOptions = CodexOptions & ThreadOptions & TurnInput;
 
-/** Token counts; 0 where unknown. */
-export interface Usage {
-  /** Includes `cacheReadTokens`. */
-  inputTokens: number;
-  /** Includes `reasoningTokens`. */
-  outputTokens: number;
-  cacheReadTokens: number;
-  cacheWriteTokens: number;
-  reasoningTokens: number;
-}
+/** The options of the turn to check for. */
+export interface CheckOptions extends CodexOptions, ThreadOptions, Partial<TurnInput>, ProbeOptions {}
 
-/** `'cancel'` when the host ended the turn. */
-export type StopReason = 'stop' | 'cancel';
-
-/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
-export interface ProviderUsed {
-  id: string;
-  /** Without credentials or query. */
-  baseUrl?: string;
-}
-
-/** What a turn came to. */
-export interface TurnResult {
-  /** The final message. */
-  text: string;
-  /** The final message, parsed, when `outputSchema` was given. */
-  output?: unknown;
-  stopReason: StopReason;
-  threadId?: string;
-  /** This turn alone, with its sub-agents, also on a resumed thread. */
-  usage: Usage;
-  /** The size of the last model request. */
-  contextTokens?: number;
-  provider?: ProviderUsed;
-  activityLogPath?: string;
-}
+/** What `listCodexModels` takes. */
+export type ListModelsOptions = CodexOptions & ModelsOptions;
 
 /** A block of an MCP tool result. */
 export type McpContent =
@@ -186,18 +81,6 @@ export interface Tool<Args = any> {
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }
 
-/** Something that the model is about to do. */
-export interface GuardAction {
-  kind: 'command' | 'patch' | 'tool';
-  /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
-  name: string;
-  /** `{ command }` for a command or patch; a tool's arguments. */
-  input: unknown;
-  cwd: string;
-  /** The absolute paths that it is seen to write: a best effort. */
-  writes: string[];
-}
-
 /** A guard's answer. The model is told the `reason`. */
 export interface GuardVerdict {
   block: boolean;
@@ -206,41 +89,6 @@ export interface GuardVerdict {
 
 /** Answers before an action runs. If it throws or stalls, the action does not run. */
 export type Guard = (action: GuardAction) => Awaitable<GuardVerdict | undefined | void>;
-
-/** The kind of a failure, by what the host can do about it. */
-export type ErrorCategory =
-  | 'auth'
-  | 'rate_limit'
-  | 'timeout'
-  | 'context_window'
-  | 'gateway'
-  | 'session'
-  | 'config'
-  | 'not_installed'
-  | 'crash'
-  | 'unknown';
-
-/** One thing that happened in a turn. The last is always one `completion` or one `error`. */
-export type TurnEvent =
-  | { type: 'thread_started'; threadId: string }
-  | { type: 'text_delta'; text: string }
-  | { type: 'text_end'; phase?: 'commentary' | 'final_answer'; abandoned?: true }
-  | { type: 'thinking_delta'; thinking: string }
-  | { type: 'thinking_end' }
-  | { type: 'tool_call_start'; toolCallId: string; toolName: string; detail?: string }
-  | { type: 'tool_call_delta'; toolCallId: string; delta: string }
-  | { type: 'tool_call_end'; toolCallId: string }
-  | { type: 'tool_output_delta'; toolCallId: string; delta: string }
-  | {
-      type: 'tool_result';
-      toolCallId: string;
-      toolName: string;
-      result: { content: McpContent[]; isError: boolean; details?: unknown };
-    }
-  | { type: 'notice'; kind: 'retry' | 'warning' | 'soft_timeout'; message: string }
-  | { type: 'usage'; usage: Usage }
-  | { type: 'completion'; usage: Usage; stopReason: StopReason }
-  | { type: 'error'; message: string; category: ErrorCategory; retryAfterMs?: number };
 
 /** Gets each event in order. A returned promise is awaited; a throw cancels the turn and becomes its rejection. */
 export type OnEvent = (event: TurnEvent) => unknown;
@@ -272,15 +120,6 @@ export interface CodexThread extends AsyncDisposable {
   fork(): Promise<CodexThread>;
   /** Cancels its turn and releases the thread. */
   close(): Promise<void>;
-}
-
-/** What `startToolBridge` serves. */
-export interface ToolBridgeOptions {
-  tools: Tool[];
-  /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
-  guard?: Guard;
-  /** The MCP server's name in `codexArgs`. Default: `'host_tools'`. */
-  toolNamespace?: string;
 }
 
 /** A running MCP server for a host that starts Codex itself. */

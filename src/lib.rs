@@ -18,3 +18,5 @@ pub mod session;
 pub mod stored;
 pub mod translate;
 pub mod turn;
+#[cfg(test)]
+mod typescript;

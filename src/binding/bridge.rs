@@ -9,11 +9,12 @@ use napi_derive::napi;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::callback::{GivenCallbacks, callbacks};
 use crate::context::lifetime;
-use crate::host::{Callback, lending};
-use crate::json::{parse, rejected};
+use crate::host::lending;
+use crate::rejection::{OrThrow, promise};
 use codex_host::event::Failure;
-use codex_host::options::CodexOptions;
+use codex_host::options::BridgeCall;
 use codex_host::plan::for_bridge_alone;
 use codex_host::process::off_thread;
 use codex_host::turn::Lender;
@@ -27,13 +28,17 @@ pub struct BridgeHandle {
 }
 
 #[napi(catch_unwind)]
-pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<PromiseRaw<'_, BridgeHandle>> {
+pub fn start_bridge<'env>(
+    env: &'env Env,
+    options: String,
+    functions: GivenCallbacks<'env>,
+) -> Result<PromiseRaw<'env, BridgeHandle>> {
     let closing = lifetime(env)?;
-    let lending = lending(&options, Some(host))?.ok_or_else(|| rejected(Failure::config("A bridge needs tools.")))?;
-    let given = parse::<CodexOptions>(&options)?.whole_env;
-    env.spawn_future(async move {
-        let (lender, address) = off_thread(move || Lender::start(lending)).await.flatten().map_err(rejected)?;
-        let added = for_bridge_alone(&address, &given).map_err(rejected)?;
+    let BridgeCall { host, process_env: given } = BridgeCall::parse(&options).or_throw(env)?;
+    let lending = lending(host, callbacks(functions));
+    promise(env, async move {
+        let (lender, address) = off_thread(move || Lender::start(lending)).await??;
+        let added = for_bridge_alone(&address, &given)?;
         let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| given.filled(name)).map(PathBuf::from);
         lender.place(&added.bridge_name, std::env::current_dir().unwrap_or_default(), home);
         let lender = Arc::new(lender);
@@ -52,7 +57,7 @@ pub fn start_bridge(env: &Env, options: String, host: Callback) -> Result<Promis
             closing.cancelled().await;
             lender.bridge.close().await;
         });
-        Ok(handle)
+        Ok::<_, Failure>(handle)
     })
 }
 

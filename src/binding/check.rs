@@ -6,28 +6,32 @@ use napi_derive::napi;
 use serde::Serialize;
 
 use crate::context::lifetime;
-use crate::json::{parse, reply};
-use codex_host::doctor;
-use codex_host::event::Failure;
+use crate::rejection::{OrThrow, promise};
+use codex_host::doctor::{self, CheckOptions};
+use codex_host::event::{ErrorCategory, Failure};
+use codex_host::options::{CheckCall, ModelsCall};
 
 #[napi(catch_unwind)]
 pub fn check_codex(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {
-    settle(env, doctor::check(parse(&options)?, parse(&options)?, parse(&options)?))
+    let CheckCall { turn, probe } = CheckCall::parse(&options).or_throw(env)?;
+    settle(env, doctor::check(turn.codex, turn.thread, CheckOptions { probe, is_guarded: turn.host.guard.is_some() }))
 }
 
 #[napi(catch_unwind)]
 pub fn list_models(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {
-    settle(env, doctor::list_models(parse(&options)?, parse(&options)?))
+    let ModelsCall { codex, thread } = ModelsCall::parse(&options).or_throw(env)?;
+    settle(env, doctor::list_models(codex, thread))
 }
 
-/// Drops the work, and so stops its processes, if this thread's JavaScript ends first.
+/// Gives the value as JSON. Drops the work, and so stops its processes, if this thread's JavaScript ends first.
 fn settle<Value: Serialize>(
     env: &Env,
     work: impl Future<Output = std::result::Result<Value, Failure>> + Send + 'static,
 ) -> Result<PromiseRaw<'_, String>> {
     let lifetime = lifetime(env)?;
-    env.spawn_future(async move {
-        let outcome = lifetime.run_until_cancelled(work).await;
-        reply(outcome.ok_or_else(|| napi::Error::from_reason("The host has ended"))?.map_err(Into::into))
+    promise(env, async move {
+        let value =
+            lifetime.run_until_cancelled(work).await.ok_or_else(|| Failure::session("The host has ended."))??;
+        serde_json::to_string(&value).map_err(|error| Failure::new(ErrorCategory::Unknown, error.to_string()))
     })
 }

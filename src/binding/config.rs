@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use napi::Env;
+use napi::bindgen_prelude::{PromiseRaw, ToNapiValue};
 use napi_derive::napi;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::json::{Rejection, parse, reply};
+use crate::rejection::{Rejection, promise};
 use codex_host::event::Failure;
 use codex_host::merge::{self, Lease, RuntimeConfigError};
-use codex_host::process::Environment;
+use codex_host::options::OptionError;
+use codex_host::process::{Environment, off_thread};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,23 +41,27 @@ impl RuntimeConfig {
         Self::default()
     }
 
-    /// Replies with the notes.
-    #[napi]
-    pub async fn prepare(&self, input: String) -> napi::Result<String> {
+    /// Gives the notes. Other keys of the input are left alone, as Paperclip's function leaves them.
+    #[napi(catch_unwind)]
+    pub fn prepare<'env>(&self, env: &'env Env, input: String) -> napi::Result<PromiseRaw<'env, Vec<String>>> {
         let lease = Arc::clone(&self.lease);
-        blocking(move || {
-            let Input { env, codex_home } = parse(&input)?;
+        blocking(env, move || {
+            let mut input = serde_json::Deserializer::from_str(&input);
+            let Input { env, codex_home } = serde_path_to_error::deserialize(&mut input).map_err(OptionError::from)?;
             let prepared = merge::prepare(&env, codex_home.as_deref())?;
             lease.get_or_init(|| prepared.lease);
             Ok(prepared.notes)
         })
-        .await
     }
 
-    #[napi]
-    pub async fn cleanup(&self) -> napi::Result<String> {
+    /// Gives a note for each file that it saved aside.
+    #[napi(catch_unwind)]
+    pub fn cleanup<'env>(&self, env: &'env Env) -> napi::Result<PromiseRaw<'env, Vec<String>>> {
         let lease = Arc::clone(&self.lease);
-        blocking(move || Ok(lease.get().and_then(Option::as_ref).map(Lease::release).transpose()?)).await
+        blocking(env, move || match lease.get() {
+            Some(Some(lease)) => Ok(lease.release()?),
+            _ => Ok(Vec::new()),
+        })
     }
 }
 
@@ -63,8 +70,9 @@ pub fn strip_managed_codex_provider_blocks(content: String) -> String {
     merge::strip_managed_blocks(&content)
 }
 
-async fn blocking<Value: Serialize>(
+fn blocking<Value: ToNapiValue + Send + 'static>(
+    env: &Env,
     work: impl FnOnce() -> Result<Value, Rejection> + Send + 'static,
-) -> napi::Result<String> {
-    tokio::task::spawn_blocking(|| reply(work())).await.map_err(|panic| napi::Error::from_reason(panic.to_string()))?
+) -> napi::Result<PromiseRaw<'_, Value>> {
+    promise(env, async { off_thread(work).await? })
 }

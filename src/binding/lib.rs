@@ -5,10 +5,11 @@
 
 mod batch;
 mod bridge;
+mod callback;
 mod check;
 mod config;
 mod context;
 mod host;
-mod json;
+mod rejection;
 mod server;
 mod turn;

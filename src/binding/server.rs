@@ -5,46 +5,84 @@ use std::sync::Arc;
 use napi::bindgen_prelude::PromiseRaw;
 use napi::{Env, Result};
 use napi_derive::napi;
+use parking_lot::Mutex;
 
+use crate::callback::{Callbacks, GivenCallbacks, callbacks};
 use crate::context::lifetime;
-use crate::host::{Callback, lending};
-use crate::json::{parse, rejected};
-use crate::turn::{TurnHandle, input};
+use crate::host::lending_if_any;
+use crate::rejection::{OrThrow, promise};
+use crate::turn::TurnHandle;
+use codex_host::options::{Fixed, OpenCall, ServerCall, ServerTurnCall, ThreadTurnCall};
 use codex_host::turn::{WarmServer, WarmThread};
 
 #[napi]
 pub struct ServerHandle {
     server: Arc<WarmServer>,
+    fixed: Fixed,
+    /// Given up on close: they hold the host's functions, which may hold this server.
+    default_callbacks: Mutex<Callbacks>,
 }
 
 #[napi]
 pub struct ThreadHandle {
     thread: Arc<WarmThread>,
+    fixed: Fixed,
 }
 
 #[napi(catch_unwind)]
-pub fn start_server(env: &Env, options: String) -> Result<PromiseRaw<'_, ServerHandle>> {
-    let starting = WarmServer::start(parse(&options)?, lifetime(env)?);
-    env.spawn_future(async { Ok(ServerHandle { server: starting.await.map_err(rejected)? }) })
+pub fn start_server<'env>(
+    env: &'env Env,
+    options: String,
+    given: GivenCallbacks<'env>,
+) -> Result<PromiseRaw<'env, ServerHandle>> {
+    let ServerCall { codex, fixed } = ServerCall::parse(&options).or_throw(env)?;
+    let default_callbacks = Mutex::new(callbacks(given));
+    let starting = WarmServer::start(codex, lifetime(env)?);
+    promise(env, async { starting.await.map(|server| ServerHandle { server, fixed, default_callbacks }) })
 }
 
 #[napi]
 impl ServerHandle {
     #[napi(catch_unwind)]
-    pub fn start_turn(&self, options: String, prompt: String, host: Option<Callback>) -> Result<TurnHandle> {
-        let (thread, lending, input) = (parse(&options)?, lending(&options, host)?, input(&options, prompt)?);
+    pub fn start_turn(
+        &self,
+        env: &Env,
+        options: String,
+        prompt: Option<String>,
+        given: GivenCallbacks<'_>,
+    ) -> Result<TurnHandle> {
+        let ServerTurnCall { thread, host, input } =
+            ServerTurnCall::parse(&options, prompt, &self.fixed).or_throw(env)?;
+        let lending = lending_if_any(host, self.with_defaults(given));
         Ok(TurnHandle::start(|| self.server.run_turn(thread, lending, input)))
     }
 
-    #[napi]
-    pub async fn open_thread(&self, options: String, host: Option<Callback>) -> Result<ThreadHandle> {
-        let (thread, lending) = (parse(&options)?, lending(&options, host)?);
-        Ok(ThreadHandle { thread: self.server.open_thread(thread, lending).await.map_err(rejected)?.into() })
+    #[napi(catch_unwind)]
+    pub fn open_thread<'env>(
+        &self,
+        env: &'env Env,
+        options: String,
+        given: GivenCallbacks<'env>,
+    ) -> Result<PromiseRaw<'env, ThreadHandle>> {
+        let OpenCall { thread, host, fixed } = OpenCall::parse(&options, &self.fixed).or_throw(env)?;
+        let lending = lending_if_any(host, self.with_defaults(given));
+        let server = self.server.clone();
+        promise(env, async move {
+            let opened = server.open_thread(thread, lending).await;
+            opened.map(|thread| ThreadHandle { thread: thread.into(), fixed })
+        })
     }
 
     #[napi]
     pub async fn close(&self) {
         self.server.close().await;
+        self.default_callbacks.lock().clear();
+    }
+
+    fn with_defaults(&self, given: GivenCallbacks<'_>) -> Callbacks {
+        let mut merged = self.default_callbacks.lock().clone();
+        merged.extend(callbacks(given));
+        merged
     }
 }
 
@@ -56,20 +94,22 @@ impl ThreadHandle {
     }
 
     #[napi(catch_unwind)]
-    pub fn start_turn(&self, options: String, prompt: String) -> Result<TurnHandle> {
-        let input = input(&options, prompt)?;
+    pub fn start_turn(&self, env: &Env, options: String, prompt: Option<String>) -> Result<TurnHandle> {
+        let ThreadTurnCall { input } =
+            ThreadTurnCall::parse(&options, prompt, &self.fixed, &self.id()).or_throw(env)?;
         Ok(TurnHandle::start(|| self.thread.run_turn(input)))
     }
 
     #[napi(catch_unwind)]
     pub fn steer<'env>(&self, env: &'env Env, text: String) -> Result<PromiseRaw<'env, ()>> {
-        let steered = self.thread.steer(text);
-        env.spawn_future(async { steered.await.map_err(rejected) })
+        promise(env, self.thread.steer(text))
     }
 
-    #[napi]
-    pub async fn fork(&self) -> Result<ThreadHandle> {
-        Ok(Self { thread: self.thread.fork().await.map_err(rejected)?.into() })
+    #[napi(catch_unwind)]
+    pub fn fork<'env>(&self, env: &'env Env) -> Result<PromiseRaw<'env, ThreadHandle>> {
+        let parent = self.thread.clone();
+        let fixed = self.fixed.for_fork();
+        promise(env, async move { parent.fork().await.map(|fork| Self { thread: fork.into(), fixed }) })
     }
 
     #[napi]

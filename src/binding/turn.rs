@@ -8,10 +8,12 @@ use napi_derive::napi;
 use tokio_util::sync::CancellationToken;
 
 use crate::batch::{Batch, pack};
+use crate::callback::{GivenCallbacks, callbacks};
 use crate::context::lifetime;
-use crate::host::{Callback, lending};
-use crate::json::{Rejection, parse};
-use codex_host::turn::{Turn, TurnInput, run_cold};
+use crate::host::lending_if_any;
+use crate::rejection::OrThrow;
+use codex_host::options::TurnCall;
+use codex_host::turn::{Turn, run_cold};
 
 #[napi]
 pub struct TurnHandle {
@@ -20,14 +22,11 @@ pub struct TurnHandle {
 }
 
 #[napi(catch_unwind)]
-pub fn start_turn(env: &Env, options: String, prompt: String, host: Option<Callback>) -> Result<TurnHandle> {
-    let (codex, thread, lending) = (parse(&options)?, parse(&options)?, lending(&options, host)?);
-    let (input, cancel) = (input(&options, prompt)?, lifetime(env)?);
+pub fn start_turn(env: &Env, options: String, prompt: Option<String>, given: GivenCallbacks<'_>) -> Result<TurnHandle> {
+    let TurnCall { codex, thread, host, input } = TurnCall::parse(&options, prompt).or_throw(env)?;
+    let lending = lending_if_any(host, callbacks(given));
+    let cancel = lifetime(env)?;
     Ok(TurnHandle::start(|| run_cold(codex, thread, lending, input, cancel)))
-}
-
-pub fn input(options: &str, prompt: String) -> std::result::Result<TurnInput, Rejection> {
-    Ok(TurnInput { prompt, ..parse(options)? })
 }
 
 #[napi]

@@ -11,10 +11,9 @@ mod version;
 
 use std::sync::Arc;
 
-pub use models::list_models;
+pub use models::{Model, list_models};
 pub use report::Report;
 use report::{Check, Id, Status};
-use serde::Deserialize;
 use setup::{FIX_CONFIG, Setup};
 
 use crate::event::{ErrorCategory, Failure, Redactor};
@@ -22,11 +21,9 @@ use crate::install::Install;
 use crate::options::{CodexOptions, ThreadOptions};
 use crate::process::off_thread;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 pub struct CheckOptions {
-    probe: bool,
-    is_guarded: bool,
+    pub probe: bool,
+    pub is_guarded: bool,
 }
 
 /// A bad setup is a failed check, never an error.

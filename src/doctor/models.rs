@@ -13,19 +13,27 @@ use crate::process::off_thread;
 
 const OWN_CATALOG: &str = "model_catalog_json";
 
+/// A model in Codex's catalog.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Model {
+    /// The value for the `model` option.
     id: String,
     display_name: String,
     description: String,
+    /// In tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     context_window: Option<u64>,
+    /// The values for the `reasoningEffort` option.
     efforts: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     default_effort: Option<String>,
+    /// Such as `'text'` and `'image'`.
     input_modalities: Vec<String>,
+    /// Whether Codex uses it when neither the options nor config.toml name a model.
     is_default: bool,
+    /// Whether Codex leaves it out of its own picker.
     hidden: bool,
 }
 
@@ -58,7 +66,9 @@ struct Level {
 pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<Vec<Model>, Failure> {
     let config = Tree::of_options(&thread.config, &thread.config_overrides)?;
     let install = off_thread(move || Install::find(&codex)).await??;
-    catalog(with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG])).await
+    let mut launch = with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG]);
+    launch.cwd = thread.cwd.or(launch.cwd);
+    catalog(launch).await
 }
 
 /// The model that a turn asks for, found without the network.

@@ -1,12 +1,13 @@
-//! The outcome of the checks, as `js/check.ts` documents it.
+//! The outcome of the checks.
 
 use serde::Serialize;
 
 use crate::event::{Failure, Redactor};
 
-/// In the order in which the checks are listed.
+/// What a check is about, in the order in which they are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "CheckId"))]
 pub enum Id {
     Installed,
     Version,
@@ -18,9 +19,10 @@ pub enum Id {
     Gateway,
 }
 
-/// From worst to best.
+/// From worst to best. With `'warn'`, a turn may still work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "CheckStatus"))]
 pub enum Status {
     Fail,
     Warn,
@@ -30,6 +32,7 @@ pub enum Status {
 /// What the probe found wrong with a gateway.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "GatewayDiagnosis"))]
 pub enum Diagnosis {
     Unreachable,
     Certificate,
@@ -46,13 +49,17 @@ pub enum Diagnosis {
     Error,
 }
 
+/// One finding. It holds no secret, so it can be shown or logged.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Check {
     pub id: Id,
     pub status: Status,
     pub message: String,
+    /// What to do about it. Every warning and failure has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instruction: Option<String>,
+    /// On the `gateway` check alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
 }
@@ -79,11 +86,16 @@ impl Id {
     }
 }
 
+/// What `checkCodex` found.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields, rename = "CheckReport"))]
 pub struct Report {
+    /// True when no check failed.
     ok: bool,
+    /// Codex's version, such as `'0.177.4'`.
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<String>,
+    /// A check is left out when it does not apply, or when another's failure hides its answer.
     checks: Vec<Check>,
 }
 

@@ -7,6 +7,7 @@ use super::ErrorCategory;
 /// What went wrong. Later versions may add codes, but never change the meaning of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum ErrorCode {
     KeyMissing,
     Unauthorized,

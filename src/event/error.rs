@@ -4,8 +4,10 @@ use serde::Serialize;
 
 use super::ErrorCode;
 
+/// The kind of a failure, by what the host can do about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum ErrorCategory {
     Auth,
     RateLimit,
@@ -19,16 +21,18 @@ pub enum ErrorCategory {
     Unknown,
 }
 
-/// Becomes the public `CodexError`.
+/// Why a call failed. A `CodexError` has these fields.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[serde(rename_all = "camelCase")]
 #[error("{message}")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Failure {
     pub category: ErrorCategory,
     pub code: ErrorCode,
     pub message: String,
     /// Whether the same call may succeed later, with nothing changed.
     pub retryable: bool,
+    /// How long to wait before trying again, where Codex gave a time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,6 +42,7 @@ pub struct Failure {
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// The tail of Codex's stderr.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
 }

@@ -2,6 +2,7 @@
 
 mod code;
 mod error;
+mod outcome;
 mod secret;
 mod tool;
 mod usage;
@@ -10,13 +11,15 @@ use serde::{Deserialize, Serialize};
 
 pub use code::ErrorCode;
 pub use error::{ErrorCategory, Failure};
+pub use outcome::{Outcome, ProviderUsed};
 pub use secret::{Redactor, Secret};
 pub use tool::{Block, ToolCall, ToolResult};
 pub use usage::Usage;
 
-/// One thing that happened in a turn. It serializes as the public `TurnEvent`.
+/// One thing that happened in a turn. The last is always one `completion` or one `error`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields, rename = "TurnEvent"))]
 pub enum Event {
     ThreadStarted {
         thread_id: String,
@@ -28,6 +31,7 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         phase: Option<Phase>,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
+        #[cfg_attr(test, ts(optional, type = "true"))]
         abandoned: bool,
     },
     ThinkingDelta {
@@ -78,23 +82,29 @@ pub enum Event {
     },
 }
 
+/// Whether a message is a remark along the way, or the turn's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "TextPhase"))]
 pub enum Phase {
     Commentary,
     FinalAnswer,
 }
 
+/// What a notice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum NoticeKind {
     Retry,
     Warning,
     SoftTimeout,
 }
 
+/// `'cancel'` when the host ended the turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum StopReason {
     Stop,
     Cancel,

@@ -39,9 +39,12 @@ impl ToolCall {
     }
 }
 
+/// What a tool call came to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct ToolResult {
+    #[cfg_attr(test, ts(type = "McpContent[]"))]
     pub content: Vec<Block>,
     pub is_error: bool,
     /// An MCP tool's structured content, or the facts of a built-in tool, such as an exit code.

@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
+/// Token counts; 0 where unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Usage {
-    /// Includes `cache_read_tokens`.
+    /// Includes `cacheReadTokens`.
     pub input_tokens: u64,
+    /// Includes `reasoningTokens`.
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,

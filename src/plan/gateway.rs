@@ -1,12 +1,11 @@
 //! Has a thread carry its own gateway, with the secrets out of argv and out of the model's shell.
 
-use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
 use super::draft::Draft;
 use super::{Facts, Wire};
-use crate::event::{Failure, Redactor, Secret};
+use crate::event::{Failure, ProviderUsed, Redactor, Secret};
 use crate::gateway::Providers;
 use crate::gateway::selection::{self, Gateway};
 use crate::options::ThreadOptions;
@@ -27,14 +26,6 @@ pub struct Route {
     openai_base_url: Option<Url>,
     /// Takes the place of the user's own selection.
     built_in: Option<&'static str>,
-}
-
-#[derive(Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ProviderUsed {
-    pub id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base_url: Option<String>,
 }
 
 impl Route {

@@ -24,14 +24,14 @@ use std::path::PathBuf;
 
 use draft::Draft;
 pub use facts::Facts;
-pub use gateway::{ProviderUsed, Route};
+pub use gateway::Route;
 use hooks::Hooks;
 pub use launch::unique_file_name;
 use sandbox::Confinement;
 pub use servers::{BridgeAddress, BridgeAlone, for_bridge_alone};
 
 use crate::config::Tree;
-use crate::event::{Failure, Redactor};
+use crate::event::{Failure, ProviderUsed, Redactor};
 use crate::options::{Sandbox, ThreadOptions};
 use crate::process::{Environment, Mark, off_thread};
 

@@ -30,9 +30,8 @@ pub type HostFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// The host's own functions.
 pub trait Host: Send + Sync {
+    /// Dropping the future fires the call's signal.
     fn execute<'a>(&'a self, id: &'a str, name: &'a str, arguments: &'a Value) -> HostFuture<'a, ToolResult>;
-    /// Fires the signal of a call whose result is no longer wanted.
-    fn abort(&self, id: &str);
     /// What the guard returned, or what it threw.
     fn guard<'a>(&'a self, action: &'a Action) -> HostFuture<'a, Result<Value, String>>;
 }
@@ -137,10 +136,7 @@ impl ToolHost for Desk {
             () = cancelled.cancelled() => None,
             result = answer => Some(result),
         };
-        let result = result.unwrap_or_else(|| {
-            self.host.abort(&id);
-            self.refuse(&name)
-        });
+        let result = result.unwrap_or_else(|| self.refuse(&name));
         if let Some(turn) = turn.filter(|_| is_shown) {
             turn.feed.push([Event::ToolResult { tool_call_id: id, tool_name: name, result: result.clone() }]);
         }

@@ -2,7 +2,6 @@
 
 mod cold;
 mod feed;
-mod input;
 mod ledger;
 mod lender;
 mod prepare;
@@ -17,9 +16,7 @@ use std::time::Duration;
 
 pub use cold::run_cold;
 use feed::Feed;
-pub use input::{Timeouts, TurnInput};
 pub use lender::{Host, HostFuture, Lender, Lending};
-use serde::Serialize;
 use serde_json::Value;
 use supervisor::{Started, Steer, Supervisor, until};
 use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
@@ -27,9 +24,9 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 pub use warm::{WarmServer, WarmThread};
 
-use crate::event::{Event, Failure, StopReason, Usage};
-use crate::options::Prompt;
-use crate::plan::{Plan, ProviderUsed};
+use crate::event::{Event, Failure, Outcome, ProviderUsed, StopReason};
+use crate::options::{Prompt, Timeouts, TurnInput};
+use crate::plan::Plan;
 use crate::translate::Run;
 use crate::translate::Tally;
 
@@ -49,27 +46,6 @@ pub struct Turn {
     are_hooks_live: AtomicBool,
     provider: OnceLock<ProviderUsed>,
     outcome: SetOnce<Outcome>,
-}
-
-/// Becomes the public `TurnResult`, or with a `failure` a `CodexError`.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Outcome {
-    text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    output: Option<Value>,
-    stop_reason: StopReason,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thread_id: Option<String>,
-    usage: Usage,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    context_tokens: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    provider: Option<ProviderUsed>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    activity_log_path: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<Failure>,
 }
 
 impl Turn {

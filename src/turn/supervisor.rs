@@ -10,10 +10,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
 use super::feed::log_warning;
-use super::input::LogOptions;
 use super::{Outcome, Turn};
 use crate::activity::ActivityLog;
 use crate::event::{ErrorCategory, Event, Failure, NoticeKind, StopReason};
+use crate::options::LogOptions;
 use crate::process::off_thread;
 use crate::session::{Steering, unguarded};
 use crate::translate::Ending;

@@ -16,13 +16,17 @@ pub struct Request {
     pub cwd: PathBuf,
 }
 
-/// Serializes as the public `GuardAction`.
+/// Something that the model is about to do.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "GuardAction"))]
 pub struct Action {
     kind: Kind,
+    /// `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`.
     name: String,
+    /// `{ command }` for a command or patch; a tool's arguments.
     input: Value,
     cwd: PathBuf,
+    /// The absolute paths that it is seen to write: a best effort.
     writes: Vec<PathBuf>,
     #[serde(skip)]
     is_too_costly: bool,
@@ -30,6 +34,7 @@ pub struct Action {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "GuardActionKind"))]
 enum Kind {
     Command,
     Patch,

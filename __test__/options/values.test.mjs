@@ -16,7 +16,17 @@ test.each([
   [{ sandbox: 'open' }, /`sandbox`.*`read-only`/],
   [{ timeouts: { hardMs: -1 } }, /`timeouts.hardMs` must be zero or more/],
   [{ timeouts: { hardMs: Number.NaN } }, /NaN/],
-  [{ timeouts: { hard: 5 } }, /unknown field `hard`/],
+  [{ timeouts: { hardMs() {} } }, /`timeouts.hardMs` cannot be a function/],
+  [{ config: { a: { b() {} } } }, /`config.a.b` cannot be a function/],
+  [{ config() {} }, /`config` must be an object/],
+  [{ model() {} }, /`model` must be a string/],
+  [{ config: { a: new Map() } }, /`config.a` cannot be a Map/],
+  [{ env: new Map([['A', 'b']]) }, /`env` must be an object/],
+  [{ activityLog: { dir: '.' } }, /`activityLog` needs `name`/],
+  [{ transport: 'stdio' }, /`transport`.*`server` or `exec`/],
+  [{ transport: 'exec', usageEvents: true }, /`usageEvents` does not work with `transport: 'exec'`/],
+  [{ guard: null }, /`guard` must be a function/],
+  [{ prompt: undefined }, /`prompt` must be a string/],
   [{ env: { PORT: 80 } }, /`env.PORT` must be a string/],
   [{ mcpServers: { a: { headers: 'Bearer sk-secret' } } }, /^The option `mcpServers.a.headers` must be an object$/],
   [{ providers: 5 }, /`providers`/],
@@ -30,6 +40,12 @@ test.each([
     expect(error).toBeInstanceOf(TypeError);
     expect(error.message).toMatch(message);
   }
+});
+
+test('a circular option is a TypeError that names it', async () => {
+  const config = {};
+  Object.assign(config, { left: config, right: config });
+  await expect(runCodexTurn({ ...standIn(() => {}), config })).rejects.toThrow(/`config` cannot be circular/);
 });
 
 test('options that are not an object are a TypeError', async () => {

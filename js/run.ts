@@ -1,13 +1,12 @@
-// Turns that each start their own `codex exec`.
-import { toJson } from './json.js';
+// Turns that each start a Codex of their own.
+import type { Callbacks } from './callback.js';
 import { native } from './native.js';
-import { checked, codexFields, inputFields, threadFields } from './options.js';
-import type { HostCallback } from './tools.js';
+import { encode, processFacts } from './options.js';
 import { runTurn, streamTurn, type TurnHandle } from './turn.js';
 import type { OnEvent, TurnEvent, TurnOptions, TurnResult } from './types.js';
 
 interface Addon {
-  startTurn(options: string, prompt: string, host?: HostCallback): TurnHandle;
+  startTurn(options: string, prompt: string | undefined, callbacks: Callbacks): TurnHandle;
 }
 
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
@@ -21,7 +20,6 @@ export function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent> 
 }
 
 function start(options: TurnOptions): TurnHandle {
-  const [thread, host] = threadFields(checked(options));
-  const json = toJson({ ...thread, ...inputFields(options), ...codexFields(options) });
-  return native<Addon>().startTurn(json, options.prompt, host);
+  const { json, prompt, callbacks } = encode(options, processFacts());
+  return native<Addon>().startTurn(json, prompt, callbacks());
 }

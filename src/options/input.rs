@@ -8,43 +8,66 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::event::Failure;
-use crate::options::Prompt;
 use crate::process::DEFAULT_GRACE;
 
+/// One prompt.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct TurnInput {
-    /// It may be large, so it crosses from JavaScript beside the JSON.
-    #[serde(skip)]
+    /// What the model is asked.
     pub prompt: String,
+    /// Paths of image files.
     pub images: Vec<PathBuf>,
+    /// A JSON Schema, or a Zod 4 schema, for the final message.
+    #[cfg_attr(test, ts(type = "object"))]
     pub output_schema: Option<Map<String, Value>>,
+    /// Limits on the turn.
     pub timeouts: Timeouts,
-    pub activity_log: Option<LogOptions>,
-    pub usage_events: bool,
-    /// Its signal had fired before it began.
+    /// Ends the turn with `stopReason: 'cancel'`.
+    // Only whether it had fired before the turn began crosses from JavaScript.
+    #[serde(rename = "signal")]
+    #[cfg_attr(test, ts(type = "AbortSignal"))]
     pub is_aborted: bool,
+    /// Writes `dir/NNN-name.jsonl` as the turn goes.
+    pub activity_log: Option<LogOptions>,
+    /// Adds a `usage` event after each model request. `transport: 'exec'` refuses it.
+    pub usage_events: bool,
 }
 
+/// Where a turn's activity log goes.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "ActivityLogOptions"))]
 pub struct LogOptions {
     pub dir: PathBuf,
     pub name: String,
 }
 
-/// A misspelt limit would be no limit, so unknown fields are refused.
+/// Limits on a turn, in milliseconds. Soft, idle and hard are not set by default.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Timeouts {
+    /// Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills.
     #[serde(rename = "softMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
     pub soft: Option<Duration>,
+    /// Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness.
     #[serde(rename = "idleMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
     pub idle: Option<Duration>,
+    /// Fails the turn after this long.
     #[serde(rename = "hardMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
     pub hard: Option<Duration>,
+    /// How long Codex has to stop by itself after an abort or a timeout. Default: 1,000.
     #[serde(rename = "graceMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
     grace: Option<Duration>,
+    /// How long the guard has for each answer before the action is blocked. Default: 30,000.
     #[serde(rename = "guardMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
     guard: Option<Duration>,
 }
 
@@ -66,9 +89,17 @@ fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Dur
     }
 }
 
+/// What the model is asked in one turn.
+#[derive(Clone, Default)]
+pub struct Prompt {
+    pub text: String,
+    pub images: Vec<PathBuf>,
+    pub output_schema: Option<Value>,
+}
+
 impl Prompt {
     /// Codex would tell the model about a missing image instead of failing.
-    pub(super) fn checked(mut self, cwd: &Path) -> Result<Self, Failure> {
+    pub fn checked(mut self, cwd: &Path) -> Result<Self, Failure> {
         if self.text.trim().is_empty() {
             return Err(Failure::config("The prompt is empty. Give Codex something to do."));
         }

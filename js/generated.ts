@@ -1,0 +1,369 @@
+// Generated from the Rust types by `npm run types`. Do not edit.
+import type { Guard, McpContent, Providers, Tool } from './types.js';
+
+/** Where a turn's activity log goes. */
+export interface ActivityLogOptions {
+  dir: string;
+  name: string;
+}
+
+/** One finding. It holds no secret, so it can be shown or logged. */
+export interface Check {
+  id: CheckId;
+  status: CheckStatus;
+  message: string;
+  /** What to do about it. Every warning and failure has one. */
+  instruction?: string;
+  /** On the `gateway` check alone. */
+  diagnosis?: GatewayDiagnosis;
+}
+
+/** What a check is about, in the order in which they are listed. */
+export type CheckId =
+  | "installed"
+  | "version"
+  | "config"
+  | "providers"
+  | "key"
+  | "login"
+  | "sandbox"
+  | "gateway";
+
+/** What `checkCodex` found. */
+export interface CheckReport {
+  /** True when no check failed. */
+  ok: boolean;
+  /** Codex's version, such as `'0.177.4'`. */
+  version?: string;
+  /** A check is left out when it does not apply, or when another's failure hides its answer. */
+  checks: Check[];
+}
+
+/** From worst to best. With `'warn'`, a turn may still work. */
+export type CheckStatus = "fail" | "warn" | "pass";
+
+/** Which Codex to run, and where it keeps its state. */
+export interface CodexOptions {
+  /** The binary or its npm wrapper. Default: `codex` on PATH, else an installed `@openai/codex`. */
+  codexPath?: string;
+  /** Default: `CODEX_HOME`, else `~/.codex`. */
+  codexHome?: string;
+  /** Laid over `process.env`; `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  /** How `runCodexTurn` and `streamCodexTurn` run Codex. Default: `'server'`. */
+  transport?: Transport;
+}
+
+/** The kind of a failure, by what the host can do about it. */
+export type ErrorCategory =
+  | "auth"
+  | "rate_limit"
+  | "timeout"
+  | "context_window"
+  | "gateway"
+  | "session"
+  | "config"
+  | "not_installed"
+  | "crash"
+  | "unknown";
+
+/** What went wrong. Later versions may add codes, but never change the meaning of one. */
+export type ErrorCode =
+  | "key_missing"
+  | "unauthorized"
+  | "forbidden"
+  | "login_expired"
+  | "rate_limited"
+  | "usage_limit"
+  | "quota_exceeded"
+  | "flex_unavailable"
+  | "idle_timeout"
+  | "hard_timeout"
+  | "model_timeout"
+  | "command_timeout"
+  | "codex_timeout"
+  | "context_window"
+  | "connection_failed"
+  | "stream_cut"
+  | "overloaded"
+  | "server_error"
+  | "endpoint_not_found"
+  | "invalid_request"
+  | "content_refused"
+  | "region_blocked"
+  | "thread_not_found"
+  | "thread_busy"
+  | "thread_closed"
+  | "thread_unusable"
+  | "invalid_config"
+  | "invalid_input"
+  | "model_not_found"
+  | "codex_too_old"
+  | "sandbox_unavailable"
+  | "guard_unavailable"
+  | "mcp_server_failed"
+  | "prompt_blocked"
+  | "not_installed"
+  | "codex_crashed"
+  | "output_too_large"
+  | "internal_error"
+  | "invalid_output"
+  | "incomplete_reply"
+  | "unknown";
+
+/** Why a call failed. A `CodexError` has these fields. */
+export interface Failure {
+  category: ErrorCategory;
+  code: ErrorCode;
+  message: string;
+  /** Whether the same call may succeed later, with nothing changed. */
+  retryable: boolean;
+  /** How long to wait before trying again, where Codex gave a time. */
+  retryAfterMs?: number;
+  httpStatus?: number;
+  /** What the model had said. */
+  text?: string;
+  exitCode?: number;
+  /** The tail of Codex's stderr. */
+  stderr?: string;
+}
+
+/** What the probe found wrong with a gateway. */
+export type GatewayDiagnosis =
+  | "unreachable"
+  | "certificate"
+  | "proxy"
+  | "key_rejected"
+  | "missing_v1"
+  | "chat_only"
+  | "unknown_model"
+  | "html_page"
+  | "not_streaming"
+  | "redirect"
+  | "rate_limit"
+  | "slow"
+  | "error";
+
+/** Something that the model is about to do. */
+export interface GuardAction {
+  kind: GuardActionKind;
+  /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
+  name: string;
+  /** `{ command }` for a command or patch; a tool's arguments. */
+  input: unknown;
+  cwd: string;
+  /** The absolute paths that it is seen to write: a best effort. */
+  writes: string[];
+}
+
+export type GuardActionKind = "command" | "patch" | "tool";
+
+/** The host's own functions, for one conversation. */
+export interface HostOptions {
+  /** The host's own functions, lent to the model. */
+  tools?: Tool[];
+  /** The MCP server name under which the model sees `tools`. Default: `'host_tools'`. */
+  toolNamespace?: string;
+  /** Asked before every command, patch and MCP call. */
+  guard?: Guard;
+}
+
+/** An MCP server for Codex to use. Set either `url` or `command`. */
+export interface McpServer {
+  /** The address of a Streamable HTTP server. */
+  url?: string;
+  /** Sent to `url` with every request. */
+  bearerToken?: string;
+  /** Sent to `url` with every request. */
+  headers?: Record<string, string>;
+  /** A program that serves on stdio. */
+  command?: string;
+  /** The arguments of `command`. */
+  args?: string[];
+  /** The variables of `command`. */
+  env?: Record<string, string>;
+}
+
+/** A model in Codex's catalog. */
+export interface Model {
+  /** The value for the `model` option. */
+  id: string;
+  displayName: string;
+  description: string;
+  /** In tokens. */
+  contextWindow?: number;
+  /** The values for the `reasoningEffort` option. */
+  efforts: string[];
+  defaultEffort?: string;
+  /** Such as `'text'` and `'image'`. */
+  inputModalities: string[];
+  /** Whether Codex uses it when neither the options nor config.toml name a model. */
+  isDefault: boolean;
+  /** Whether Codex leaves it out of its own picker. */
+  hidden: boolean;
+}
+
+/** What bears on the list of models, besides which Codex it is. */
+export interface ModelsOptions {
+  /** Where Codex is asked, as a trusted project may have a catalog of its own. */
+  cwd?: string;
+  /** Codex settings, of which `model_catalog_json` bears on the list. */
+  config?: Record<string, unknown>;
+  /** The same, in the `key=value` spelling of `codex -c`. */
+  configOverrides?: string[];
+}
+
+/** What a notice is about. */
+export type NoticeKind = "retry" | "warning" | "soft_timeout";
+
+/** What `checkCodex` takes besides the options of a turn. */
+export interface ProbeOptions {
+  /** Also send one small model request to the selected gateway. It uses a few tokens. */
+  probe?: boolean;
+}
+
+/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
+export interface ProviderUsed {
+  id: string;
+  /** Without credentials or query. */
+  baseUrl?: string;
+}
+
+/** What Codex's commands may write. */
+export type Sandbox = "read-only" | "workspace-write" | "danger-full-access";
+
+/** `'cancel'` when the host ended the turn. */
+export type StopReason = "stop" | "cancel";
+
+/** Whether a message is a remark along the way, or the turn's answer. */
+export type TextPhase = "commentary" | "final_answer";
+
+/** The settings of one conversation. Give them again when resuming it. */
+export interface ThreadOptions extends HostOptions {
+  /** Any directory, git or not. Default: `process.cwd()`. */
+  cwd?: string;
+  /** Default: the user's Codex config. */
+  model?: string;
+  /** One of the model's `efforts`, such as `'low'` or `'high'`. */
+  reasoningEffort?: string;
+  /** Developer instructions, given beside Codex's own system prompt. */
+  instructions?: string;
+  /** The thread to resume. */
+  threadId?: string;
+  /** Store nothing; the thread cannot be resumed. */
+  ephemeral?: boolean;
+  /** Default: the user's Codex config. */
+  sandbox?: Sandbox;
+  /** More folders that `workspace-write` may write. */
+  writableRoots?: string[];
+  /** Files and folders that the sandbox keeps read-only, whether or not they exist. */
+  protectedPaths?: string[];
+  /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
+  providers?: Providers | string;
+  /** Used beside the user's own MCP servers. Their tools need no approval. */
+  mcpServers?: Record<string, McpServer>;
+  /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  /** Any other Codex setting, nested or with dotted keys. The options above win over it. */
+  config?: Record<string, unknown>;
+  /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */
+  configOverrides?: string[];
+}
+
+/** Limits on a turn, in milliseconds. Soft, idle and hard are not set by default. */
+export interface Timeouts {
+  /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
+  softMs?: number;
+  /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
+  idleMs?: number;
+  /** Fails the turn after this long. */
+  hardMs?: number;
+  /** How long Codex has to stop by itself after an abort or a timeout. Default: 1,000. */
+  graceMs?: number;
+  /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
+  guardMs?: number;
+}
+
+/** What `startToolBridge` serves. */
+export interface ToolBridgeOptions {
+  /** The host's own functions. */
+  tools: Tool[];
+  /** The MCP server's name in `codexArgs`. Default: `'host_tools'`. */
+  toolNamespace?: string;
+  /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
+  guard?: Guard;
+}
+
+/** What a tool call came to. */
+export interface ToolResult {
+  content: McpContent[];
+  isError: boolean;
+  /** An MCP tool's structured content, or the facts of a built-in tool, such as an exit code. */
+  details?: unknown;
+}
+
+/** `'server'` is a `codex app-server` for one turn alone. `'exec'` is `codex exec --json`, which can do less. */
+export type Transport = "server" | "exec";
+
+/** One thing that happened in a turn. The last is always one `completion` or one `error`. */
+export type TurnEvent =
+  | { type: "thread_started", threadId: string }
+  | { type: "text_delta", text: string }
+  | { type: "text_end", phase?: TextPhase, abandoned?: true }
+  | { type: "thinking_delta", thinking: string }
+  | { type: "thinking_end" }
+  | { type: "tool_call_start", toolCallId: string, toolName: string, detail?: string }
+  | { type: "tool_call_delta", toolCallId: string, delta: string }
+  | { type: "tool_call_end", toolCallId: string }
+  | { type: "tool_output_delta", toolCallId: string, delta: string }
+  | { type: "tool_result", toolCallId: string, toolName: string, result: ToolResult }
+  | { type: "notice", kind: NoticeKind, message: string }
+  | { type: "usage", usage: Usage }
+  | { type: "completion", usage: Usage, stopReason: StopReason }
+  | { type: "error", message: string, category: ErrorCategory, retryAfterMs?: number };
+
+/** One prompt. */
+export interface TurnInput {
+  /** What the model is asked. */
+  prompt: string;
+  /** Paths of image files. */
+  images?: string[];
+  /** A JSON Schema, or a Zod 4 schema, for the final message. */
+  outputSchema?: object;
+  /** Limits on the turn. */
+  timeouts?: Timeouts;
+  /** Ends the turn with `stopReason: 'cancel'`. */
+  signal?: AbortSignal;
+  /** Writes `dir/NNN-name.jsonl` as the turn goes. */
+  activityLog?: ActivityLogOptions;
+  /** Adds a `usage` event after each model request. `transport: 'exec'` refuses it. */
+  usageEvents?: boolean;
+}
+
+/** What a turn came to. */
+export interface TurnResult {
+  /** The final message. */
+  text: string;
+  /** The final message, parsed, when `outputSchema` was given. */
+  output?: unknown;
+  stopReason: StopReason;
+  /** The thread to resume, if one had started. */
+  threadId?: string;
+  /** This turn alone, with its sub-agents, also on a resumed thread. */
+  usage: Usage;
+  /** The size of the last model request. */
+  contextTokens?: number;
+  provider?: ProviderUsed;
+  activityLogPath?: string;
+}
+
+/** Token counts; 0 where unknown. */
+export interface Usage {
+  /** Includes `cacheReadTokens`. */
+  inputTokens: number;
+  /** Includes `reasoningTokens`. */
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  reasoningTokens: number;
+}

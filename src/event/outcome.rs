@@ -1,0 +1,46 @@
+//! How a turn ended.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Failure, StopReason, Usage};
+
+/// What a turn came to.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields, rename = "TurnResult"))]
+pub struct Outcome {
+    /// The final message.
+    pub text: String,
+    /// The final message, parsed, when `outputSchema` was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
+    pub stop_reason: StopReason,
+    /// The thread to resume, if one had started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread_id: Option<String>,
+    /// This turn alone, with its sub-agents, also on a resumed thread.
+    pub usage: Usage,
+    /// The size of the last model request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<ProviderUsed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity_log_path: Option<String>,
+    /// With this, the outcome becomes a `CodexError`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(skip))]
+    pub failure: Option<Failure>,
+}
+
+/// The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct ProviderUsed {
+    pub id: String,
+    /// Without credentials or query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_url: Option<String>,
+}
