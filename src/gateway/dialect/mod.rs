@@ -13,6 +13,8 @@ mod request;
 mod responses;
 mod seal;
 mod sse;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod usage;
 
