@@ -12,6 +12,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::mark::Reach;
 use super::os::{Group, create_private};
 use super::output::Output;
 use super::stderr::Stderr;
@@ -62,7 +63,7 @@ impl Child {
     pub async fn spawn(launch: Launch) -> io::Result<(Self, ChildStdin, Output)> {
         tokio::task::spawn_blocking(move || {
             let litter: Vec<_> = launch.files.iter().map(|(path, _)| path.clone()).collect();
-            let group = Arc::new(Group::new(&launch.mark, launch.grace, &litter)?);
+            let group = Arc::new(Group::new(&launch.mark, Reach::Everything, launch.grace, &litter)?);
             Self::spawn_in(group.clone(), launch).inspect_err(|_| group.finish())
         })
         .await?
@@ -71,7 +72,7 @@ impl Child {
     fn spawn_in(group: Arc<Group>, launch: Launch) -> io::Result<(Self, ChildStdin, Output)> {
         let files = launch.files.into_iter().map(PrivateFile::write).collect::<io::Result<_>>()?;
         let mut command = Command::new(launch.program);
-        command.args(launch.args).env_clear().envs(launch.env.iter()).env(launch.mark.variable(), "1");
+        command.args(launch.args).env_clear().envs(launch.env.iter()).env(launch.mark.variable(), Mark::CODEX);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(cwd) = launch.cwd {
             command.current_dir(cwd);
@@ -107,6 +108,17 @@ impl Child {
         let stderr = self.stderr.tail().await;
         let status = if let Ok(Stage::Exited(status) | Stage::Swept(status)) = stage { status } else { None };
         Exit { status, stderr }
+    }
+
+    /// From now on a stop gives the rest of the child's group, such as the user's `notify`, some time to finish.
+    /// Nobody waits for that.
+    pub fn spare_group(&self) {
+        self.group.spare();
+    }
+
+    /// From now on a stop, also by the host's death, sends no signal before the grace is over.
+    pub fn let_finish(&self) {
+        self.group.let_finish();
     }
 
     pub fn begin_to_stop(&self) {

@@ -3,20 +3,25 @@
 mod child;
 mod environment;
 mod lines;
+mod mark;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod output;
+mod placeholders;
 mod stderr;
 mod wire_log;
+mod work;
 
 use std::time::Duration;
 
 pub use child::{Child, Exit, Launch};
 pub use environment::Environment;
 pub use lines::{LineTooLong, Lines};
+pub use mark::{Mark, Watch};
 pub use output::Output;
 pub use wire_log::WireLog;
+pub use work::commands_stall;
 
 use crate::event::Failure;
 
@@ -29,26 +34,4 @@ pub const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 /// Runs blocking work off the async threads.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
     Ok(tokio::task::spawn_blocking(work).await?)
-}
-
-/// The name of a variable that descendants inherit, by which they are found after leaving their process group.
-#[derive(Clone)]
-pub struct Mark(String);
-
-impl Mark {
-    pub fn unique() -> Self {
-        Self(format!("CODEX_HOST_RUN_{:X}", uuid::Uuid::new_v4().simple()))
-    }
-
-    pub fn variable(&self) -> &str {
-        &self.0
-    }
-
-    /// Kills every process that carries the mark.
-    pub async fn sweep(&self) {
-        let mark = self.clone();
-        let sweep = move || os::Group::new(&mark, Duration::ZERO, &[]).map(|group| group.finish());
-        // Whatever a failed sweep leaves ends with the Codex process that started it.
-        let _ = tokio::task::spawn_blocking(sweep).await;
-    }
 }

@@ -13,9 +13,10 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 
 use super::Mark;
+use super::mark::Reach;
 
 pub struct Group {
     id: Pid,
@@ -25,14 +26,29 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new(mark: &Mark, grace: Duration, litter: &[PathBuf]) -> io::Result<Self> {
+    pub fn new(mark: &Mark, reach: Reach, grace: Duration, litter: &[PathBuf]) -> io::Result<Self> {
         let mut path = OsString::from("/usr/bin:/bin:");
         path.extend(std::env::var_os("PATH"));
-        let mut watchdog = Command::new("/bin/sh")
-            .args(["-c", r#"eval "$SCRIPT""#, "codex-host-watchdog", mark.variable()])
+        let values = match reach {
+            Reach::Commands => Mark::COMMAND,
+            Reach::Everything => "",
+        };
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", r#"eval "$SCRIPT""#, "codex-host-watchdog", mark.variable(), values])
             .arg(format!("{:.3}", grace.as_secs_f64()))
-            .args(litter)
-            .env_clear()
+            .args(litter.iter().map(|path| labelled("file:", path)))
+            .env_clear();
+        if let Some(placeholders) = &mark.placeholders {
+            let registry = format!("codex-bwrap-synthetic-mount-targets-{}", geteuid().as_raw());
+            command
+                .args(
+                    placeholders.candidates.iter().map(|(name, path)| labelled(&format!("placeholder:{name}:"), path)),
+                )
+                .env("REGISTRY", placeholders.temp.join(registry))
+                .env("SINCE", placeholders.since.to_string());
+        }
+        let mut watchdog = command
             .env("PATH", path)
             .env("SCRIPT", include_str!("watchdog.sh"))
             .current_dir("/")
@@ -47,11 +63,23 @@ impl Group {
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let child = command.process_group(self.id.as_raw_nonzero().get()).spawn()?;
+        self.tell(&child.id().to_string());
+        Ok(child)
+    }
+
+    pub fn spare(&self) {
+        self.tell("spare-group");
+    }
+
+    pub fn let_finish(&self) {
+        self.tell("let-finish");
+    }
+
+    fn tell(&self, line: &str) {
         if let Some(leash) = self.leash.lock().as_mut() {
             // If the watchdog is gone, `kill` still ends the group.
-            let _ = leash.write_all(format!("{}\n", child.id()).as_bytes());
+            let _ = leash.write_all(format!("{line}\n").as_bytes());
         }
-        Ok(child)
     }
 
     /// Starts to stop the group: SIGTERM, then SIGKILL after the grace.
@@ -72,6 +100,10 @@ impl Group {
         self.stop();
         let _ = self.watchdog.lock().wait();
     }
+}
+
+fn labelled(label: &str, path: &Path) -> OsString {
+    OsString::from_iter([label.as_ref(), path.as_os_str()])
 }
 
 pub fn create_private(path: &Path) -> io::Result<File> {

@@ -1,42 +1,104 @@
-# Leads a child's process group, and ends it when stdin closes: on request, or because the host died.
-# Arguments: the mark, the grace in seconds, then files to remove. The first line of stdin is the child's pid.
+# Leads a child's process group, and ends it at an empty line on stdin, or at its end when the host has died.
+# Arguments: the mark's variable, a pattern for its value, the grace in seconds, then what to remove afterwards,
+# each as file:PATH or placeholder:HASH:PATH. The first line of stdin is the child's pid; a later one is a manner.
 trap '' HUP INT TERM PIPE
-mark=$1 grace=$2
-shift 2
+mark=$1 values=$2 grace=$3 manner=
+shift 3
 read -r child
-read -r _
+while read -r line && [ -n "$line" ]; do manner=$line; done
 
 # Gently first: only Codex knows the sessions that its commands run in.
-kill -TERM 0
-[ $# -eq 0 ] || rm -f -- "$@"
+case $manner in
+  spare-group) kill -TERM "$child" ;;
+  let-finish) ;;
+  *) kill -TERM 0 ;;
+esac
+for item; do
+  case $item in file:*) rm -f -- "${item#file:}" ;; esac
+done
 if kill -0 "$child"; then
   sleep "$grace" &
   while kill -0 "$child" && kill -0 $!; do sleep 0.02; done
+  kill -KILL $!
 fi
 
+# The brackets keep the pattern from finding itself in a list of commands.
 marked() {
   if [ -d /proc/self ]; then
-    grep -lsF "$mark=" /proc/[0-9]*/environ
+    grep -lsE "${mark}[=]$1" /proc/[0-9]*/environ
   else
-    ps -axwwE -o pid= -o command= | while read -r pid rest; do
-      case $rest in *"$mark="*) echo "$pid" ;; esac
-    done
+    ps -axwwE -o pid= -o command= | awk "/${mark}[=]$1/ { print \$1 }"
   fi
 }
 
 # Inside exec a process shows no environment. It has memory then (field 23), but no code yet (field 26).
 any_in_exec() { grep -qsE '\) ([^ ]+ ){20}[1-9][0-9]* [^ ]+ [^ ]+ 0 ' /proc/[0-9]*/stat; }
 
+# A sandbox holds this lock while it clears up. Killed in the middle of that, it would leave no record.
+lock_registry() {
+  [ -z "$is_locked" ] && [ -n "$REGISTRY" ] && [ -f "$REGISTRY/lock" ] && [ -O "$REGISTRY/lock" ] || return
+  is_locked=1
+  command exec 9<"$REGISTRY/lock" && flock -w 2 9
+}
+
 # A stray may fork or exec while the list is being made, so only two empty lists in a row count.
-was_empty=
-for _ in 1 2 3 4 5 6 7 8 9 10; do
-  strays=$(marked)
-  [ -n "$strays" ] || [ -z "$was_empty" ] || break
+kill_marked() {
   was_empty=
-  for stray in $strays; do
-    stray=${stray#/proc/}
-    kill -KILL "${stray%/environ}"
+  for _ in 1 2 3 4 5 6 7 8 9 10; do
+    strays=$(marked "$1")
+    [ -n "$strays" ] || [ -z "$was_empty" ] || break
+    was_empty=
+    for stray in $strays; do
+      lock_registry
+      stray=${stray#/proc/}
+      kill -KILL "${stray%/environ}"
+    done
+    if [ -n "$strays" ]; then continue; elif any_in_exec; then sleep 0.02; else was_empty=1; fi
   done
-  if [ -n "$strays" ]; then continue; elif any_in_exec; then sleep 0.02; else was_empty=1; fi
+}
+
+# Each sandbox that covers the path $2 has a record in the folder $1, named by its pid. "synthetic" means that the
+# path was missing. The last sandbox to end removes the placeholder, so that is left to one that still runs.
+remove_placeholder() {
+  [ -d "$1" ] && [ -O "$1" ] || return
+  lock_registry
+  is_abandoned= is_in_use=
+  for record in "$1"/[0-9]*; do
+    if grep -qs . "/proc/${record##*/}/cmdline"; then
+      is_in_use=1
+    elif [ "$(stat -c %Y "$record")" -ge "$SINCE" ]; then
+      grep -qsx synthetic "$record" && is_abandoned=1
+      rm -f -- "$record"
+    fi
+  done
+  [ -z "$is_in_use" ] || return
+  if [ -n "$is_abandoned" ] && [ ! -L "$2" ]; then
+    if [ -f "$2" ] && [ ! -s "$2" ]; then rm -f -- "$2"; else rmdir -- "$2"; fi
+  fi
+  rmdir -- "$1"
+}
+
+if [ "$manner" = spare-group ]; then
+  kill -0 "$child" && kill -KILL "$child"
+  kill_marked '(1|server)'
+else
+  kill_marked "$values"
+fi
+for item; do
+  case $item in placeholder:*)
+    item=${item#placeholder:}
+    remove_placeholder "$REGISTRY/${item%%:*}" "${item#*:}"
+    ;;
+  esac
 done
-kill -KILL 0
+[ "$manner" = spare-group ] || kill -KILL 0
+
+# What is left has 30 seconds, for which nobody waits.
+exec 9<&-
+(
+  REGISTRY=
+  sleep 30 &
+  while kill -0 $! && { [ -n "$(marked '')" ] || { sleep 0.1 && [ -n "$(marked '')" ]; }; }; do sleep 0.2; done
+  kill_marked ''
+  kill -KILL 0
+) &

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use win32job::{ExtendedLimitInfo, Job};
 
 use super::Mark;
+use super::mark::Reach;
 
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
@@ -23,7 +24,7 @@ pub struct Group {
 
 impl Group {
     /// A job holds every descendant and files delete themselves, so only the other systems need the arguments.
-    pub fn new(_mark: &Mark, _grace: Duration, _litter: &[PathBuf]) -> io::Result<Self> {
+    pub fn new(_mark: &Mark, _reach: Reach, _grace: Duration, _litter: &[PathBuf]) -> io::Result<Self> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         Ok(Self { job: Some(job).into() })
     }
@@ -41,6 +42,11 @@ impl Group {
         }
         Ok(child)
     }
+
+    /// A job ends as a whole.
+    pub fn spare(&self) {}
+
+    pub fn let_finish(&self) {}
 
     /// A process without a console cannot be signalled, so there is no gentle way.
     pub fn stop(&self) {

@@ -1,0 +1,82 @@
+//! Finds what a thread left behind after it left Codex's process group, and ends it.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Environment;
+use super::os::Group;
+use super::placeholders::Placeholders;
+
+/// The name of a variable that descendants inherit. Its value says what started them.
+#[derive(Clone)]
+pub struct Mark {
+    variable: String,
+    pub(super) placeholders: Option<Arc<Placeholders>>,
+}
+
+/// Which of the marked processes to end.
+#[derive(Clone, Copy)]
+pub(super) enum Reach {
+    Commands,
+    Everything,
+}
+
+impl Mark {
+    /// The value in Codex itself, and so in the user's `notify` program.
+    pub(super) const CODEX: &str = "codex";
+    pub const COMMAND: &str = "1";
+    pub const MCP_SERVER: &str = "server";
+
+    pub fn unique() -> Self {
+        Self { variable: format!("CODEX_HOST_RUN_{:X}", uuid::Uuid::new_v4().simple()), placeholders: None }
+    }
+
+    /// Has each sweep also clear up after killed sandboxes. `paths` are the real paths that their rules name.
+    pub fn with_sandbox(self, paths: &[PathBuf], env: &Environment) -> Self {
+        Self { placeholders: Placeholders::find(paths, env).map(Arc::new), ..self }
+    }
+
+    pub fn variable(&self) -> &str {
+        &self.variable
+    }
+
+    /// Kills the commands, and all that they started.
+    pub async fn sweep(&self) {
+        let mark = self.clone();
+        let sweep = move || Group::new(&mark, Reach::Commands, Duration::ZERO, &[]).map(|group| group.finish());
+        // Whatever a failed sweep leaves ends with the thread.
+        let _ = tokio::task::spawn_blocking(sweep).await;
+    }
+
+    /// For a thread whose Codex has another mark.
+    pub async fn watch(&self) -> io::Result<Watch> {
+        let mark = self.clone();
+        let start = move || Group::new(&mark, Reach::Everything, Duration::ZERO, &[]).map(|group| Watch(Some(group)));
+        tokio::task::spawn_blocking(start).await?
+    }
+}
+
+/// Kills every process with its mark when it is dropped, or when the host dies.
+pub struct Watch(Option<Group>);
+
+impl Watch {
+    /// Waits until they are gone.
+    pub async fn end(mut self) {
+        if let Some(group) = self.0.take() {
+            let _ = tokio::task::spawn_blocking(move || group.finish()).await;
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        if let Some(group) = self.0.take() {
+            group.stop();
+            // This may be the host's main thread, and the watchdog has to be reaped.
+            let reaper = std::thread::Builder::new().name("codex-host-wait".into()).stack_size(128 << 10);
+            let _ = reaper.spawn(move || group.finish());
+        }
+    }
+}

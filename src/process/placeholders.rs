@@ -1,0 +1,52 @@
+//! Where Codex's Linux sandbox may leave a placeholder, and where it keeps its record of each.
+//!
+//! To keep a missing path from being made, the sandbox mounts over an empty file or folder of that name, and removes
+//! it when the command ends. Codex stops a command with SIGKILL, which skips that. The watchdog makes up for it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::Environment;
+
+/// What Codex keeps read-only in every writable root.
+const METADATA: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
+
+#[cfg_attr(windows, allow(dead_code))]
+pub struct Placeholders {
+    /// The temp folder of the commands, which holds the records.
+    pub temp: PathBuf,
+    /// Each path that may get a placeholder, after the name of its folder of records.
+    pub candidates: Vec<(String, PathBuf)>,
+    /// In seconds since 1970. An older record says nothing of what is at its path today.
+    pub since: u64,
+}
+
+impl Placeholders {
+    /// Blocks on the file system.
+    pub fn find(paths: &[PathBuf], env: &Environment) -> Option<Self> {
+        if !cfg!(target_os = "linux") {
+            return None;
+        }
+        let temp = dunce::canonicalize(env.filled("TMPDIR").unwrap_or("/tmp")).ok()?;
+        let mut candidates = BTreeSet::new();
+        for path in paths.iter().map(PathBuf::as_path).chain([Path::new("/tmp"), &temp]) {
+            if path.is_dir() {
+                candidates.extend(METADATA.map(|name| path.join(name)));
+            }
+            // The placeholder of a path whose folder is missing too stands for that folder.
+            let missing_folders = path.ancestors().skip(1).take_while(|folder| !folder.is_dir());
+            candidates.extend(missing_folders.chain([path]).map(Path::to_owned));
+        }
+        let candidates = candidates.into_iter().map(|path| (record_name(&path), path)).collect();
+        // A file's time comes from a coarser clock, which lags.
+        let since = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_secs().saturating_sub(1);
+        Some(Self { temp, candidates, since })
+    }
+}
+
+/// FNV-1a, as in Codex.
+fn record_name(path: &Path) -> String {
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", path.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, mix))
+}
