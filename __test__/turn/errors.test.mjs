@@ -22,7 +22,7 @@ describe.each(transports)('%s', (transport) => {
     ['404', status(404, { message: 'Not Found' }), 'gateway', /404.*\/v1/],
     ['429', status(429), 'rate_limit', /429/],
     ['500', status(500), 'gateway', /high demand/],
-    ['400', status(400, { message: 'Invalid model name' }), 'gateway', /Invalid model name/],
+    ['400', status(400, { message: 'Invalid model name' }), 'config', /Invalid model name/],
     [
       'a full context',
       failedReply({ code: 'context_length_exceeded', message: 'Too long.' }),
