@@ -7,8 +7,6 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['__test__/**/*.test.mjs'],
-          // Codex has races of its own, which a busy runner brings out. A retry is shown in the report.
-          retry: process.env.CI ? 1 : 0,
           testTimeout: 120_000,
           hookTimeout: 60_000,
           expect: { poll: { timeout: 20_000 } },

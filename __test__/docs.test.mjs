@@ -2,10 +2,9 @@
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
-import { say } from 'codex-host/testing';
+import { code, say } from 'codex-host/testing';
 import { expect, test } from 'vitest';
 
 import { createWorld } from './support/world.mjs';
@@ -44,8 +43,10 @@ test('the examples compile', async () => {
 });
 
 test.each(examples)('$name runs', async ({ name, source }) => {
-  // The pause leaves time to steer.
-  const { gateway, home } = await createWorld('exec', () => sleep(1000, [say('{"summary":"Done."}')]));
+  // The model works on until an example that steers has done so.
+  const [, steer = ''] = /\.steer\('([^']+)'/.exec(source) ?? [];
+  const reply = (body) => [JSON.stringify(body).includes(steer) ? say('{"summary":"Done."}') : code('text(1)')];
+  const { gateway, home } = await createWorld('exec', reply);
   const file = join(folder, `${name}.loopback.mjs`);
   writeFileSync(file, source.replaceAll(/https:\/\/\w+\.example\/v1/g, gateway.baseUrl));
   const PATH = [join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter);
