@@ -8,6 +8,7 @@ const CHARTED = [
   "Server: 16 turns at once, Codex's memory (peer: exec)",
   'Server: a new persistent thread, like for like',
   'Server: 5,000 deltas, main-thread CPU',
+  'runCodexTurn: a whole turn',
   'exec: a whole turn',
   'exec: a turn with 150 tools, main-thread CPU',
   'Replay mixed lines, 12 MB: main-thread CPU, callback',

@@ -52,8 +52,9 @@ function createRig() {
   const disk = createDisk(join(root, 'disk'), job.canMount);
   process.env.TMPDIR = join(disk.folder, 'temp');
   mkdirSync(process.env.TMPDIR);
-  const options = { ...home, env, codexPath, model: 'gpt-5.5' };
-  return { options, disk, logs: join(disk.folder, 'logs'), isReal, transport, spanMs: isReal ? 1500 : 60 };
+  const options = { ...home, env, codexPath, transport, model: 'gpt-5.5' };
+  const isWarm = transport === 'server' && !job.isAlone;
+  return { options, isWarm, disk, logs: join(disk.folder, 'logs'), isReal, transport, spanMs: isReal ? 1500 : 60 };
 }
 
 function count(fault, ending, turns = 1) {
@@ -152,7 +153,7 @@ const began = Date.now();
 stripManagedCodexProviderBlocks('');
 report.before = resourcesOf(rig.options);
 
-if (job.transport === 'server') rig.server = await startCodexServer(rig.options);
+if (rig.isWarm) rig.server = await startCodexServer(rig.options);
 for (let round = 0; report.turns < job.turns; round++) {
   const stuck = setTimeout(giveUp, PATIENCE_MS);
   await playRound(round);

@@ -28,8 +28,8 @@ async function killedCodex({ plans, playAll, dice, rig }) {
   await playAll([{ ...plans[0], id: `${plans[0].id}-after`, endings }]);
 }
 
-async function terminatedWorker({ plans, count, dice, rig: { options, logs, transport, spanMs } }) {
-  const workerData = { plans: exposed(plans, ['stop']), options, logs, transport };
+async function terminatedWorker({ plans, count, dice, rig: { options, logs, isWarm, spanMs } }) {
+  const workerData = { plans: exposed(plans, ['stop']), options, logs, isWarm };
   const worker = new Worker(new URL('worker.mjs', import.meta.url), { workerData });
   await once(worker, 'message');
   const failed = once(worker, 'exit');
@@ -54,7 +54,7 @@ async function closedServer({ plans, playAll, dice, rig }) {
   rig.server = await startCodexServer(rig.options);
 }
 
-export function stormsOf({ transport }) {
+export function stormsOf({ isWarm }) {
   const storms = { 'killed Codex': killedCodex, 'terminated worker': terminatedWorker, 'full disk': fullDisk };
-  return transport === 'server' ? { ...storms, 'closed server': closedServer } : storms;
+  return isWarm ? { ...storms, 'closed server': closedServer } : storms;
 }

@@ -30,7 +30,7 @@ function startHost(world, body, launcher = []) {
   const script = `
     import { runCodexTurn, startCodexServer } from 'codex-host';
     const base = ${JSON.stringify({ ...world.options, model: 'gpt-5.5', prompt: 'Go.' })};
-    const server = ${world.server ? 'await startCodexServer(base)' : 'undefined'};
+    const server = ${world.server ? 'await startCodexServer({ ...base, prompt: undefined })' : 'undefined'};
     const run = (options, onEvent) => (server?.runTurn ?? runCodexTurn)({ ...base, ...options }, onEvent);
     ${body}
     await server?.close();`;

@@ -36,6 +36,16 @@ test('a pipe gets the answer alone, and stderr the work, the usage and a thread 
   expect(JSON.stringify(gateway.requests.at(-1).body.input)).toMatch(/Count them\..*Again\./);
 });
 
+test.each(['server', 'exec'])('--transport %s runs the turn on that wire', async (transport) => {
+  let commands;
+  const { cli, home } = await createShell(() => {
+    commands = processesOf(home).map(({ argv }) => argv);
+    return [say('Done.')];
+  });
+  expect(await cli([...RUN, '--transport', transport, 'Go.'])).toMatchObject({ status: 0, stdout: 'Done.\n' });
+  expect(commands.some((argv) => argv.includes(' exec '))).toBe(transport === 'exec');
+});
+
 test('a terminal shows text before the message is whole, and Ctrl-C cancels', async () => {
   const { start } = await createShell((_, __, response) => {
     const item = { ...say(''), content: [] };

@@ -162,7 +162,7 @@ describe('large output', () => {
       };
       const consume = async (host, { options, isWarm }) => {
         const stream = isWarm
-          ? (await host.startCodexServer(options)).streamTurn(options)
+          ? (await host.startCodexServer({ ...options, prompt: undefined })).streamTurn(options)
           : host.streamCodexTurn(options);
         let [bytes, before, peak] = [0, 0, 0];
         for await (const event of stream) {

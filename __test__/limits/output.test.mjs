@@ -29,7 +29,7 @@ async function printLine(
 }
 
 async function measureTurn(host, { options, transport, promptBytes }) {
-  const server = transport === 'server' ? await host.startCodexServer(options) : undefined;
+  const server = transport === 'server' ? await host.startCodexServer({ ...options, prompt: undefined }) : undefined;
   const prompt = promptBytes ? 'x'.repeat(promptBytes) : options.prompt;
   const sizes = [];
   const listen = ({ result }) => result && sizes.push(result.content[0].text.length);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
-import { checkCodex, runCodexTurn, startCodexServer } from 'codex-host';
+import { checkCodex, runCodexTurn } from 'codex-host';
 import { createQuietHome } from 'codex-host/testing';
 
 import { startLiteLlm } from './proxy.mjs';
@@ -48,20 +48,15 @@ async function optionsFor(context, model, key = MASTER_KEY) {
   return { codexPath, ...home.options, env: { ...home.env, LITELLM_API_KEY: key }, model, providers };
 }
 
-async function runOnServer(options, onEvent) {
-  const server = await startCodexServer(options);
-  return server.runTurn(options, onEvent).finally(() => server.close());
-}
-
 for (const [api, model] of Object.entries({ responses: 'gpt-5.5', chat: 'coder' })) {
-  for (const [transport, run] of Object.entries({ exec: runCodexTurn, server: runOnServer })) {
+  for (const transport of ['exec', 'server']) {
     test(`${transport}: a turn runs a command and a host tool over a ${api} upstream`, async (context) => {
       const options = await optionsFor(context, model);
       const turn = { prompt: 'Go.', sandbox: 'workspace-write', tools: [weather], timeouts: { hardMs: 120_000 } };
       const { requests } = upstreams[api];
       const earlier = requests.length;
       const events = [];
-      const { text, usage } = await run({ ...options, ...turn }, (event) => events.push(event));
+      const { text, usage } = await runCodexTurn({ ...options, ...turn, transport }, (event) => events.push(event));
 
       const results = events.filter(({ type }) => type === 'tool_result');
       assert.deepEqual(

@@ -13,7 +13,7 @@ import { codexPath, createWorld, observe, providersOf } from '../support/world.m
 
 async function serverOn(main) {
   const options = standIn(main);
-  const server = await startCodexServer(options);
+  const server = await startCodexServer({ ...options, prompt: undefined });
   onTestFinished(() => server.close());
   return {
     options,
@@ -118,7 +118,7 @@ test('a server that cannot start says why', async () => {
     console.error('Error: no cheese');
     process.exit(3);
   });
-  await expect(startCodexServer(options)).rejects.toMatchObject({
+  await expect(startCodexServer({ ...options, prompt: undefined })).rejects.toMatchObject({
     category: 'crash',
     exitCode: 3,
     message: expect.stringContaining('no cheese'),

@@ -1,4 +1,4 @@
-// Whole turns of the real `codex exec`, in ordinary and in awkward circumstances.
+// Whole turns that each start the real Codex: the default call, and `codex exec` in awkward circumstances too.
 import { readdirSync, statSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -13,10 +13,10 @@ const AT_THE_FLOOR = { overFloor: 0.05 };
 
 const optionsOf = (home) => ({ ...home.options, codexPath, model: MODEL });
 
-function race(home, { prompt = 'Go.', threadId, rounds = 21, atOnce = 1 } = {}) {
+function race(home, { transport = 'exec', prompt = 'Go.', threadId, rounds = 21, atOnce = 1 } = {}) {
   const openSdk = sdkOn(home);
   const contenders = {
-    ours: async () => answered((await runCodexTurn({ ...optionsOf(home), prompt, threadId })).text),
+    ours: async () => answered((await runCodexTurn({ ...optionsOf(home), transport, prompt, threadId })).text),
     peer: async () => answered((await openSdk(threadId).run(prompt)).finalResponse),
     floor: () => bareExec(home, { prompt, threadId }),
   };
@@ -54,6 +54,10 @@ async function fillHome(home, count) {
 export default async function* () {
   const stage = await createStage();
   const home = await stage.home();
+  const { floor: _, ...byDefault } = await race(home, { transport: 'server', rounds: 60 });
+  yield rowOf('runCodexTurn: a whole turn', byDefault, SDK, { ratio: 1 });
+  yield rowOf('runCodexTurn: a whole turn, main-thread CPU', byDefault, SDK, { ratio: 2 }, { key: 'cpu' });
+
   const plain = await race(home, { rounds: 60 });
   yield rowOf('exec: a whole turn', plain, SDK, { ratio: 1, ...AT_THE_FLOOR });
   yield rowOf('exec: a whole turn, main-thread CPU', { ...plain, floor: undefined }, SDK, { ratio: 2 }, { key: 'cpu' });
@@ -80,7 +84,7 @@ export default async function* () {
   }
   for (const count of [1000, 10_000]) {
     const own = await stage.home();
-    const { threadId } = await runCodexTurn({ ...optionsOf(own), prompt: 'Go.' });
+    const { threadId } = await runCodexTurn({ ...optionsOf(own), transport: 'exec', prompt: 'Go.' });
     await fillHome(own, count);
     yield rowOf(
       `exec: resume among ${count.toLocaleString('en')} sessions`,

@@ -43,7 +43,7 @@ async function counting(events, isResult) {
 
 export default async function* () {
   const cwd = mkdtempSync(join(tmpdir(), 'replay-'));
-  const options = { codexPath: join(cwd, 'codex'), codexHome: cwd, cwd, prompt: 'Go.' };
+  const options = { codexPath: join(cwd, 'codex'), codexHome: cwd, cwd, transport: 'exec', prompt: 'Go.' };
   writeFileSync(options.codexPath, '#!/bin/sh\ncat >/dev/null\nexec cat "$0.jsonl"\n', { mode: 0o755 });
   const openSdk = sdkOn({ cwd }, options.codexPath);
 

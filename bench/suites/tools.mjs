@@ -48,7 +48,7 @@ export default async function* () {
     };
     const figures = await interleave(
       {
-        exec: ours(runCodexTurn, { ...home.options, codexPath }),
+        exec: ours(runCodexTurn, { ...home.options, codexPath, transport: 'exec' }),
         server: ours(warm.runTurn, { cwd: warmHome.cwd }),
         async peer() {
           const server = await sdkServer(tools, { session: true });

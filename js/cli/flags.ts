@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { parseArgs, type ParseArgsConfig } from 'node:util';
 
-import type { CodexOptions, Sandbox, ThreadOptions } from 'codex-host';
+import type { CodexOptions, Sandbox, ThreadOptions, Transport } from 'codex-host';
 
 /** The command line is wrong, and nothing was started. */
 export class UsageError extends Error {}
@@ -17,6 +17,7 @@ export const SHARED_FLAGS = {
   config: { type: 'string', short: 'c', multiple: true },
   'codex-path': { type: 'string' },
   'codex-home': { type: 'string' },
+  transport: { type: 'string' },
   json: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
 } as const;
@@ -24,6 +25,7 @@ export const SHARED_FLAGS = {
 type SharedValues = ReturnType<typeof parseArgs<{ options: typeof SHARED_FLAGS }>>['values'];
 
 const SANDBOXES: Sandbox[] = ['read-only', 'workspace-write', 'danger-full-access'];
+const TRANSPORTS: Transport[] = ['server', 'exec'];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 const FLAG_OF_OPTION = {
@@ -50,8 +52,6 @@ export function parse<Config extends ParseArgsConfig>(config: Config): ReturnTyp
 }
 
 export function sharedOptions(values: SharedValues): CodexOptions & ThreadOptions {
-  const sandbox = SANDBOXES.find((mode) => mode === values.sandbox);
-  if (sandbox !== values.sandbox) throw new UsageError(`--sandbox must be one of ${SANDBOXES.join(', ')}.`);
   return {
     codexPath: values['codex-path'],
     codexHome: values['codex-home'],
@@ -59,8 +59,15 @@ export function sharedOptions(values: SharedValues): CodexOptions & ThreadOption
     model: values.model,
     configOverrides: values.config,
     providers: providersOf(values),
-    sandbox,
+    sandbox: oneOf('--sandbox', SANDBOXES, values.sandbox),
+    transport: oneOf('--transport', TRANSPORTS, values.transport),
   };
+}
+
+function oneOf<Choice extends string>(flag: string, choices: Choice[], given: string | undefined): Choice | undefined {
+  const choice = choices.find((candidate) => candidate === given);
+  if (choice !== given) throw new UsageError(`${flag} must be one of ${choices.join(', ')}.`);
+  return choice;
 }
 
 function providersOf({ gateway, 'key-env': variable, providers }: SharedValues): ThreadOptions['providers'] {
@@ -81,7 +88,6 @@ function readProviders(path: string): string {
     const { code } = error as NodeJS.ErrnoException;
     throw new UsageError(`--providers must name a JSON file that can be read (${code}).`);
   }
-  // The library takes blank text for "none", and the turn would go to the default provider.
   if (!json.trim()) throw new UsageError(`--providers names ${path}, which is empty.`);
   return json;
 }

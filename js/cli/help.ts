@@ -12,6 +12,7 @@ Flags of both:
   -c, --config KEY=VALUE   Any Codex setting; may be repeated
       --codex-path FILE    The Codex to run
       --codex-home FOLDER  Default: $CODEX_HOME, else ~/.codex
+      --transport WIRE     server (the default), or exec for "codex exec"
       --json               Print the report, or one event per line, as JSON
 
 Flags of doctor:

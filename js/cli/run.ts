@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 
-import { CodexError, type CodexServer, startCodexServer, type TurnEvent, type TurnOptions } from 'codex-host';
+import { streamCodexTurn, type TurnEvent, type TurnOptions } from 'codex-host';
 
 import { milliseconds, parse, SHARED_FLAGS, sharedOptions, UsageError } from './flags.js';
 import { HELP } from './help.js';
@@ -48,7 +48,7 @@ export async function run(args: string[]): Promise<number> {
   const signal = interruption();
   process.once('SIGINT', () => view?.interrupted());
   let last: TurnEvent | undefined;
-  for await (const event of eventsOf({ ...options, signal })) {
+  for await (const event of streamCodexTurn({ ...options, signal })) {
     last = event;
     if (view) view.show(event);
     else await out.send(`${JSON.stringify(event)}\n`);
@@ -81,21 +81,4 @@ function interruption(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM'] as const) process.on(name, () => interrupt(128 + constants.signals[name]));
   out.closed.addEventListener('abort', () => interrupt(1));
   return controller.signal;
-}
-
-/** The turn runs on a server, because `codex exec` gives a message only once it is whole. */
-async function* eventsOf(options: TurnOptions): AsyncIterable<TurnEvent> {
-  let server: CodexServer;
-  try {
-    server = await startCodexServer(options);
-  } catch (error) {
-    if (!(error instanceof CodexError)) throw error;
-    yield { type: 'error', message: error.message, category: error.category };
-    return;
-  }
-  try {
-    yield* server.streamTurn(options);
-  } finally {
-    await server.close();
-  }
 }

@@ -21,7 +21,7 @@ function flood({ require, serve }, count) {
 async function readLate(host, options) {
   const { existsSync } = require('node:fs');
   const { setTimeout: sleep } = require('node:timers/promises');
-  const server = await host.startCodexServer(options);
+  const server = await host.startCodexServer({ ...options, prompt: undefined });
   let [results, last] = [0];
   for await (last of server.streamTurn({ ...options, prompt: 'Flood.' })) {
     while (!existsSync(`${options.codexHome}/flooded`)) await sleep(100);

@@ -24,7 +24,11 @@ const LIMITS = {
     past: /within a minute/,
     attempt(ms, standIn) {
       const options = standIn(({ sleep, serve }, delay) => sleep(delay).then(() => serve()), ms);
-      return inCappedHost({}, (host, data) => host.startCodexServer(data).then(() => 'started', String), options);
+      return inCappedHost(
+        {},
+        (host, data) => host.startCodexServer({ ...data, prompt: undefined }).then(() => 'started', String),
+        options,
+      );
     },
   },
   "the wait for another process's merge": {
@@ -121,7 +125,7 @@ function stopSlowly({ serve, sleep }, ms) {
 }
 
 async function abortOnServer(host, options) {
-  const server = await host.startCodexServer(options);
+  const server = await host.startCodexServer({ ...options, prompt: undefined });
   const controller = new AbortController();
   const other = server.runTurn(options).then(() => 'the same process', String);
   const abort = ({ type }) => type === 'notice' && controller.abort();
@@ -141,7 +145,8 @@ async function exitOf(options, isAborted) {
   async function run(host, data) {
     const controller = new AbortController();
     const listen = () => data.isAborted && controller.abort();
-    return (await host.runCodexTurn({ ...data.options, signal: controller.signal }, listen)).stopReason;
+    return (await host.runCodexTurn({ ...data.options, transport: 'exec', signal: controller.signal }, listen))
+      .stopReason;
   }
   const stopReason = await inCappedHost({}, run, { options, isAborted });
   return `${stopReason}, ${existsSync(`${options.codexHome}/exited`) ? 'exited' : 'stopped'}`;
@@ -150,12 +155,15 @@ async function exitOf(options, isAborted) {
 async function abortAndStall(host, { options, ms }) {
   const controller = new AbortController();
   let listener = 'left';
-  const { stopReason } = await host.runCodexTurn({ ...options, signal: controller.signal }, async () => {
-    if (controller.signal.aborted) return;
-    controller.abort();
-    await require('node:timers/promises').setTimeout(ms, undefined, { ref: false });
-    listener = 'waited for';
-  });
+  const { stopReason } = await host.runCodexTurn(
+    { ...options, transport: 'exec', signal: controller.signal },
+    async () => {
+      if (controller.signal.aborted) return;
+      controller.abort();
+      await require('node:timers/promises').setTimeout(ms, undefined, { ref: false });
+      listener = 'waited for';
+    },
+  );
   return `${stopReason}, ${listener}`;
 }
 

@@ -43,8 +43,9 @@ module.exports = async function work(api) {
   const home = await api.createQuietHome(silent);
   const options = { ...home.options, codexPath: process.argv[2], model: 'gpt-5.5', prompt: 'Go.' };
 
-  await guardedTurn(api, api.runCodexTurn, options, 'by-exec');
-  const server = await api.startCodexServer(options);
+  await guardedTurn(api, api.runCodexTurn, options, 'by-default');
+  await guardedTurn(api, api.runCodexTurn, { ...options, transport: 'exec' }, 'by-exec');
+  const server = await api.startCodexServer({ ...options, prompt: undefined });
   await guardedTurn(api, server.runTurn, options, 'by-server');
   await server.close();
   assert.equal((await api.runCodexTurn({ ...options, signal: stop.signal })).stopReason, 'cancel');

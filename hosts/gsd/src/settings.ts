@@ -22,7 +22,7 @@ export interface Settings {
   problem?: string;
 }
 
-interface SettingsFile extends Omit<CodexOptions, 'env'>, Partial<Pick<Settings, 'transport' | 'activityLog'>> {
+interface SettingsFile extends Omit<CodexOptions, 'env'>, Partial<Pick<Settings, 'activityLog'>> {
   models?: (string | NamedModel)[];
 }
 

@@ -36,7 +36,7 @@ export class Transport {
 
   async run(options: ThreadOptions, input: TurnInput, onEvent: OnEvent): Promise<TurnResult> {
     const { transport, codex } = this.server.settings;
-    if (transport === 'exec') return core().runCodexTurn({ ...codex, ...options, ...input }, onEvent);
+    if (transport === 'exec') return core().runCodexTurn({ ...codex, ...options, ...input, transport }, onEvent);
     try {
       const thread = await this.#thread(options);
       onEvent({ type: 'thread_started', threadId: thread.id });

@@ -90,7 +90,7 @@ export async function planTurn(
     input: {
       timeouts,
       activityLog: settings.activityLog ? activityLog(project) : undefined,
-      usageEvents: host.gsd !== undefined,
+      usageEvents: host.gsd !== undefined && settings.transport === 'server',
     },
   };
 }
