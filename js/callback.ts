@@ -8,9 +8,18 @@ interface Answers {
   threw(ticket: number, message: string): void;
 }
 
-/** The call that a function is serving. Its `signal` fires when the answer is no longer wanted. */
-export interface Call {
-  readonly signal: AbortSignal;
+/** The call that a function is serving. */
+class Call {
+  #controller?: AbortController;
+
+  /** Fires when the answer is no longer wanted. It is made on first use, as most functions never look at it. */
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  static withdraw(call: Call | undefined): void {
+    if (call) (call.#controller ??= new AbortController()).abort();
+  }
 }
 
 export type Handler<Request = unknown> = (request: Request, call: Call) => unknown;
@@ -23,17 +32,11 @@ export type Callbacks = Record<string, Callback>;
 /** Whatever `handler` returns or throws goes back to Rust, so the callback itself never throws. */
 export function toCallback<Request>(handler: Handler<Request>): Callback {
   const answers = new (native<{ Answers: new () => Answers }>().Answers)();
-  const running = new Map<number, AbortController>();
+  const running = new Map<number, Call>();
 
   async function answer(ticket: number, request: Request): Promise<void> {
-    const controller = new AbortController();
-    running.set(ticket, controller);
-    // Node makes the signal on first use, and most functions never look at it.
-    const call: Call = {
-      get signal() {
-        return controller.signal;
-      },
-    };
+    const call = new Call();
+    running.set(ticket, call);
     try {
       const returned = await handler(request, call);
       if (typeof returned === 'string') answers.text(ticket, returned);
@@ -48,7 +51,7 @@ export function toCallback<Request>(handler: Handler<Request>): Callback {
   /** A ticket alone withdraws its request. */
   function receive(json: string): void {
     const message = JSON.parse(json) as [ticket: number, request: Request] | [ticket: number];
-    if (message.length === 1) running.get(message[0])?.abort();
+    if (message.length === 1) Call.withdraw(running.get(message[0]));
     else void answer(message[0], message[1]);
   }
 

@@ -26,8 +26,12 @@ impl Given {
 
     /// Parses the options that are fields of `Group`, and no others.
     pub fn read<Group: DeserializeOwned>(&self) -> Result<Group, OptionError> {
-        let fields = names_of::<Group>().iter().filter_map(|name| Some((*name, &**self.0.get(*name)?)));
-        Ok(serde_path_to_error::deserialize(MapDeserializer::<_, serde_json::Error>::new(fields))?)
+        let fields = || {
+            let given = names_of::<Group>().iter().filter_map(|name| Some((*name, &**self.0.get(*name)?)));
+            MapDeserializer::<_, serde_json::Error>::new(given)
+        };
+        // Keeping track of the path costs the main thread, so only a failure is read again with it.
+        Ok(Group::deserialize(fields()).or_else(|_| serde_path_to_error::deserialize(fields()))?)
     }
 
     pub fn without(mut self, name: &str) -> Self {

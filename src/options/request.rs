@@ -56,7 +56,8 @@ impl Group {
 impl Request {
     /// Refuses a name that is not among those that `call` takes.
     pub fn parse(json: &str, call: &str, takes: &[&str]) -> Result<Self, OptionError> {
-        let request: Self = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))?;
+        let with_path = |_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+        let request: Self = serde_json::from_str(json).or_else(with_path)?;
         let Some(name) = request.options.names().find(|name| !takes.contains(name)) else { return Ok(request) };
         let mut known = takes.to_vec();
         known.sort_unstable();
