@@ -125,10 +125,15 @@ jobs:
         with:
           name: tarballs
           path: tarballs
+      - name: Let Codex's sandbox make its namespaces
+        if: runner.os == 'Linux'
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash -c "$TRY"
       - name: Try the musl addon
         if: runner.os == 'Linux'
-        run: docker run --rm --init -e TARBALLS -v "$PWD:/repo" -w /repo node:${{ matrix.node }}-alpine sh -c "$TRY"
+        run: >-
+          docker run --rm --init --privileged -e TARBALLS -v "$PWD:/repo" -w /repo
+          node:${{ matrix.node }}-alpine sh -c "$TRY"
 
   publish:
     if: github.ref_type == 'tag'

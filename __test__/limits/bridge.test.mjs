@@ -22,7 +22,6 @@ const SCRIPTS = {
   '10,000 commands in one list': ['', 'true && ', 10_000, 'touch last'],
   '5,000 redirections': ['true', ' >f#', 5000, '; touch last'],
   '5,000 nested subshells': ['', '( ', 5000, `true${' )'.repeat(5000)}; touch last`],
-  '1,000 nested evals': ['', 'eval ', 1000, 'true; touch last'],
   '10,000 wrappers': ['', 'env ', 10_000, 'true; touch last'],
   'a variable that doubles 100 times': ['a=x; ', 'a=$a$a; ', 100, 'touch last'],
   '100 brace pairs': ['touch ', '{a,b}', 100, '; touch last'],

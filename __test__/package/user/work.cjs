@@ -26,6 +26,37 @@ async function guardedTurn({ call, say, shell, startGateway }, runTurn, options,
   assert.ok(!existsSync(join(options.cwd, 'forbidden')));
 }
 
+/** The sandbox lets a command write in the workspace alone, and the guard reads this system's shell. */
+async function sandboxedTurn({ say, shell, startGateway }, runTurn, options, name) {
+  const [inside, outside, guarded] = [`${name}.txt`, join('..', `${name}.txt`), `${name}.lock`];
+  const gateway = await startGateway([
+    ...[inside, outside, guarded].map((path) => [shell(`echo made > ${path}`)]),
+    [say('Done.')],
+  ]);
+  const seen = [];
+  const { text } = await runTurn({
+    ...options,
+    sandbox: 'workspace-write',
+    providers: { providers: { own: { base_url: gateway.baseUrl } }, model_provider: 'own' },
+    guard({ writes }) {
+      seen.push(...writes);
+      return { block: writes.some((path) => path.endsWith('.lock')) };
+    },
+  });
+  await gateway.close();
+
+  const paths = [inside, outside, guarded].map((path) => join(options.cwd, path));
+  const outputs = gateway.requests.at(-1).body.input.flatMap((item) => item.output ?? []);
+  assert.equal(text, 'Done.');
+  assert.deepEqual(seen, paths);
+  assert.deepEqual(paths.map(existsSync), [true, false, false], outputs.join('\n'));
+}
+
+/** On Windows, Codex has no sandbox until one is chosen. This one needs no setup by an administrator. */
+function withSandbox(config) {
+  return process.platform === 'win32' ? `${config}\n[windows]\nsandbox = "unelevated"\n` : config;
+}
+
 async function mergeAndRestore({ prepareCodexRuntimeConfig }, codexHome) {
   const config = () => readFileSync(join(codexHome, 'config.toml'), 'utf8');
   const before = config();
@@ -40,13 +71,15 @@ async function mergeAndRestore({ prepareCodexRuntimeConfig }, codexHome) {
 module.exports = async function work(api) {
   const stop = new AbortController();
   const silent = await api.startGateway(() => stop.abort());
-  const home = await api.createQuietHome(silent);
+  const home = await api.createQuietHome(silent, withSandbox);
   const options = { ...home.options, codexPath: process.argv[2], model: 'gpt-5.5', prompt: 'Go.' };
 
   await guardedTurn(api, api.runCodexTurn, options, 'by-default');
   await guardedTurn(api, api.runCodexTurn, { ...options, transport: 'exec' }, 'by-exec');
+  await sandboxedTurn(api, api.runCodexTurn, options, 'alone');
   const server = await api.startCodexServer({ ...options, prompt: undefined });
   await guardedTurn(api, server.runTurn, options, 'by-server');
+  await sandboxedTurn(api, server.runTurn, options, 'on-server');
   await server.close();
   assert.equal((await api.runCodexTurn({ ...options, signal: stop.signal })).stopReason, 'cancel');
   await assert.rejects(api.runCodexTurn({ ...options, codexPath: join(home.cwd, 'nothing') }), api.CodexError);

@@ -1,22 +1,27 @@
 //! The paths that an action is seen to write: absolute, normalised, in order and without duplicates.
 
 mod arguments;
-mod heredoc;
+mod bash;
 mod options;
 mod patch;
+// The grammar adds a megabyte, so only Windows links it.
+#[cfg(any(windows, test))]
+mod powershell;
 mod programs;
 mod scope;
-mod shell;
 mod syntax;
 mod targets;
 #[cfg(test)]
 mod tests;
-mod word;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+#[cfg(not(windows))]
+use bash::walk;
+#[cfg(windows)]
+use powershell::walk;
 use scope::Scope;
 use targets::Targets;
 
@@ -24,11 +29,15 @@ use targets::Targets;
 #[derive(Debug, PartialEq)]
 pub struct TooCostly;
 
-/// What a shell command writes. `home` is what `~` means.
+/// What a command writes in the shell that Codex uses on this system. `home` is what `~` means.
 /// It looks at the disk only to learn whether a copy's destination is a folder.
 pub fn of_command(command: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<PathBuf>, TooCostly> {
-    let mut scope = Scope::new(cwd, home, command.len());
-    shell::walk(command, &mut scope);
+    read(walk, command, cwd, home)
+}
+
+fn read(walk: fn(&str, &mut Scope), script: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<PathBuf>, TooCostly> {
+    let mut scope = Scope::new(cwd, home, script.len());
+    walk(script, &mut scope);
     scope.into_paths()
 }
 

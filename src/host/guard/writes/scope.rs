@@ -12,6 +12,7 @@ use super::targets::Targets;
 pub const UNKNOWN: &str = "\u{FFFF}";
 
 const FUEL_PER_BYTE: usize = 8;
+const DEEPEST_NESTING: usize = 16;
 const LEAST_FUEL: usize = 1 << 20;
 // The parser takes quadratic time to recover from some long runs of syntax errors.
 const LONGEST_PARSE: Duration = Duration::from_secs(30);
@@ -23,12 +24,15 @@ pub type Folder = Option<Rc<Path>>;
 
 pub struct Scope {
     pub cwd: Folder,
-    pub previous_cwd: Folder,
-    pub pushed_cwds: Vec<Folder>,
+    previous_cwd: Folder,
+    pushed_cwds: Vec<Folder>,
     /// How many scripts this one is inside.
-    pub depth: usize,
+    depth: usize,
     /// The length of those scripts and this one, without their heredocs.
     pub open_bytes: usize,
+    /// How many PowerShell nodes are being evaluated in all those scripts, each on the stack.
+    #[cfg(any(windows, test))]
+    pub open_nodes: usize,
     targets: Targets,
     has_given_up: bool,
     variables: HashMap<String, String>,
@@ -46,6 +50,8 @@ impl Scope {
             pushed_cwds: Vec::new(),
             depth: 0,
             open_bytes: 0,
+            #[cfg(any(windows, test))]
+            open_nodes: 0,
             targets: Targets::default(),
             has_given_up: false,
             variables: home.and_then(Path::to_str).map(|home| ("HOME".into(), home.into())).into_iter().collect(),
@@ -88,9 +94,35 @@ impl Scope {
         value
     }
 
+    /// Does the work of a command that another one runs, unless they are nested too deeply.
+    pub fn nest(&mut self, work: impl FnOnce(&mut Self)) {
+        if self.depth < DEEPEST_NESTING {
+            self.depth += 1;
+            work(self);
+            self.depth -= 1;
+        }
+    }
+
+    /// Does the work of a child process, whose changes of folder do not last.
+    pub fn in_child(&mut self, work: impl FnOnce(&mut Self)) {
+        let cwd = self.cwd.clone();
+        work(self);
+        self.cwd = cwd;
+    }
+
     pub fn change_folder(&mut self, word: &str) {
         let folder = if word == "-" { self.previous_cwd.take() } else { self.resolve(word).map(Rc::from) };
         self.previous_cwd = std::mem::replace(&mut self.cwd, folder);
+    }
+
+    pub fn push_folder(&mut self) {
+        self.pushed_cwds.push(self.cwd.clone());
+    }
+
+    pub fn pop_folder(&mut self) {
+        if let Some(folder) = self.pushed_cwds.pop() {
+            self.cwd = folder;
+        }
     }
 
     pub fn write(&mut self, word: &str) {
@@ -106,12 +138,25 @@ impl Scope {
         }
     }
 
-    pub fn is_folder(&mut self, word: &str) -> bool {
+    /// Writes the copies of `sources`, which go into `destination` if that is a folder.
+    pub fn copy(&mut self, sources: &[&str], destination: &str) {
+        let into_folder = sources.len() > 1 || self.is_folder(destination);
+        for source in sources {
+            let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or(source);
+            if into_folder && !name.contains(UNKNOWN) && self.spend(destination.len()) {
+                self.write(&format!("{destination}/{name}"));
+            } else {
+                self.write(destination);
+            }
+        }
+    }
+
+    fn is_folder(&mut self, word: &str) -> bool {
         matches!(word.rsplit('/').next(), Some("" | "." | ".."))
             || self.resolve(word).is_some_and(|path| self.made_folders.contains(&path) || path.is_dir())
     }
 
-    fn resolve(&mut self, word: &str) -> Option<PathBuf> {
+    pub fn resolve(&mut self, word: &str) -> Option<PathBuf> {
         if word.contains(UNKNOWN) { None } else { self.targets.resolve(self.cwd.as_deref(), word) }
     }
 }

@@ -1,20 +1,28 @@
-//! Walks a script's syntax tree in the order in which the shell would run it.
+//! Reads a bash script, by walking its syntax tree in the order in which the shell would run it.
+
+mod heredoc;
+#[cfg(test)]
+mod tests;
+mod word;
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
-use super::heredoc::Lifted;
 use super::programs;
 use super::scope::{Folder, Scope, UNKNOWN};
-use super::syntax::parse;
-use super::word::{self, children, text};
+use super::syntax::{self, children, text};
+use heredoc::Lifted;
+
+/// The grammar reads `|` and backticks in several ways at once. If the script then ends in a syntax error, the
+/// parser takes quadratic memory in one step that cannot be stopped: gigabytes for 4,000 of them.
+const MOST_AMBIGUOUS: usize = 1024;
 
 pub fn walk(script: &str, scope: &mut Scope) {
     let lifted = &Lifted::new(script);
     let source = lifted.script.as_str();
     scope.open_bytes += source.len();
-    if let Some(tree) = parse(source, scope) {
+    if let Some(tree) = parse(lifted, scope) {
         // A stack of steps and not recursion, because a tree is as deep as its script is long.
         let steps = vec![Step::visit(tree.root_node())];
         let mut walker = Walker { lifted, source, scope, steps, piped: Rc::default() };
@@ -23,6 +31,16 @@ pub fn walk(script: &str, scope: &mut Scope) {
         }
     }
     scope.open_bytes -= source.len();
+}
+
+fn parse(lifted: &Lifted, scope: &mut Scope) -> Option<Tree> {
+    let is_affordable =
+        |script: &&String| memchr::memchr2_iter(b'|', b'`', script.as_bytes()).count() <= MOST_AMBIGUOUS;
+    let Some(script) = [&lifted.script, &lifted.masked].into_iter().find(is_affordable) else {
+        scope.give_up();
+        return None;
+    };
+    syntax::parse(&tree_sitter_bash::LANGUAGE.into(), script, scope)
 }
 
 enum Step<'a> {
@@ -184,10 +202,6 @@ impl<'a> Walker<'a> {
         found.arguments.extend(words);
         if let Some(heredoc) = self.lifted.heredoc(text(destination, self.source)) {
             found.input = Some(heredoc.body.into());
-            if heredoc.expands && (heredoc.body.contains("$(") || heredoc.body.contains('`')) {
-                // In double quotes the body expands in the same way.
-                programs::run(&["eval", &format!(": \"{}\"", heredoc.body.replace('"', "'"))], "", self.scope);
-            }
         }
         let path = word::value(destination, self.source, self.scope);
         let is_descriptor = path.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());

@@ -2,17 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::scope::{Scope, UNKNOWN};
+use crate::host::guard::writes::scope::{Scope, UNKNOWN};
+use crate::host::guard::writes::syntax::{children, text};
 
 const MOST_BRACE_WORDS: usize = 1024;
-
-pub fn text<'a>(node: Node, source: &'a str) -> &'a str {
-    source.get(node.byte_range()).unwrap_or_default()
-}
-
-pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).collect()
-}
 
 /// The arguments that a word becomes. Globs are left as they are written.
 pub fn expand(node: Node, source: &str, scope: &mut Scope) -> Vec<String> {

@@ -3,19 +3,19 @@
 //! The grammar loses the rest of the script after `<<EOF;`, `<<EOF)` or two heredocs on a line, ends a body at any
 //! line that starts with the delimiter, and takes quadratic time over a long line of a body.
 
-use super::scope::UNKNOWN;
+use crate::host::guard::writes::scope::UNKNOWN;
 
 /// A script in which each `<<EOF` has become a `<` from a placeholder.
 #[derive(Default)]
 pub struct Lifted<'a> {
     pub script: String,
+    /// The same with `_` for each `|` and backtick that is mere text in quotes.
+    pub masked: String,
     heredocs: Vec<Heredoc<'a>>,
 }
 
 pub struct Heredoc<'a> {
     pub body: &'a str,
-    /// The shell runs the substitutions in the body.
-    pub expands: bool,
     delimiter: String,
     strips_tabs: bool,
 }
@@ -45,12 +45,14 @@ impl<'a> Lifted<'a> {
             };
             let (token, after) = rest.split_at(rest.ceil_char_boundary(length));
             rest = after;
-            lifted.script.push_str(match token.as_bytes() {
+            let token = match token.as_bytes() {
                 // The grammar splits a word at a continuation, and joins a line such as `\rm` to the one before.
                 b"\\\n" => "",
                 [b'\\', letter] if letter.is_ascii_alphabetic() && inside == Inside::Commands => &token[1..],
                 _ => token,
-            });
+            };
+            let is_in_quotes = inside == Inside::Quotes && token != "`";
+            lifted.push(token, is_in_quotes || token.starts_with('\'') || token.starts_with("$'"));
             if first == '\n' && inside == Inside::Commands {
                 rest = lifted.heredocs[bodies_read..].iter_mut().fold(rest, |rest, heredoc| heredoc.read_body(rest));
                 bodies_read = lifted.heredocs.len();
@@ -61,6 +63,12 @@ impl<'a> Lifted<'a> {
 
     pub fn heredoc(&self, placeholder: &str) -> Option<&Heredoc<'a>> {
         self.heredocs.get(placeholder.strip_prefix(UNKNOWN)?.parse::<usize>().ok()?)
+    }
+
+    fn push(&mut self, token: &str, is_text: bool) {
+        self.script.push_str(token);
+        let mask = |character| if is_text && matches!(character, '|' | '`') { '_' } else { character };
+        self.masked.extend(token.chars().map(mask));
     }
 
     /// Reads the delimiter that follows `<<`, and returns what follows that.
@@ -78,8 +86,8 @@ impl<'a> Lifted<'a> {
         });
         let (word, rest) = rest.split_at(end.unwrap_or(rest.len()));
         let delimiter = word.replace(['\'', '"', '\\'], "");
-        self.script += &format!("<{UNKNOWN}{} ", self.heredocs.len());
-        self.heredocs.push(Heredoc { body: "", expands: delimiter == word, delimiter, strips_tabs });
+        self.push(&format!("<{UNKNOWN}{} ", self.heredocs.len()), false);
+        self.heredocs.push(Heredoc { body: "", delimiter, strips_tabs });
         rest
     }
 }
