@@ -124,13 +124,18 @@ test("one thread sees neither another's variables nor a key that another has nam
 });
 
 test('a key that a command prints in pieces is in no delta', async () => {
-  const { run, gateway } = await createWorld('server', [
-    [shell('sleep 1; printf "a sk-in"; sleep 1; printf -- "-pieces b sk"')],
-    [say('Done.')],
-  ]);
-  const { events } = await run({ providers: providersOf(gateway, { experimental_bearer_token: 'sk-in-pieces' }) });
-  const deltas = events.filter(({ type }) => type === 'tool_output_delta');
-  expect(deltas.map(({ delta }) => delta).join('')).toBe('a [redacted] b sk');
+  // Each piece waits until the host has heard the one before it.
+  const command = `until [ -e heard-dot ]; do printf .; sleep 0.05; done; printf "a sk-in"
+    until [ -e heard-a ]; do sleep 0.05; done; printf -- "-pieces b sk"`;
+  const replies = [[shell(command, { yield_time_ms: 30_000 })], [say('Done.')]];
+  const { run, gateway, home } = await createWorld('server', replies);
+  let output = '';
+  await run({ providers: providersOf(gateway, { experimental_bearer_token: 'sk-in-pieces' }) }, ({ type, delta }) => {
+    if (type !== 'tool_output_delta') return;
+    output += delta;
+    writeFileSync(join(home.cwd, output.includes('a') ? 'heard-a' : 'heard-dot'), '');
+  });
+  expect(output).toMatch(/^\.+a \[redacted\] b sk$/);
 });
 
 test("a server's thread options are defaults, and a turn cannot change its thread's", async () => {
@@ -191,6 +196,7 @@ test("a sub-agent's work ends with the turn", async () => {
           { namespace: 'collaboration' },
         ),
       ];
+    if (JSON.stringify(body).includes('Say hello.')) return [say('Hello.')];
     if (!JSON.stringify(body).includes('Delegate it.'))
       return [code(`await tools.exec_command({ cmd: '${sleeper.command}' })`)];
     while (sleeper.running() === 0) await sleep(20);
@@ -198,8 +204,9 @@ test("a sub-agent's work ends with the turn", async () => {
   });
   await run({ model: undefined, prompt: 'Delegate it.' });
   await expect.poll(sleeper.running).toBe(0);
-  await sleep(1000);
-  expect(gateway.requests).toHaveLength(3);
+  // A sub-agent that lived on would have asked the model again before a whole new thread has.
+  await run({ prompt: 'Say hello.' });
+  expect(gateway.requests).toHaveLength(4);
 });
 
 test('closing cancels running turns, even from inside onEvent, and refuses new ones', async () => {

@@ -1,11 +1,12 @@
 // How a host session maps to a Codex thread, and what is passed on to it.
 import assert from 'node:assert/strict';
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { say, sendEvent, shell, streamReply } from 'codex-host/testing';
 
+import { uniqueSleep } from '../../../__test__/support/processes.mjs';
 import { createWorld, GSD, hostTool, inEachHost, MODEL, put, textOf, threadOf } from './world.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
@@ -39,22 +40,19 @@ inEachHost((host) => {
     });
 
     test(`${transport}: an abort stops the command, and the thread goes on`, async (t) => {
-      const script = [
-        [shell('while true; do date +%N >> beats; sleep 0.05; done', { yield_time_ms: 30_000 })],
-        [shell('rm beats; sleep 1')],
-        [say('Back.')],
-      ];
+      const sleeper = uniqueSleep();
+      const script = [[shell(sleeper.command, { yield_time_ms: 30_000 })], [say('Back.')]];
       const world = await createWorld(t, host, script, { settings });
       const run = world.rpc();
       const meanwhile = async () => {
-        await run.waitFor(() => existsSync(world.path('beats')) && run.of('tool_execution_start').length > 0);
+        await run.waitFor(() => sleeper.running() > 0 && run.of('tool_execution_start').length > 0);
         await run.send('abort');
       };
-      await run.prompt('Beat.', { meanwhile });
+      await run.prompt('Sleep.', { meanwhile });
       assert.equal(run.replies.at(-1).stopReason, 'aborted');
+      await run.waitFor(() => sleeper.running() === 0);
 
       assert.equal(await run.prompt('Stop now.'), 'Back.');
-      assert.ok(!existsSync(world.path('beats')));
       assert.equal(new Set(world.requests.map(threadOf)).size, 1);
     });
 

@@ -135,25 +135,31 @@ inEachHost((host) => {
 
   test('a command left running holds up neither a host tool nor the answer, and reports when it ends', async (t) => {
     const script = [
-      [shell('until [ -e stop ]; do sleep 0.1; done; touch stopped; exit 7', { yield_time_ms: 250 })],
+      [shell('until [ -e stop ]; do sleep 0.1; done; exit 7', { yield_time_ms: 250 })],
       [hostTool('add', { a: 1, b: 2 })],
-      [shell('touch stop; until [ -e stopped ]; do sleep 0.1; done; sleep 1')],
+      [shell('touch stop; until [ -e reported ]; do sleep 0.1; done', { yield_time_ms: 30_000 })],
       [shell('sleep 600', { yield_time_ms: 250 })],
       [say('Done.')],
     ];
     const world = await createWorld(t, host, script);
-    const run = await world.ask('Go.');
+    const run = world.rpc();
+    const isReport = ({ text, args }) => /exited with code 7/.test(text) && /exit 7/.test(args.command);
+    const meanwhile = async () => {
+      await run.waitFor(() => run.tools.some(isReport));
+      put(world.path('reported'), '');
+    };
 
-    assert.equal(run.answer, 'Done.');
+    assert.equal(await run.prompt('Go.', { meanwhile }), 'Done.');
     assert.match(run.tools[0].text, /Codex went on/);
     assert.equal(run.tools[1].text, 'sum is 3');
-    assert.ok(run.tools.some(({ text, args }) => /exited with code 7/.test(text) && /exit 7/.test(args.command)));
   });
 
   test('an endless command does not hold up a host tool that is called beside it', async (t) => {
     const calls = [
       hostTool('wait_for_file', { name: 'go' }),
-      shell('sleep 1; touch go; sleep 600', { yield_time_ms: 250 }),
+      shell('until grep -qs wait_for_file ../hooks.jsonl; do sleep 0.1; done; touch go; sleep 600', {
+        yield_time_ms: 250,
+      }),
       hostTool('add', { a: 1, b: 2 }),
     ];
     const run = await (await createWorld(t, host, [calls, [say('Done.')]])).ask('Go.');
