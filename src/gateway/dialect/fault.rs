@@ -95,7 +95,7 @@ pub fn classify_words(status: Option<u16>, body: &str) -> Fault {
 fn read(status: Option<u16>, body: Option<&Value>, text: &str, otherwise: ErrorCode) -> Fault {
     let error = body.map_or(&Value::Null, error_of);
     let mut message = message_of(error).or_else(|| title_of(text)).unwrap_or_else(|| text.to_owned());
-    message.truncate(message.floor_char_boundary(MAX_MESSAGE));
+    message.truncate(start_of(&message, MAX_MESSAGE).len());
     if let Some(status) = status.filter(|_| message.is_empty()) {
         message = format!("The gateway answered {status} and gave no reason.");
     }
@@ -103,6 +103,15 @@ fn read(status: Option<u16>, body: Option<&Value>, text: &str, otherwise: ErrorC
     let labels: Vec<_> = labels.into_iter().filter_map(Value::as_str).collect();
     let code = code_of(status, &format!("{} {message}", labels.join(" ")).to_lowercase()).unwrap_or(otherwise);
     Fault { code, retry_after: stated_delay(&message), message, status }
+}
+
+/// Never ends inside a word: half a key would not be known for one, and so not be hidden.
+pub(super) fn start_of(text: &str, limit: usize) -> &str {
+    if text.len() <= limit {
+        return text;
+    }
+    let start = &text[..text.floor_char_boundary(limit)];
+    start.trim_end_matches(|character: char| character.is_ascii_graphic() && !"\"',".contains(character))
 }
 
 fn error_of(body: &Value) -> &Value {

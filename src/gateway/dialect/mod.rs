@@ -25,10 +25,11 @@ use url::Url;
 use calls::Calls;
 use conversation::Conversation;
 pub use fault::{Fault, classify, classify_words};
+use json::Text;
 pub use quirks::{Quirks, Shape};
 pub use reader::{Ending, Reader};
-use request::Body;
 pub use request::requested_model;
+use request::{Body, Format};
 use seal::Seal;
 use tools::Tools;
 
@@ -123,6 +124,32 @@ impl Source<'_> {
     fn effort(&self) -> Option<&str> {
         self.body.effort().filter(|_| !self.target.quirks.no_effort)
     }
+
+    /// The schema for the upstream to enforce.
+    fn schema(&self) -> Option<&Format<'_>> {
+        // Ollama and LM Studio have no header to know them by.
+        let is_local_server = matches!(self.target.address.port(), Some(11434 | 1234));
+        let blocks_calls =
+            self.has_schema_beside_tools() && (self.target.quirks.schema_blocks_calls || is_local_server);
+        self.body.format().filter(|_| !self.target.quirks.no_schema && !blocks_calls)
+    }
+
+    /// The schema for the prompt. Open models' servers may ignore one, or enforce it without showing it.
+    fn schema_instruction(&self) -> Option<Text<'static>> {
+        let is_told = self.schema().is_some() && self.knows_schemas();
+        self.body.format().filter(|_| !is_told).map(Format::as_instruction)
+    }
+
+    /// Some servers then hold every reply to the schema, so that the model can call no tool.
+    fn has_schema_beside_tools(&self) -> bool {
+        self.body.format().is_some() && !self.tools.list.is_empty() && !self.knows_schemas()
+    }
+
+    fn knows_schemas(&self) -> bool {
+        // A server that takes no native tools only borrows OpenAI's name.
+        let is_openai = self.target.is_openai(self.model) && !self.target.quirks.plain_tools;
+        is_openai || self.target.dialect == Dialect::Anthropic
+    }
 }
 
 /// Turns the body of one of Codex's requests into the target's.
@@ -144,6 +171,7 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
             let conversation = Conversation::of(&parsed, &tools, &seal, target.quirks)?;
             let capacity = body.len() + body.len() / 4;
             let source = Source { target, model, body: &parsed, tools: &tools, conversation: &conversation, capacity };
+            shape.may_block_calls = source.has_schema_beside_tools() && source.schema().is_some();
             let written = match target.dialect {
                 Dialect::Responses => responses::plain::write(&source),
                 Dialect::Chat => chat::request::write(&source),

@@ -19,6 +19,7 @@ pub struct Quirks {
     pub(super) needs_reasoning_content: bool,
     pub(super) needs_thought_signature: bool,
     pub(super) mistral_rules: bool,
+    pub(super) schema_blocks_calls: bool,
     pub(super) output_limit: Option<u64>,
     pub(super) no_schema: bool,
     pub(super) no_reasoning: bool,
@@ -61,7 +62,7 @@ const STAND_IN: &[Lesson] = &[(&["effort", "thinking is not", "support thinking"
 const TRANSLATED: &[Lesson] = &[
     (&["parallel_tool"], |quirks| &mut quirks.no_parallel_flag),
     (&["cache_control", "prompt_cache_key"], |quirks| &mut quirks.no_cache_hints),
-    (&["response_format", "json_schema", "json mode", ".format"], |quirks| &mut quirks.no_schema),
+    (&["response_format", "json_schema", "json mode", "mime type", ".format"], |quirks| &mut quirks.no_schema),
     (&["signature", "encrypted", "`thinking`"], |quirks| &mut quirks.no_reasoning),
     (&["reasoning_content", "reasoning_details", "'reasoning'", ".reasoning"], |quirks| &mut quirks.no_reasoning),
     (&["image", "multimodal"], |quirks| &mut quirks.no_images),
@@ -73,6 +74,7 @@ pub struct Shape {
     dialect: Dialect,
     quirks: Quirks,
     pub(super) is_native: bool,
+    pub(super) may_block_calls: bool,
     is_other_model: bool,
     has_own_limit: bool,
 }
@@ -80,14 +82,27 @@ pub struct Shape {
 impl Shape {
     pub(super) fn new(target: &Target, is_other_model: bool) -> Self {
         let has_own_limit = target.max_output_tokens.is_some();
-        Self { dialect: target.dialect, quirks: target.quirks, is_native: false, is_other_model, has_own_limit }
+        Self {
+            dialect: target.dialect,
+            quirks: target.quirks,
+            is_native: false,
+            may_block_calls: false,
+            is_other_model,
+            has_own_limit,
+        }
     }
 
     /// The quirks with which to ask again, if the answer was a success that cannot be trusted.
     pub fn after_headers(self, headers: &HeaderMap) -> Option<Quirks> {
-        // It serves any model name, and skips in silence the tools that it does not know.
-        let is_llama = headers.get("server").is_some_and(|server| server == "llama.cpp");
-        (self.is_native && is_llama).then_some(Quirks { plain_tools: true, ..self.quirks })
+        match headers.get("server")?.as_bytes() {
+            // It serves any model name, and skips in silence the tools that it does not know.
+            b"llama.cpp" if self.is_native => Some(Quirks { plain_tools: true, ..self.quirks }),
+            // The second is vLLM's, SGLang's and LiteLLM's.
+            b"llama.cpp" | b"uvicorn" if self.may_block_calls => {
+                Some(Quirks { schema_blocks_calls: true, ..self.quirks })
+            }
+            _ => None,
+        }
     }
 
     /// The quirks with which to ask again, if the refusal names something that the request can do without.

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::calls::Calls;
+use super::fault::start_of;
 use super::reply::Reply;
 use super::seal::Seal;
 use super::sse::{self, Splitter};
@@ -165,6 +166,6 @@ fn not_a_stream(body: &[u8]) -> Fault {
     if is_error && fault.code != ErrorCode::Unknown {
         return fault;
     }
-    let start = &fault.message[..fault.message.floor_char_boundary(200)];
+    let start = start_of(&fault.message, 200);
     Fault::new(ErrorCode::EndpointNotFound, format!("The gateway's answer is not an event stream: {start}"))
 }

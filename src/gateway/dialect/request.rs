@@ -48,7 +48,6 @@ pub struct Format<'a> {
 }
 
 impl Format<'_> {
-    /// For a server that refuses a schema, ignores it, or enforces it without showing it to the model.
     pub fn as_instruction(&self) -> Text<'static> {
         Text::new(&format!("Your final message must be JSON that fits this schema, and nothing else:\n{}", self.schema))
     }

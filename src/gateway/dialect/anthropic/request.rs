@@ -52,7 +52,7 @@ pub fn write(source: &Source, headers: &mut Vec<(&'static str, &'static str)>) -
         out.optional("disable_parallel_tool_use", is_serial.then_some(true)).close("}");
     }
 
-    let instruction = body.format().filter(|_| quirks.no_schema).map(|format| format.as_instruction());
+    let instruction = source.schema_instruction();
     if !conversation.system.is_empty() || instruction.is_some() {
         out.key("system").open("[");
         for text in conversation.system.iter().chain(&instruction) {
@@ -100,7 +100,7 @@ pub fn write(source: &Source, headers: &mut Vec<(&'static str, &'static str)>) -
             out.close("}");
         }
     }
-    let format = body.format().filter(|_| !quirks.no_schema);
+    let format = source.schema();
     if effort.is_some() || format.is_some() {
         out.key("output_config").open("{").optional("effort", effort);
         if let Some(format) = format {

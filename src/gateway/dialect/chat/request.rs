@@ -40,7 +40,7 @@ pub fn write(source: &Source) -> Writer {
     }
 
     out.key("messages").open("[");
-    let instruction = body.format().filter(|_| quirks.no_schema || !is_openai).map(|format| format.as_instruction());
+    let instruction = source.schema_instruction();
     if !conversation.system.is_empty() || instruction.is_some() {
         out.open(r#"{"role":"system","content":"#)
             .paragraphs(conversation.system.iter().chain(&instruction))
@@ -66,7 +66,7 @@ pub fn write(source: &Source) -> Writer {
     if let Some(effort) = source.effort() {
         write_effort(source, effort, &mut out);
     }
-    if let Some(format) = body.format().filter(|_| !quirks.no_schema) {
+    if let Some(format) = source.schema() {
         out.key("response_format").open(r#"{"type":"json_schema","json_schema":{"#).field("schema", format.schema);
         out.optional("name", format.name.as_ref()).optional("strict", format.strict).close("}}");
     }

@@ -14,7 +14,7 @@ pub fn write(source: &Source) -> Writer {
     out.open("{").field("model", model).field("stream", true).field("store", false);
 
     out.key("input").open("[");
-    let instruction = body.format().filter(|_| quirks.no_schema || !is_openai).map(|format| format.as_instruction());
+    let instruction = source.schema_instruction();
     if !conversation.system.is_empty() || instruction.is_some() {
         out.open(r#"{"type":"message","role":"system","content":[{"type":"input_text""#);
         out.key("text").paragraphs(conversation.system.iter().chain(&instruction)).close("}]}");
@@ -37,7 +37,7 @@ pub fn write(source: &Source) -> Writer {
     if source.effort().or(summary).is_some() {
         out.key("reasoning").open("{").optional("effort", source.effort()).optional("summary", summary).close("}");
     }
-    if let Some(format) = body.format().filter(|_| !quirks.no_schema) {
+    if let Some(format) = source.schema() {
         out.key("text").open(r#"{"format":{"type":"json_schema""#).field("schema", format.schema);
         out.optional("name", format.name.as_ref()).optional("strict", format.strict).close("}}");
     }

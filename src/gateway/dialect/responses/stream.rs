@@ -76,7 +76,11 @@ impl Stream for Events {
             "reasoning_summary_part.added" => {
                 let place = self.place(Kind::Reasoning, event.item_id.as_ref(), event.output_index, reply);
                 if reply.activate(place, out) {
-                    sse::write_raw(data, out);
+                    let index = event.summary_index.unwrap_or(0);
+                    sse::write(
+                        &json!({ "type": "response.reasoning_summary_part.added", "summary_index": index }),
+                        out,
+                    );
                 }
             }
             "output_item.added" | "output_item.done" => {
@@ -88,7 +92,7 @@ impl Stream for Events {
                 return self.conclude(name, event.response.unwrap_or_default(), reply).map(|()| Step::Over);
             }
             "keepalive" | "ping" => return Ok(Step::Ping),
-            "metadata" => sse::write_raw(data, out),
+            "metadata" => sse::write(&parse_event(data)?, out),
             "error" => self.error = Some(Fault::of_event(&parse_event(data)?)),
             "" if event.error.is_some() => return Err(Fault::of_event(&parse_event(data)?)),
             _ => {}

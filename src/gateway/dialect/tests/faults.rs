@@ -83,3 +83,26 @@ fn a_refused_schema_goes_into_the_prompt() {
         assert!(body.contains(r#"\"SCHEMA\""#) && !body.contains("json_schema"), "{body}");
     }
 }
+
+#[test]
+fn a_schema_that_would_stop_every_call_goes_into_the_prompt() {
+    let format = json!({ "format": { "schema": { "title": "SCHEMA" } } });
+    let fields = json!({ "text": format, "tools": tools() });
+    let is_enforced =
+        |upstream: Upstream, fields: &Value| upstream.body(fields.clone()).get("response_format").is_some();
+    let vllm = hyper::HeaderMap::from_iter([(hyper::header::SERVER, "uvicorn".parse().unwrap())]);
+    let after_vllm = |upstream: Upstream| upstream.request(fields.clone()).shape.after_headers(&vllm);
+
+    let unknown = upstream(Chat, "m");
+    let known = Upstream { quirks: after_vllm(unknown).unwrap().lasting(), ..unknown };
+    assert!(is_enforced(unknown, &fields) && is_enforced(known, &json!({ "text": format })));
+    assert!(!is_enforced(known, &fields) && !is_enforced(unknown.at("http://localhost:11434/v1"), &fields));
+    assert!(known.body(fields.clone())["messages"][0].to_string().contains("SCHEMA"));
+    assert_eq!((after_vllm(known), after_vllm(upstream(Chat, "gpt-5.5"))), (None, None));
+}
+
+#[test]
+fn a_long_message_is_never_cut_inside_a_key() {
+    let message = classify_words(Some(500), &format!("{} sk-{}", "word ".repeat(395), "x".repeat(99))).message;
+    assert!(message.starts_with("word word") && !message.contains("sk-"));
+}
