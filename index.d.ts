@@ -434,9 +434,13 @@ declare function prepareCodexRuntimeConfig(input: {
 }): Promise<PreparedCodexRuntimeConfig>;
 /** Returns the text of a config.toml without the provider blocks that a merge put in it. */
 declare function stripManagedCodexProviderBlocks(content: string): string;
-/** What is known about a failure besides its message. `usage` is what the turn had used when it failed. */
-interface CodexErrorDetails extends Omit<Failure, 'message'>, Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>> {}
-declare const ErrorWithDetails: new (message: string) => Error & CodexErrorDetails;
+/** What a failed turn had come to. */
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>>;
+/** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
+interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {
+  category: ErrorCategory;
+}
+declare const ErrorWithDetails: new (message: string) => Error & Failure & Progress;
 /** A failure of Codex, its settings or its gateway. The message names the cause and the cure. */
 declare class CodexError extends ErrorWithDetails {
   readonly name = "CodexError";

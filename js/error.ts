@@ -1,11 +1,15 @@
 // The errors of the package.
-import type { Failure, TurnResult } from './generated.js';
+import type { ErrorCategory, Failure, TurnResult } from './generated.js';
 
-/** What is known about a failure besides its message. `usage` is what the turn had used when it failed. */
-export interface CodexErrorDetails
-  extends Omit<Failure, 'message'>, Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>> {}
+/** What a failed turn had come to. */
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>>;
 
-const ErrorWithDetails = Error as unknown as new (message: string) => Error & CodexErrorDetails;
+/** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
+export interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {
+  category: ErrorCategory;
+}
+
+const ErrorWithDetails = Error as unknown as new (message: string) => Error & Failure & Progress;
 
 /** A failure of Codex, its settings or its gateway. The message names the cause and the cure. */
 export class CodexError extends ErrorWithDetails {
@@ -13,11 +17,11 @@ export class CodexError extends ErrorWithDetails {
 
   constructor(message: string, details: CodexErrorDetails) {
     super(message);
-    Object.assign(this, details);
+    Object.assign(this, { code: 'unknown', retryable: false }, details);
   }
 }
 
-export function toError({ message, ...details }: Failure & CodexErrorDetails): CodexError {
+export function toError({ message, ...details }: Failure & Progress): CodexError {
   return new CodexError(message, details);
 }
 

@@ -3,7 +3,7 @@ import { CodexError } from 'codex-host';
 
 /** Fails a run or an environment test just as a bad Codex setting does. */
 export function refusal(message: string): CodexError {
-  return new CodexError(message, { category: 'config' });
+  return new CodexError(message, { category: 'config', code: 'invalid_config' });
 }
 
 /** Gives any other failure, such as a folder that cannot be made, the same form. */
