@@ -28,10 +28,10 @@ describe.each([
   async function changedHome() {
     const home = createHome(USER_CONFIG);
     chmodSync(home.config, 0o644);
-    const { cleanup } = await home.prepare();
+    const { notes, cleanup } = await home.prepare();
     const changed = Buffer.from(await change(home.read()));
     home.edit(() => changed);
-    return { home, cleanup, changed };
+    return { home, notes, cleanup, changed };
   }
 
   function expectSavedWhole(home, changed) {
@@ -40,10 +40,11 @@ describe.each([
     if (process.platform !== 'win32') expect(home.files().map(home.mode)).toEqual([0o644, 0o600]);
   }
 
-  test('is saved whole by the cleanup, and the next call names it', async () => {
-    const { home, cleanup, changed } = await changedHome();
+  test('is saved whole by the cleanup, which names it, as the next call does', async () => {
+    const { home, notes, cleanup, changed } = await changedHome();
     await cleanup();
     expectSavedWhole(home, changed);
+    expect(notes.at(-1)).toContain(savedName(home));
     expect((await home.heal()).notes).toEqual([expect.stringContaining(savedName(home))]);
   });
 
