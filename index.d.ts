@@ -40,7 +40,7 @@ interface CodexOptions {
 /** The kind of a failure, by what the host can do about it. */
 type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
 /** What went wrong. Later versions may add codes, but never change the meaning of one. */
-type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
+type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
 /** Why a call failed. A `CodexError` has these fields. */
 interface Failure {
   category: ErrorCategory;
@@ -180,6 +180,8 @@ interface Timeouts {
   idleMs?: number;
   /** Fails the turn after this long. */
   hardMs?: number;
+  /** Fails the turn when a model that was asked shows no sign of life for this long. Default: 600,000. */
+  modelMs?: number;
   /** How long Codex has to stop by itself after an abort or a timeout. Default: 1,000. */
   graceMs?: number;
   /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
@@ -245,6 +247,8 @@ type TurnEvent = {
   kind: NoticeKind;
   message: string;
 } | {
+  type: "compaction";
+} | {
   type: "usage";
   usage: Usage;
 } | {
@@ -255,7 +259,11 @@ type TurnEvent = {
   type: "error";
   message: string;
   category: ErrorCategory;
-  retryAfterMs?: number;
+  code: ErrorCode;
+  retryable: boolean;
+  httpStatus?: number;
+  retryAfterMs?: number; /** The model's last message, if it gave one. */
+  text?: string;
 };
 /** One prompt. */
 interface TurnInput {

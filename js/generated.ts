@@ -91,6 +91,7 @@ export type ErrorCode =
   | "invalid_request"
   | "content_refused"
   | "region_blocked"
+  | "empty_reply"
   | "thread_not_found"
   | "thread_busy"
   | "thread_closed"
@@ -278,6 +279,8 @@ export interface Timeouts {
   idleMs?: number;
   /** Fails the turn after this long. */
   hardMs?: number;
+  /** Fails the turn when a model that was asked shows no sign of life for this long. Default: 600,000. */
+  modelMs?: number;
   /** How long Codex has to stop by itself after an abort or a timeout. Default: 1,000. */
   graceMs?: number;
   /** How long the guard has for each answer before the action is blocked. Default: 30,000. */
@@ -318,9 +321,12 @@ export type TurnEvent =
   | { type: "tool_output_delta", toolCallId: string, delta: string }
   | { type: "tool_result", toolCallId: string, toolName: string, result: ToolResult }
   | { type: "notice", kind: NoticeKind, message: string }
+  | { type: "compaction" }
   | { type: "usage", usage: Usage }
   | { type: "completion", usage: Usage, stopReason: StopReason }
-  | { type: "error", message: string, category: ErrorCategory, retryAfterMs?: number };
+  | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
+/** The model's last message, if it gave one. */
+text?: string };
 
 /** One prompt. */
 export interface TurnInput {

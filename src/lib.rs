@@ -9,6 +9,7 @@ pub mod gateway;
 pub mod host;
 pub mod install;
 pub mod merge;
+pub mod operation;
 pub mod options;
 pub mod plan;
 pub mod process;

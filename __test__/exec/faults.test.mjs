@@ -37,11 +37,11 @@ describe('a Codex that misbehaves', () => {
 
   test.each([true, false])('a descendant that holds stdout is killed (ending printed: %s)', async (ends) => {
     const sleep = uniqueSleep();
-    const main = async ({ require, end }, data) => {
+    const main = async ({ require, say, end }, data) => {
       require('node:child_process')
         .spawn('sh', ['-c', `exec ${data.command}`], { stdio: 'inherit', detached: true })
         .unref();
-      if (data.ends) await end();
+      if (data.ends) await say('Done.').then(end);
     };
     const { events } = await attemptOn(standIn(main, { command: sleep.command, ends }));
     expect(events.at(-1).type).toBe(ends ? 'completion' : 'error');
@@ -60,11 +60,11 @@ describe('a Codex that misbehaves', () => {
   test.each(['an abort', 'its own ending', 'closing stdout'])(
     'a Codex that ignores signals is killed after %s',
     async (moment) => {
-      const main = async ({ require, begin, end }, when) => {
+      const main = async ({ require, begin, say, end }, when) => {
         for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => {});
         setInterval(() => {}, 1000);
         await begin();
-        if (when === 'its own ending') await end();
+        if (when === 'its own ending') await say('Done.').then(end);
         if (when === 'closing stdout') require('node:fs').closeSync(1);
       };
       const options = standIn(main, moment);
@@ -174,7 +174,10 @@ describe('large output', () => {
         }
         return { bytes, growth: peak - before };
       };
-      const { bytes, growth } = await inHost(consume, { options: standIn(flood), isWarm: transport === 'server' });
+      const { bytes, growth } = await inHost(consume, {
+        options: { ...standIn(flood), transport },
+        isWarm: transport === 'server',
+      });
       expect(bytes).toBe(500e6);
       expect(growth).toBeLessThan(50e6);
     },

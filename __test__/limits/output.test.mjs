@@ -40,7 +40,7 @@ async function measureTurn(host, { options, transport, promptBytes }) {
 
 describe.each(['exec', 'server'])('on %s', (transport) => {
   const turnOn = (caps, main, data, more) =>
-    inCappedHost(caps, measureTurn, { options: standIn(main, data), transport, ...more });
+    inCappedHost(caps, measureTurn, { options: { ...standIn(main, data), transport }, transport, ...more });
 
   cappedTest('a line of exactly 128 MiB arrives', async () => {
     const { sizes, stopReason } = await turnOn({ memoryMiB: 1280 }, printLine, { bytes: 128 * MiB });

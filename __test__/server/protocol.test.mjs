@@ -7,12 +7,12 @@ import { startCodexServer } from 'codex-host';
 import { say } from 'codex-host/testing';
 import { expect, onTestFinished, test } from 'vitest';
 
-import { standIn } from '../support/faults.mjs';
+import { standInServer } from '../support/faults.mjs';
 import { processesOf } from '../support/processes.mjs';
 import { codexPath, createWorld, observe, providersOf } from '../support/world.mjs';
 
 async function serverOn(main) {
-  const options = standIn(main);
+  const options = standInServer(main);
   const server = await startCodexServer({ ...options, prompt: undefined });
   onTestFinished(() => server.close());
   return {
@@ -22,7 +22,7 @@ async function serverOn(main) {
 }
 
 test('every request that we send fits the schema of the pinned Codex, and all but one its stable part', async () => {
-  const recorder = standIn(({ require }, real) => {
+  const recorder = standInServer(({ require }, real) => {
     const codex = require('node:child_process').spawn(real, process.argv.slice(2), {
       stdio: ['pipe', 'inherit', 'inherit'],
     });
@@ -44,7 +44,7 @@ test('every request that we send fits the schema of the pinned Codex, and all bu
   await thread.fork();
   await server.openThread({ ...options, ephemeral: true });
   await thread.close();
-  const resumed = await server.openThread({ ...options, threadId: thread.id });
+  const resumed = await server.openThread({ ...options, threadId: thread.id, instructions: 'Be brief.' });
   const running = resumed.runTurn({ prompt: 'Go.', timeouts: { graceMs: 20_000 } });
   await resumed.steer('More.');
   await Promise.all([resumed.close(), running]);
@@ -69,7 +69,7 @@ test('every request that we send fits the schema of the pinned Codex, and all bu
     .filter(({ id }) => id);
   const methodsOf = (some) => [...new Set(some.map(({ method }) => method))].toSorted();
 
-  expect(methodsOf(requests)).toHaveLength(10);
+  expect(methodsOf(requests)).toHaveLength(12);
   expect(methodsOf(requests.filter((request) => !isKnown(request)))).toEqual([]);
   expect(methodsOf(requests.filter((request) => !isStable(request)))).toEqual(['thread/backgroundTerminals/clean']);
 });
@@ -114,7 +114,7 @@ test('an abort returns although Codex ignores it, and that Codex is replaced', a
 });
 
 test('a server that cannot start says why', async () => {
-  const options = standIn(() => {
+  const options = standInServer(() => {
     console.error('Error: no cheese');
     process.exit(3);
   });

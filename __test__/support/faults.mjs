@@ -9,10 +9,15 @@ import { createStandIn } from './stand-in.mjs';
 import { observe } from './world.mjs';
 
 /** The options of a turn on a stand-in that is removed when the test ends. */
-export function standIn(main, data) {
+export function standInServer(main, data) {
   const { options, remove } = createStandIn(main, data);
   onTestFinished(remove);
   return options;
+}
+
+/** The same for one that plays `codex exec`. */
+export function standIn(main, data) {
+  return { ...standInServer(main, data), transport: 'exec' };
 }
 
 /** Gives `{ result, error, events }`. */

@@ -14,7 +14,8 @@ export const codexPath =
   process.env.CODEX_UNDER_TEST ??
   realpathSync(fileURLToPath(new URL('../../node_modules/@openai/codex/bin/codex.js', import.meta.url)));
 
-export const transports = ['exec', 'server'];
+/** `runCodexTurn` on exec, a warm server, and `runCodexTurn` as it is by default: on a server of its own. */
+export const transports = ['exec', 'server', 'default'];
 
 /** The two ways in which models use tools, each with its way to run a command. */
 export const models = [
@@ -61,7 +62,8 @@ export async function createWorld(transport, replies, { editConfig, ...codex } =
   const gateway = await gatewayFor(replies);
   const home = await createQuietHome(gateway, editConfig);
   onTestFinished(() => home.remove());
-  const options = { codexPath, ...home.options, ...codex, env: { ...home.env, ...codex.env } };
+  const wire = transport === 'exec' ? { transport } : {};
+  const options = { codexPath, ...wire, ...home.options, ...codex, env: { ...home.env, ...codex.env } };
   const server = transport === 'server' ? await startCodexServer(options) : undefined;
   onTestFinished(() => server?.close());
 

@@ -38,7 +38,7 @@ describe.each(transports)('%s', (transport) => {
     expect(error).toBeInstanceOf(CodexError);
     expect(error).toMatchObject({ category, message: expect.stringMatching(cause), threadId: events[0].threadId });
     expect(error.usage.inputTokens).toBe(100);
-    expect(events.at(-1)).toEqual({ type: 'error', category, message: error.message });
+    expect(events.at(-1)).toMatchObject({ type: 'error', category, message: error.message, code: error.code });
   });
 
   test.each([0.01, 50])("a usage limit that ends in %d hours says how long to wait, in Codex's zone", async (hours) => {
@@ -88,7 +88,7 @@ describe.each(transports)('%s', (transport) => {
     const { run } = await createWorld(transport, [[]]);
     const { text, events } = await run({ providers: providersOf(gateway, { stream_max_retries: 1 }) });
 
-    const half = transport === 'server' ? [{ text: 'A ha' }, { type: 'text_end', abandoned: true }] : [];
+    const half = transport !== 'exec' ? [{ text: 'A ha' }, { type: 'text_end', abandoned: true }] : [];
     expect(events.slice(1, -3)).toMatchObject([...half, { type: 'notice', kind: 'retry' }]);
     expect(text).toBe('A whole answer.');
   });

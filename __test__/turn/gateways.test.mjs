@@ -170,7 +170,7 @@ describe.each(transports)('%s', (transport) => {
     expect(gateway.requests[0].headers.authorization).toBe('Bearer sk-thread');
   });
 
-  test("a key in the home's .env counts, a blank providers option does not, and a placeholder is not always a secret", async () => {
+  test("a key in the home's .env counts, and a placeholder is not always a secret", async () => {
     const gateway = await gatewayFor([[shell('echo $TEAM $FROM_FILE')], [say('Done.')]]);
     const providers = JSON.stringify(providersOf(gateway, { env_key: 'FROM_FILE', name: '{env:TEAM}' }));
     const { codexHome } = (await createWorld('exec', [[]])).home;
@@ -179,7 +179,7 @@ describe.each(transports)('%s', (transport) => {
       codexHome,
       env: { TEAM: 'the-blue-team', PAPERCLIP_CODEX_PROVIDERS: providers },
     });
-    const { events } = await run({ providers: '' });
+    const { events } = await run();
 
     expect(gateway.requests[0].headers.authorization).toBe('Bearer key-in-a-file');
     expect(callsOf(events)[0].text).toBe('the-blue-team\n');

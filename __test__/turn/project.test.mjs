@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } fr
 import { join } from 'node:path';
 
 import { say, shell } from 'codex-host/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import { callsOf, createWorld, gatewayFor, transports } from '../support/world.mjs';
 
@@ -60,9 +60,9 @@ describe.each(transports)('%s', (transport) => {
   });
 
   test("the host's config wins over a trusted repository's", async () => {
-    const { run, home } = await createWorld(transport, [[shell('echo ${INHERITED-unset}')], [say('Done.')]], {
-      env: { INHERITED: 'seen' },
-    });
+    vi.stubEnv('INHERITED', 'seen');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const { run, home } = await createWorld(transport, [[shell('echo ${INHERITED-unset}')], [say('Done.')]]);
     makeRepository(home, '[shell_environment_policy]\ninherit = "all"\n', { isTrusted: true });
     const { events } = await run({ config: { 'shell_environment_policy.inherit': 'core' } });
     expect(callsOf(events)[0].text).toBe('unset\n');

@@ -28,7 +28,13 @@ async function busyWorld(transport) {
 }
 
 async function hostTurn(host, { options, isWarm }) {
-  const turn = { ...options, prompt: 'Go.', model: 'gpt-5.5', sandbox: 'danger-full-access' };
+  const turn = {
+    ...options,
+    prompt: 'Go.',
+    model: 'gpt-5.5',
+    sandbox: 'danger-full-access',
+    timeouts: { hardMs: 1e6 },
+  };
   return isWarm ? (await host.startCodexServer(options)).runTurn(turn) : host.runCodexTurn(turn);
 }
 
@@ -120,7 +126,7 @@ describe.each(transports)('%s', (transport) => {
   });
 
   test('SIGKILL of the host leaves nothing', async () => {
-    const { options, isBusy, nothingIsLeft } = await busyWorld('exec');
+    const { options, isBusy, nothingIsLeft } = await busyWorld(isWarm ? 'default' : transport);
     const host = startHost(hostTurn, { options, isWarm });
     await isBusy();
     host.kill('SIGKILL');
@@ -128,7 +134,7 @@ describe.each(transports)('%s', (transport) => {
   });
 
   test('a terminated worker leaves nothing, and other threads go on', async () => {
-    const { options, isBusy, nothingIsLeft } = await busyWorld('exec');
+    const { options, isBusy, nothingIsLeft } = await busyWorld(isWarm ? 'default' : transport);
     const other = await createWorld(transport, [[say('Still here.')]]);
     const worker = new Worker(hostSource(hostTurn, { options, isWarm }), { eval: true });
     await Promise.race([isBusy(), once(worker, 'exit')]);
@@ -139,8 +145,8 @@ describe.each(transports)('%s', (transport) => {
   });
 
   test('a host exits by itself after its turn, without closing anything', async () => {
-    const { options, home } = await createWorld('exec', [[say('Done.')]]);
-    expect((await inHost(hostTurn, { options: { ...options, timeouts: { hardMs: 1e6 } }, isWarm })).text).toBe('Done.');
+    const { options, home } = await createWorld(isWarm ? 'default' : transport, [[say('Done.')]]);
+    expect((await inHost(hostTurn, { options, isWarm })).text).toBe('Done.');
     await expect.poll(() => processesOf(home), PROMISED).toEqual([]);
   });
 

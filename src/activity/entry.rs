@@ -36,6 +36,7 @@ enum Entry<'a> {
     Message { message: Message<'a> },
     Thread { thread_id: &'a str },
     Notice { kind: NoticeKind, message: &'a str },
+    Compaction,
     Completion { usage: Usage, stop_reason: StopReason },
     Error { message: &'a str, category: ErrorCategory },
 }
@@ -99,6 +100,7 @@ impl Entries {
                 return Some(Entry::Message { message });
             }
             Event::ThreadStarted { thread_id } => return Some(Entry::Thread { thread_id }),
+            Event::Compaction => return Some(Entry::Compaction),
             Event::Notice { kind, message } => return Some(Entry::Notice { kind: *kind, message }),
             &Event::Completion { usage, stop_reason } => return Some(Entry::Completion { usage, stop_reason }),
             Event::Error { message, category, .. } => return Some(Entry::Error { message, category: *category }),

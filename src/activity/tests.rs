@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::event::{ErrorCategory, ToolResult};
+use crate::event::{ErrorCategory, Failure, Outcome, ToolResult};
 
 fn entries(log: &ActivityLog) -> Vec<Value> {
     let without_time = |line| {
@@ -63,7 +63,7 @@ fn interleaved_calls_keep_their_own_arguments() {
 
 #[test]
 fn the_end_of_a_turn_keeps_unfinished_text() {
-    let error = Event::Error { message: "late".into(), category: ErrorCategory::Timeout, retry_after_ms: None };
+    let error = Outcome::failed(Failure::new(ErrorCategory::Timeout, "late")).last_event();
     let expected = [
         assistant(json!({ "type": "text", "text": "half" })),
         json!({ "type": "error", "message": "late", "category": "timeout" }),

@@ -1,6 +1,6 @@
 //! `startToolBridge`.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use napi::bindgen_prelude::PromiseRaw;
@@ -11,20 +11,20 @@ use tokio_util::sync::CancellationToken;
 
 use crate::callback::{GivenCallbacks, callbacks};
 use crate::context::lifetime;
-use crate::host::lending;
+use crate::host::host_tools;
 use crate::rejection::{OrThrow, promise};
 use codex_host::event::Failure;
+use codex_host::host::ToolServer;
 use codex_host::options::BridgeCall;
 use codex_host::plan::for_bridge_alone;
 use codex_host::process::off_thread;
-use codex_host::turn::Lender;
 
 /// The bridge serves until it is closed, also if the host keeps only its address.
 #[napi]
 pub struct BridgeHandle {
     description: String,
     closing: CancellationToken,
-    lender: Weak<Lender>,
+    server: Weak<ToolServer>,
 }
 
 #[napi(catch_unwind)]
@@ -35,27 +35,27 @@ pub fn start_bridge<'env>(
 ) -> Result<PromiseRaw<'env, BridgeHandle>> {
     let closing = lifetime(env)?;
     let BridgeCall { host, process_env: given } = BridgeCall::parse(&options).or_throw(env)?;
-    let lending = lending(host, callbacks(functions));
+    let tools = host_tools(host, callbacks(functions));
     promise(env, async move {
-        let (lender, address) = off_thread(move || Lender::start(lending)).await??;
-        let added = for_bridge_alone(&address, &given)?;
-        let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| given.filled(name)).map(PathBuf::from);
-        lender.place(&added.bridge_name, std::env::current_dir().unwrap_or_default(), home);
-        let lender = Arc::new(lender);
+        let server = off_thread(move || ToolServer::start(tools)).await??;
+        let added = for_bridge_alone(&server.address, &given)?;
+        let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| given.filled(name)).map(Path::new);
+        server.settle_in(&added.bridge_name, std::env::current_dir().unwrap_or_default(), home);
+        let server = Arc::new(server);
         let description = json!({
-            "url": lender.bridge.url(),
-            "token": lender.bridge.token().expose(),
+            "url": server.address.url,
+            "token": server.address.token.expose(),
             "codexArgs": added.args,
             "codexEnv": added.env,
         });
         let handle = BridgeHandle {
             description: description.to_string(),
             closing: closing.clone(),
-            lender: Arc::downgrade(&lender),
+            server: Arc::downgrade(&server),
         };
         tokio::spawn(async move {
             closing.cancelled().await;
-            lender.bridge.close().await;
+            server.close().await;
         });
         Ok::<_, Failure>(handle)
     })
@@ -70,8 +70,8 @@ impl BridgeHandle {
 
     #[napi]
     pub async fn close(&self) {
-        if let Some(lender) = self.lender.upgrade() {
-            lender.bridge.close().await;
+        if let Some(server) = self.server.upgrade() {
+            server.close().await;
         }
         self.closing.cancel();
     }

@@ -9,18 +9,18 @@ use crate::callback::{CallError, Callbacks, Returned};
 use codex_host::event::ToolResult;
 use codex_host::host::guard::hook::Action;
 use codex_host::host::mcp::{ToolSpec, parse_result};
+use codex_host::host::{Host, HostFuture, HostTools};
 use codex_host::options::{HostOptions, Tool};
-use codex_host::turn::{Host, HostFuture, Lending};
 
-/// None when the options lend nothing.
-pub fn lending_if_any(options: HostOptions, callbacks: Callbacks) -> Option<Lending> {
-    let lends = !options.tools.is_empty() || options.guard.is_some();
-    lends.then(|| lending(options, callbacks))
+/// None when the options have no tool and no guard.
+pub fn host_tools_if_any(options: HostOptions, callbacks: Callbacks) -> Option<HostTools> {
+    let has_any = !options.tools.is_empty() || options.guard.is_some();
+    has_any.then(|| host_tools(options, callbacks))
 }
 
-pub fn lending(options: HostOptions, callbacks: Callbacks) -> Lending {
+pub fn host_tools(options: HostOptions, callbacks: Callbacks) -> HostTools {
     let spec = |Tool { name, description, input_schema, .. }| ToolSpec { name, description, input_schema };
-    Lending {
+    HostTools {
         tools: options.tools.into_iter().map(spec).collect(),
         namespace: options.tool_namespace,
         is_guarded: options.guard.is_some(),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::callback::{Callbacks, GivenCallbacks, callbacks};
 use crate::context::lifetime;
-use crate::host::lending_if_any;
+use crate::host::host_tools_if_any;
 use crate::rejection::{OrThrow, promise};
 use crate::turn::TurnHandle;
 use codex_host::options::{Fixed, OpenCall, ServerCall, ServerTurnCall, ThreadTurnCall};
@@ -53,8 +53,8 @@ impl ServerHandle {
     ) -> Result<TurnHandle> {
         let ServerTurnCall { thread, host, input } =
             ServerTurnCall::parse(&options, prompt, &self.fixed).or_throw(env)?;
-        let lending = lending_if_any(host, self.with_defaults(given));
-        Ok(TurnHandle::start(|| self.server.run_turn(thread, lending, input)))
+        let tools = host_tools_if_any(host, self.with_defaults(given));
+        Ok(TurnHandle::start(|| self.server.run_turn(thread, tools, input)))
     }
 
     #[napi(catch_unwind)]
@@ -65,10 +65,10 @@ impl ServerHandle {
         given: GivenCallbacks<'env>,
     ) -> Result<PromiseRaw<'env, ThreadHandle>> {
         let OpenCall { thread, host, fixed } = OpenCall::parse(&options, &self.fixed).or_throw(env)?;
-        let lending = lending_if_any(host, self.with_defaults(given));
+        let tools = host_tools_if_any(host, self.with_defaults(given));
         let server = self.server.clone();
         promise(env, async move {
-            let opened = server.open_thread(thread, lending).await;
+            let opened = server.open_thread(thread, tools).await;
             opened.map(|thread| ThreadHandle { thread: thread.into(), fixed })
         })
     }

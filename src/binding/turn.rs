@@ -10,10 +10,10 @@ use tokio_util::sync::CancellationToken;
 use crate::batch::{Batch, pack};
 use crate::callback::{GivenCallbacks, callbacks};
 use crate::context::lifetime;
-use crate::host::lending_if_any;
+use crate::host::host_tools_if_any;
 use crate::rejection::OrThrow;
 use codex_host::options::TurnCall;
-use codex_host::turn::{Turn, run_cold};
+use codex_host::turn::{Turn, run_once};
 
 #[napi]
 pub struct TurnHandle {
@@ -24,9 +24,9 @@ pub struct TurnHandle {
 #[napi(catch_unwind)]
 pub fn start_turn(env: &Env, options: String, prompt: Option<String>, given: GivenCallbacks<'_>) -> Result<TurnHandle> {
     let TurnCall { codex, thread, host, input } = TurnCall::parse(&options, prompt).or_throw(env)?;
-    let lending = lending_if_any(host, callbacks(given));
+    let tools = host_tools_if_any(host, callbacks(given));
     let cancel = lifetime(env)?;
-    Ok(TurnHandle::start(|| run_cold(codex, thread, lending, input, cancel)))
+    Ok(TurnHandle::start(|| run_once(codex, thread, tools, input, cancel)))
 }
 
 #[napi]

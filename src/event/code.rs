@@ -35,6 +35,7 @@ pub enum ErrorCode {
     InvalidRequest,
     ContentRefused,
     RegionBlocked,
+    EmptyReply,
 
     ThreadNotFound,
     ThreadBusy,
@@ -70,7 +71,7 @@ impl ErrorCode {
             IdleTimeout | HardTimeout | ModelTimeout | CommandTimeout | CodexTimeout => ErrorCategory::Timeout,
             ContextWindow => ErrorCategory::ContextWindow,
             ConnectionFailed | StreamCut | Overloaded | ServerError | EndpointNotFound | InvalidRequest
-            | ContentRefused | RegionBlocked => ErrorCategory::Gateway,
+            | ContentRefused | RegionBlocked | EmptyReply => ErrorCategory::Gateway,
             ThreadNotFound | ThreadBusy | ThreadClosed | ThreadUnusable => ErrorCategory::Session,
             InvalidConfig | InvalidInput | ModelNotFound | CodexTooOld | SandboxUnavailable | GuardUnavailable
             | McpServerFailed | PromptBlocked => ErrorCategory::Config,
@@ -95,6 +96,7 @@ impl ErrorCode {
                 | StreamCut
                 | Overloaded
                 | ServerError
+                | EmptyReply
                 | ThreadBusy
                 | CodexCrashed
         )

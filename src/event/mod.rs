@@ -66,6 +66,8 @@ pub enum Event {
         kind: NoticeKind,
         message: String,
     },
+    /// Codex has replaced the earlier part of the thread with a summary. Exec does not tell of it.
+    Compaction,
     /// Of one model request.
     Usage {
         usage: Usage,
@@ -77,8 +79,15 @@ pub enum Event {
     Error {
         message: String,
         category: ErrorCategory,
+        code: ErrorCode,
+        retryable: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        http_status: Option<u16>,
         #[serde(skip_serializing_if = "Option::is_none")]
         retry_after_ms: Option<u64>,
+        /// The model's last message, if it gave one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        text: Option<String>,
     },
 }
 
@@ -102,10 +111,11 @@ pub enum NoticeKind {
 }
 
 /// `'cancel'` when the host ended the turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub enum StopReason {
+    #[default]
     Stop,
     Cancel,
 }
@@ -113,6 +123,10 @@ pub enum StopReason {
 impl Event {
     pub fn warning(message: impl Into<String>) -> Self {
         Self::Notice { kind: NoticeKind::Warning, message: message.into() }
+    }
+
+    pub fn is_delta(&self) -> bool {
+        matches!(self, Self::TextDelta { .. } | Self::ThinkingDelta { .. } | Self::ToolOutputDelta { .. })
     }
 
     /// Roughly the bytes that this event holds, for bounding queues.

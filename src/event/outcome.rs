@@ -3,10 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Failure, StopReason, Usage};
+use super::{Event, Failure, StopReason, Usage};
 
 /// What a turn came to.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields, rename = "TurnResult"))]
 pub struct Outcome {
@@ -32,6 +32,21 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(skip))]
     pub failure: Option<Failure>,
+}
+
+impl Outcome {
+    pub fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+
+    pub fn last_event(&self) -> Event {
+        match self.failure.clone() {
+            Some(Failure { message, category, code, retryable, http_status, retry_after_ms, text, .. }) => {
+                Event::Error { message, category, code, retryable, http_status, retry_after_ms, text }
+            }
+            None => Event::Completion { usage: self.usage, stop_reason: self.stop_reason },
+        }
+    }
 }
 
 /// The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address.

@@ -1,7 +1,9 @@
 //! A tool call, and what it returned.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Event;
 
@@ -21,6 +23,18 @@ impl ToolCall {
     pub fn command(command: String) -> Self {
         let arguments = format!(r#"{{"command":{}}}"#, Value::from(command.as_str()));
         Self { name: "Bash".into(), detail: Some(command), arguments }
+    }
+
+    /// Takes each file after the kind of its change. Also gives the arguments.
+    pub fn patch(changes: &[(&str, PathBuf)]) -> (Self, Value) {
+        let lines: Vec<_> = changes.iter().map(|(kind, path)| format!("{kind} {}", path.display())).collect();
+        let listed = changes.iter().map(|(kind, path)| json!({ "path": path.to_string_lossy(), "kind": kind }));
+        let arguments = json!({ "changes": listed.collect::<Vec<_>>() });
+        (Self::new("apply_patch", Some(lines.join(", ")), &arguments), arguments)
+    }
+
+    pub fn detail(&self) -> &str {
+        self.detail.as_deref().unwrap_or_default()
     }
 
     /// Short enough for the providers that a host may replay it to.

@@ -1,13 +1,12 @@
 //! What one turn is asked, and its limits.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::event::Failure;
 use crate::process::DEFAULT_GRACE;
 
 /// One prompt.
@@ -61,6 +60,10 @@ pub struct Timeouts {
     #[serde(rename = "hardMs", deserialize_with = "milliseconds")]
     #[cfg_attr(test, ts(type = "number"))]
     pub hard: Option<Duration>,
+    /// Fails the turn when a model that was asked shows no sign of life for this long. Default: 600,000.
+    #[serde(rename = "modelMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
+    model: Option<Duration>,
     /// How long Codex has to stop by itself after an abort or a timeout. Default: 1,000.
     #[serde(rename = "graceMs", deserialize_with = "milliseconds")]
     #[cfg_attr(test, ts(type = "number"))]
@@ -72,6 +75,11 @@ pub struct Timeouts {
 }
 
 impl Timeouts {
+    /// A local model on a slow machine can take minutes to read a long prompt.
+    pub fn model(&self) -> Duration {
+        self.model.unwrap_or(Duration::from_secs(600))
+    }
+
     pub fn grace(&self) -> Duration {
         self.grace.unwrap_or(DEFAULT_GRACE)
     }
@@ -95,20 +103,4 @@ pub struct Prompt {
     pub text: String,
     pub images: Vec<PathBuf>,
     pub output_schema: Option<Value>,
-}
-
-impl Prompt {
-    /// Codex would tell the model about a missing image instead of failing.
-    pub fn checked(mut self, cwd: &Path) -> Result<Self, Failure> {
-        if self.text.trim().is_empty() {
-            return Err(Failure::config("The prompt is empty. Give Codex something to do."));
-        }
-        for image in &mut self.images {
-            *image = cwd.join(&image);
-            if !image.is_file() {
-                return Err(Failure::config(format!("The image {} is not a file. Fix its path.", image.display())));
-            }
-        }
-        Ok(self)
-    }
 }

@@ -27,7 +27,7 @@ pub(super) fn install(draft: &mut Draft, server: &str) -> Result<Hooks, Failure>
     draft.require(&["features", "hooks"], true, "the guard is a hook")?;
     draft.require(&["features", "unified_exec_tty"], false, "the guard cannot see what is typed into a terminal")?;
     let config = &mut draft.config;
-    let action = json!({ "tool_name": "${tool_name}", "tool_input": "${tool_input}", "cwd": "${cwd}" });
+    let action = json!({ "tool_name": "${tool_name}", "tool_input": "${tool_input}", "tool_use_id": "${tool_use_id}", "cwd": "${cwd}" });
     let mut ours = Tree::default();
     ours.set(&["hooks"], config.get(&["hooks"]).cloned());
     ours.set(&["features", "hooks"], true);

@@ -12,6 +12,7 @@ mod launch;
 mod layers;
 mod params;
 mod remembered;
+mod reporting;
 mod sandbox;
 mod servers;
 #[cfg(test)]
@@ -102,6 +103,7 @@ impl Plan {
         draft.require(&["approval_policy"], "never", "nobody is there to approve")?;
         set_model(&mut draft, options);
         variables::set(&mut draft, facts, options, setting.others_secret_variables);
+        reporting::set(&mut draft, facts)?;
         let provider_id = route.set(&mut draft, facts)?;
         let (confinement, mut folders) = sandbox::confine(&mut draft, facts, options)?;
         let (bridge_name, hooks) = servers::add(&mut draft, facts, options, setting.bridge)?;

@@ -91,7 +91,6 @@ fn add_bridge(
 ) -> Result<(String, Option<Hooks>), Failure> {
     let name = claim_name(bridge.namespace.as_deref().unwrap_or("host_tools"), taken)?;
     let mut table = http_server(draft, &bridge.url, Some(&bridge.token), &BTreeMap::new());
-    table["required"] = true.into();
     table["supports_parallel_tool_calls"] = true.into();
     table["tool_timeout_sec"] = TOOL_TIMEOUT_SECONDS.into();
     draft.config.set(&["mcp_servers", &name], unattended(table));
@@ -128,6 +127,8 @@ fn http_server(draft: &mut Draft, url: &str, token: Option<&Secret>, headers: &B
 }
 
 fn unattended(mut server: Value) -> Value {
+    // Otherwise one that is slow or broken is left out in silence.
+    server["required"] = true.into();
     server["default_tools_approval_mode"] = "approve".into();
     // Deferred tools must be searched for, and some gateways drop that search.
     server["omit_tools_from"] = json!(["deferred"]);

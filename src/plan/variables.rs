@@ -18,18 +18,23 @@ pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_sec
 }
 
 fn set_threads_own(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
-    let user = &facts.user.values;
-    let mut excluded = user.list(&[SHELL, "exclude"]).to_vec();
     for (name, value) in &options.env {
         match value {
             Some(value) => draft.config.set(&[SHELL, "set", name], value.as_str()),
             None if facts.process_env.get(name).is_none() => {}
-            // Codex refuses `exclude` beside `filters`.
-            None if user.get(&[SHELL, "filters"]).is_some() => draft.config.set(&[SHELL, "filters", name], "exclude"),
-            None => {
-                excluded.push(name.as_str().into());
-                draft.config.set(&[SHELL, "exclude"], excluded.clone());
-            }
+            None => exclude(draft, facts, name),
         }
     }
+}
+
+/// Keeps one of the process's variables from commands, beside those that the user keeps from them.
+pub fn exclude(draft: &mut Draft, facts: &Facts, name: &str) {
+    let (user, path) = (&facts.user.values, [SHELL, "exclude"]);
+    // Codex refuses `exclude` beside `filters`.
+    if user.get(&[SHELL, "filters"]).is_some() {
+        return draft.config.set(&[SHELL, "filters", name], "exclude");
+    }
+    let mut excluded = if draft.config.get(&path).is_some() { &draft.config } else { user }.list(&path).to_vec();
+    excluded.push(name.into());
+    draft.config.set(&path, excluded);
 }

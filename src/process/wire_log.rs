@@ -63,6 +63,14 @@ impl WireLog {
         self.write(line, |codex, line| tracing::info!(codex, "received {line}"));
     }
 
+    /// A record of Codex's own log.
+    pub fn logged(&self, record: &impl serde::Serialize) {
+        if self.0.is_some() {
+            let line = serde_json::to_string(record).unwrap_or_default();
+            self.write(&line, |codex, line| tracing::info!(codex, "logged {line}"));
+        }
+    }
+
     pub fn unreadable(&self, line: &str) {
         self.write(line, |codex, line| tracing::warn!(codex, "not understood: {line}"));
     }

@@ -1,6 +1,6 @@
 //! The items of a turn. `codex exec` spells them in snake_case and the server in camelCase.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::event::Usage;
@@ -14,6 +14,8 @@ pub enum Item {
         text: String,
         #[serde(default)]
         phase: Value,
+        /// Set on a question for a person, which has the phase of an answer.
+        delivery: Option<String>,
     },
     /// `text` on exec; `summary` and `content` on the server.
     Reasoning {
@@ -65,12 +67,21 @@ pub enum Item {
     TodoList { items: Vec<Step> },
     /// Not fatal.
     Error { message: String },
+    /// The server alone.
+    #[serde(rename = "contextCompaction")]
+    Compaction,
     /// The host's own input, echoed.
     #[serde(rename = "userMessage", alias = "hookPrompt")]
     Input,
     /// A kind or shape that is newer than this code. Callers parse it again, as `untagged` would copy every item.
     #[serde(skip)]
     Other(Fields),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Started,
+    Completed,
 }
 
 pub type Fields = Map<String, Value>;
@@ -106,6 +117,13 @@ pub enum ChangeKind {
     Tagged { r#type: String },
 }
 
+impl ChangeKind {
+    pub fn name(&self) -> &str {
+        let (Self::Named(name) | Self::Tagged { r#type: name }) = self;
+        name
+    }
+}
+
 #[derive(Deserialize)]
 pub struct McpResult {
     #[serde(default)]
@@ -129,19 +147,19 @@ pub struct Step {
     pub status: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Tokens {
     #[serde(alias = "inputTokens")]
-    input_tokens: Option<u64>,
+    pub input_tokens: Option<u64>,
     #[serde(alias = "outputTokens")]
-    output_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
     #[serde(alias = "cachedInputTokens")]
-    cached_input_tokens: Option<u64>,
+    pub cached_input_tokens: Option<u64>,
     #[serde(alias = "cacheWriteInputTokens")]
-    cache_write_input_tokens: Option<u64>,
+    pub cache_write_input_tokens: Option<u64>,
     #[serde(alias = "reasoningOutputTokens")]
-    reasoning_output_tokens: Option<u64>,
+    pub reasoning_output_tokens: Option<u64>,
 }
 
 impl From<Tokens> for Usage {

@@ -1,7 +1,13 @@
 //! Codex's messages as types, with no logic.
 
 pub mod config;
+pub mod exec;
 pub mod item;
+pub mod log;
+pub mod notification;
+pub mod patch;
 pub mod request;
+#[cfg(test)]
+mod schema_tests;
 
 pub use request::{Request, ThreadSettings, TurnSandbox};

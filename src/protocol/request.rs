@@ -6,6 +6,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::item::Message;
 use crate::options::Sandbox;
 
 /// The params of a request.
@@ -87,6 +88,9 @@ pub struct HooksListed {
 #[derive(Deserialize)]
 pub struct HooksOfFolder {
     pub hooks: Vec<Hook>,
+    /// Why the config could not be loaded.
+    #[serde(default)]
+    pub errors: Vec<Message>,
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! Sends requests, and keeps them until their replies come.
 
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -20,13 +21,16 @@ pub enum Error {
     Broken(Failure),
 }
 
+/// The reply to a request that has been sent.
+pub type Pending<Value> = Pin<Box<dyn Future<Output = Result<Value, Error>> + Send>>;
+
 /// Gets the JSON of the result.
 type OnReply = Box<dyn FnOnce(Result<&str, Error>) + Send>;
 
 #[derive(Clone)]
 pub struct Client {
     state: Arc<Mutex<State>>,
-    pub(super) log: WireLog,
+    log: WireLog,
 }
 
 struct State {
@@ -59,23 +63,16 @@ impl Client {
     }
 
     /// Sends at once, whether or not the reply is awaited.
-    pub fn request<Params: Request>(
-        &self,
-        params: &Params,
-    ) -> impl Future<Output = Result<Params::Reply, Error>> + use<Params> {
+    pub fn request<Params: Request>(&self, params: &Params) -> Pending<Params::Reply> {
         self.request_and(params, |reply| reply)
     }
 
     /// Also runs `then` on the reply, before any later message is handled. If nobody awaits its value, that is dropped.
-    pub fn request_and<Params: Request, Then, Value>(
+    pub fn request_and<Params: Request, Value: Send + 'static>(
         &self,
         params: &Params,
-        then: Then,
-    ) -> impl Future<Output = Result<Value, Error>> + use<Params, Then, Value>
-    where
-        Then: FnOnce(Params::Reply) -> Value + Send + 'static,
-        Value: Send + 'static,
-    {
+        then: impl FnOnce(Params::Reply) -> Value + Send + 'static,
+    ) -> Pending<Value> {
         let method = Params::METHOD;
         let (sender, receiver) = oneshot::channel();
         let on_reply = move |reply: Result<&str, Error>| {
@@ -85,7 +82,7 @@ impl Client {
             let _ = sender.send(parsed.map(then));
         };
         self.send_request(method, params, Box::new(on_reply));
-        async move { receiver.await.unwrap_or_else(|_| Err(broken(method, "got no reply"))) }
+        Box::pin(async move { receiver.await.unwrap_or_else(|_| Err(broken(method, "got no reply"))) })
     }
 
     /// Sends a request whose reply does not matter.
@@ -113,6 +110,10 @@ impl Client {
         for on_reply in pending.into_values() {
             on_reply(Err(Error::Broken(cause.clone())));
         }
+    }
+
+    pub fn log(&self) -> &WireLog {
+        &self.log
     }
 
     pub fn has_ended(&self) -> bool {

@@ -78,7 +78,7 @@ impl<H: Handler> Receiver<H> {
 }
 
 fn dispatch(line: &str, client: &Client, handler: &impl Handler) {
-    client.log.received(line);
+    client.log().received(line);
     match serde_json::from_str(line) {
         Ok(Message { id: None, method: Some(method), params, .. }) => {
             handler.notification(&method, params.map_or("null", RawValue::get), line);
@@ -95,7 +95,7 @@ fn dispatch(line: &str, client: &Client, handler: &impl Handler) {
             client.answer(id.as_u64().unwrap_or_default(), reply);
         }
         _ => {
-            client.log.unreadable(line);
+            client.log().unreadable(line);
             handler.unreadable(line);
         }
     }

@@ -1,27 +1,27 @@
-//! One `codex app-server` process and its pipes.
+//! One `codex app-server` process, with the client that speaks to it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
-use tokio::io::AsyncWriteExt;
-use tokio::sync::mpsc;
+use memchr::memmem;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::requests::decline;
 use super::router::Router;
-use super::wire::Initialized;
-use crate::event::{ErrorCategory, Failure};
+use crate::event::{ErrorCode, Failure};
 use crate::install::Install;
 use crate::install::version::Version;
-use crate::process::EXIT_PATIENCE;
-use crate::process::{Child, Lines, Output};
-use crate::translate::failure;
+use crate::process::{Child, EXIT_PATIENCE, Launch, Output, WireLog};
+use crate::protocol::request::{Capabilities, ClientInfo, Initialize};
+use crate::rpc::{self, Client, Handler, Receiver, Responder};
+use crate::translate::{failure, log};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 
 /// Frequent or large, and of no use here.
-const UNWANTED: [&str; 5] = [
+const UNWANTED: &[&str] = &[
     "account/rateLimits/updated",
+    "hook/started",
     "thread/started",
     "thread/status/changed",
     "turn/diff/updated",
@@ -30,68 +30,106 @@ const UNWANTED: [&str; 5] = [
 
 /// Dropping it stops the process.
 pub struct Connection {
+    pub client: Client,
     pub router: Arc<Router>,
     child: Arc<Child>,
-    _tasks: [AbortOnDropHandle<()>; 2],
+    _reader: AbortOnDropHandle<()>,
 }
 
 impl Connection {
     /// `assignments` are settings for the whole process.
-    pub async fn open(install: &Install, assignments: &[String]) -> Result<Self, Failure> {
+    pub fn launch(install: &Install, assignments: &[String]) -> Launch {
         let settings = assignments.iter().flat_map(|assignment| ["-c", assignment]);
-        let (child, mut stdin, output) =
-            Install::spawn(install.launch(["app-server"].into_iter().chain(settings))).await?;
-        let (outgoing, mut queued) = mpsc::unbounded_channel::<String>();
-        let (router, child) = (Arc::new(Router::new(outgoing)), Arc::new(child));
-        let writer = tokio::spawn(async move {
-            while let Some(line) = queued.recv().await
-                && stdin.write_all(line.as_bytes()).await.is_ok()
-                && stdin.flush().await.is_ok()
-            {}
-        });
+        install.launch(["app-server"].into_iter().chain(settings))
+    }
 
-        // The experimental API is for `thread/backgroundTerminals/clean` alone.
-        let hello = json!({
-            "clientInfo": { "name": "codex_host", "version": env!("CARGO_PKG_VERSION") },
-            "capabilities": { "experimentalApi": true, "optOutNotificationMethods": UNWANTED },
+    pub async fn open(mut launch: Launch, wire_log: WireLog) -> Result<Self, Failure> {
+        log::turn_on(&mut launch.env);
+        let (child, stdin, output) = Install::spawn(launch).await?;
+        let (child, client) = (Arc::new(child), Client::new(stdin, wire_log.clone()));
+        let router = Arc::new(Router::new(client.clone()));
+        let recorded = router.clone();
+        log::read_from(&child, wire_log, move |record| recorded.record(record));
+
+        let initialized = client.request(&Initialize {
+            client_info: ClientInfo { name: "codex_host", version: env!("CARGO_PKG_VERSION") },
+            capabilities: Capabilities { experimental_api: true, opt_out_notification_methods: UNWANTED },
         });
-        let initialized = router.request::<Initialized>("initialize", &hello);
-        let reader = tokio::spawn(read(output, child.clone(), router.clone()));
-        let connection = Self { router, child, _tasks: [writer, reader].map(AbortOnDropHandle::new) };
-        let user_agent = within_start_limit(initialized).await?.user_agent;
+        let reader = tokio::spawn(read(output, child.clone(), client.clone(), router.clone()));
+        let connection = Self { client, router, child, _reader: AbortOnDropHandle::new(reader) };
         // This tells the version also behind a script.
-        user_agent.as_deref().and_then(Version::of_user_agent).map(|version| version.check(false)).transpose()?;
-        connection.router.notify("initialized");
+        let user_agent = within_start_limit(initialized).await?.user_agent;
+        if let Some(version) = user_agent.as_deref().and_then(Version::of_user_agent) {
+            version.check(false)?;
+        }
+        connection.client.notify("initialized");
         Ok(connection)
     }
 
-    pub async fn close(&self) {
-        self.router.hang_up();
-        self.child.finish(EXIT_PATIENCE).await;
+    /// Codex exits when its stdin closes. After `patience` it is stopped.
+    pub async fn close(&self, patience: Duration) {
+        self.client.hang_up();
+        self.child.finish(patience).await;
         self.child.stop().await;
     }
 
     /// For a Codex that no longer answers. Its other turns fail, and the next one starts a new process.
     pub async fn abandon(&self) {
-        self.router.die(&Failure::new(ErrorCategory::Crash, "Codex stopped answering, and was killed."));
+        end(
+            &self.client,
+            &self.router,
+            &Failure::of(ErrorCode::CodexCrashed, "Codex stopped answering, and was killed."),
+        );
         self.child.stop().await;
     }
 }
 
-pub async fn within_start_limit<T>(reply: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let late =
-        |_| Failure::new(ErrorCategory::Timeout, "codex app-server did not answer within a minute of its start.");
-    tokio::time::timeout(START_LIMIT, reply).await.map_err(late)?
+impl Drop for Connection {
+    fn drop(&mut self) {
+        end(&self.client, &self.router, &super::closed());
+    }
 }
 
-async fn read(mut output: Output, child: Arc<Child>, router: Arc<Router>) {
-    let (mut lines, mut has_spoken) = (Lines::default(), false);
+pub async fn within_start_limit<T>(reply: impl Future<Output = Result<T, rpc::Error>>) -> Result<T, Failure> {
+    let late =
+        |_| Failure::of(ErrorCode::CodexTimeout, "codex app-server did not answer within a minute of its start.");
+    Ok(tokio::time::timeout(START_LIMIT, reply).await.map_err(late)??)
+}
+
+impl Handler for Arc<Router> {
+    fn notification(&self, method: &str, params: &str, line: &str) {
+        Router::notification(self, method, params, line);
+    }
+
+    fn request(&self, method: &str, _params: &str, responder: Responder) {
+        decline(method, responder);
+    }
+
+    fn unreadable(&self, _line: &str) {
+        Router::unreadable(self);
+    }
+}
+
+async fn read(mut output: Output, child: Arc<Child>, client: Client, router: Arc<Router>) {
+    let mut receiver = Receiver::new(client.clone(), router.clone());
+    let (mut has_spoken, mut is_inside_line) = (false, false);
     while let Some(chunk) = output.read().await {
         has_spoken = true;
-        if let Err(too_long) = lines.push(chunk, |line| router.dispatch(line)) {
+        // A turn takes these to mean that it has had the log's records up to them.
+        let marks = ["thread/tokenUsage/updated", "turn/completed"];
+        if is_inside_line || marks.iter().any(|mark| memmem::find(chunk, mark.as_bytes()).is_some()) {
+            child.stderr.catch_up().await;
+        }
+        is_inside_line = !chunk.ends_with(b"\n");
+        if let Err(too_long) = receiver.push(chunk) {
             child.stop().await;
-            return router.die(&too_long.into());
+            return end(&client, &router, &too_long.into());
         }
     }
-    router.die(&failure::of_exit(&child.finish(EXIT_PATIENCE).await, has_spoken));
+    end(&client, &router, &failure::of_exit(&child.finish(EXIT_PATIENCE).await, has_spoken));
+}
+
+fn end(client: &Client, router: &Router, cause: &Failure) {
+    client.end(cause);
+    router.close(cause);
 }

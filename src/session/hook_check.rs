@@ -8,15 +8,16 @@ use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::connection::Connection;
-use super::wire::HooksListed;
 use crate::event::Failure;
+use crate::host::unguarded;
 use crate::install::Install;
-use crate::install::version::OLDEST_WITH_GUARD;
 use crate::plan::hooks::Hooks;
+use crate::process::{EXIT_PATIENCE, WireLog};
+use crate::protocol::request::ListHooks;
+use crate::rpc;
 
 /// The binary, when it last changed, the home and the hooks.
 type Subject = (PathBuf, Option<SystemTime>, PathBuf, Hooks);
@@ -25,7 +26,7 @@ type Subject = (PathBuf, Option<SystemTime>, PathBuf, Hooks);
 static PASSED: LazyLock<Mutex<HashMap<Subject, Arc<OnceCell<()>>>>> = LazyLock::new(Mutex::default);
 const REMEMBERED: usize = 256;
 
-pub async fn check_hooks(install: &Install, hooks: &Hooks) -> Result<(), Failure> {
+pub async fn check_hooks(install: &Install, hooks: &Hooks, wire_log: &WireLog) -> Result<(), Failure> {
     let changed = install.program.metadata().and_then(|file| file.modified()).ok();
     let passed = {
         let mut known = PASSED.lock();
@@ -34,14 +35,19 @@ pub async fn check_hooks(install: &Install, hooks: &Hooks) -> Result<(), Failure
         }
         known.entry((install.program.clone(), changed, install.home.clone(), hooks.clone())).or_default().clone()
     };
-    passed.get_or_try_init(|| ask(install, hooks)).await.copied()
+    passed.get_or_try_init(|| ask(install, hooks, wire_log)).await.copied()
 }
 
-async fn ask(install: &Install, hooks: &Hooks) -> Result<(), Failure> {
-    let connection = Connection::open(install, &hooks.assignments).await?;
-    let listed = connection.router.request::<HooksListed>("hooks/list", &json!({ "cwds": [install.home] })).await;
-    connection.close().await;
-    let listed = listed.map_err(|failure| unguarded(&format!("Codex cannot list its hooks ({failure})")))?;
+async fn ask(install: &Install, hooks: &Hooks, wire_log: &WireLog) -> Result<(), Failure> {
+    let connection = Connection::open(Connection::launch(install, &hooks.assignments), wire_log.clone()).await?;
+    let listed = connection.client.request(&ListHooks { cwds: vec![install.home.clone()] }).await;
+    connection.close(EXIT_PATIENCE).await;
+    let listed =
+        listed.map_err(|error| unguarded(&format!("Codex cannot list its hooks ({})", Failure::from(error))))?;
+    // With a config that it refuses, Codex lists no hook.
+    if let Some(error) = listed.data.iter().flat_map(|folder| &folder.errors).next() {
+        return Err(rpc::Error::Refused(format!("Codex cannot load its config: {}", error.message)).into());
+    }
     let known = || listed.data.iter().flat_map(|folder| &folder.hooks);
     let is_live = |key: &String| known().any(|hook| hook.key == *key && hook.enabled && hook.trust_status == "trusted");
     if hooks.keys.iter().all(is_live) {
@@ -49,11 +55,4 @@ async fn ask(install: &Install, hooks: &Hooks) -> Result<(), Failure> {
     } else {
         Err(unguarded("Codex does not trust or does not know its hook"))
     }
-}
-
-pub fn unguarded(cause: &str) -> Failure {
-    Failure::config(format!(
-        "The guard could not be installed, so the turn was stopped: {cause}. \
-         Use Codex {OLDEST_WITH_GUARD} or newer, and check that no policy turns hooks off."
-    ))
 }

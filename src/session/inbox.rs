@@ -1,18 +1,22 @@
 //! Holds one thread's notifications until its turn reads them.
 //!
-//! All threads share one pipe, so a slow consumer cannot be allowed to slow Codex. What it has not read
-//! goes to a nameless file instead of memory.
+//! All threads share one pipe, so neither a slow consumer nor a slow disk can be allowed to slow its reader. What
+//! a consumer has not read goes to a nameless file, in a task of its own.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::event::{ErrorCategory, Failure};
+use crate::event::{ErrorCode, Failure};
+use crate::process::off_thread;
 
 const MEMORY_LIMIT: usize = 256 << 10;
 const BACKLOG_LIMIT: u64 = 4 << 30;
+/// What may gather while the disk is busy: two of the longest lines.
+const UNWRITTEN_LIMIT: usize = 256 << 20;
 
 #[derive(Default)]
 pub struct Inbox {
@@ -20,28 +24,34 @@ pub struct Inbox {
     changed: Notify,
 }
 
-/// The order of the bytes is: the backlog, then memory.
+/// The order of the bytes is: the backlog, those on their way to it, then memory.
 #[derive(Default)]
 struct State {
-    backlog: Option<Backlog>,
+    backlog: Backlog,
+    is_spilling: bool,
     memory: Vec<u8>,
     closed: Option<Failure>,
 }
 
+#[derive(Clone, Default)]
 struct Backlog {
-    file: File,
+    /// Only blocking tasks lock it.
+    file: Arc<Mutex<Option<File>>>,
     written: u64,
     read: u64,
 }
 
 impl Inbox {
-    pub fn push(&self, line: &str) {
+    pub fn push(self: &Arc<Self>, line: &str) {
         let mut state = self.state.lock();
+        if state.memory.len() > UNWRITTEN_LIMIT {
+            state.closed.get_or_insert_with(|| overflow("the disk is too slow"));
+        }
         if state.closed.is_none() {
-            if state.memory.len() > MEMORY_LIMIT
-                && let Err(error) = state.spill()
-            {
-                state.closed = Some(overflow(&error));
+            if state.memory.len() > MEMORY_LIMIT && !state.is_spilling {
+                state.is_spilling = true;
+                let (inbox, backlog, bytes) = (self.clone(), state.backlog.clone(), std::mem::take(&mut state.memory));
+                tokio::task::spawn_blocking(move || inbox.spill(&backlog, &bytes));
             }
             state.memory.extend_from_slice(line.as_bytes());
             state.memory.push(b'\n');
@@ -62,50 +72,71 @@ impl Inbox {
     /// The next bytes, which may end inside a line. Cancel-safe.
     pub async fn take(&self) -> Result<Vec<u8>, Failure> {
         loop {
-            if let Some(taken) = self.state.lock().take() {
-                return taken;
+            let unread = {
+                let mut state = self.state.lock();
+                if state.backlog.read == state.backlog.written && !state.is_spilling {
+                    if state.backlog.written > 0 {
+                        state.backlog = Backlog::default();
+                    }
+                    if !state.memory.is_empty() {
+                        return Ok(std::mem::take(&mut state.memory));
+                    }
+                    state.closed.clone().map_or(Ok(()), Err)?;
+                }
+                Some(state.backlog.clone()).filter(|backlog| backlog.read < backlog.written)
+            };
+            let Some(backlog) = unread else {
+                self.changed.notified().await;
+                continue;
+            };
+            let bytes = off_thread(move || backlog.read_some()).await?.map_err(overflow)?;
+            self.state.lock().backlog.read += bytes.len() as u64;
+            return Ok(bytes);
+        }
+    }
+
+    fn spill(&self, backlog: &Backlog, bytes: &[u8]) {
+        let written = backlog.append(bytes);
+        let mut state = self.state.lock();
+        state.is_spilling = false;
+        match written {
+            Ok(()) => state.backlog.written += bytes.len() as u64,
+            Err(error) => {
+                // What follows the lost bytes would make no sense.
+                state.memory = Vec::new();
+                state.closed = Some(overflow(error));
             }
-            self.changed.notified().await;
         }
-    }
-}
-
-impl State {
-    fn spill(&mut self) -> io::Result<()> {
-        let backlog = match &mut self.backlog {
-            Some(backlog) => backlog,
-            empty => empty.insert(Backlog { file: tempfile::tempfile()?, written: 0, read: 0 }),
-        };
-        if backlog.written > BACKLOG_LIMIT {
-            return Err(io::Error::other("they passed the limit of 4 GiB"));
-        }
-        backlog.file.seek(SeekFrom::Start(backlog.written))?;
-        backlog.file.write_all(&self.memory)?;
-        backlog.written += std::mem::take(&mut self.memory).len() as u64;
-        Ok(())
-    }
-
-    fn take(&mut self) -> Option<Result<Vec<u8>, Failure>> {
-        if let Some(backlog) = &mut self.backlog {
-            let bytes = backlog.read_some().map_err(|error| overflow(&error));
-            self.backlog.take_if(|backlog| backlog.read == backlog.written);
-            return Some(bytes);
-        }
-        if self.memory.is_empty() { self.closed.clone().map(Err) } else { Some(Ok(std::mem::take(&mut self.memory))) }
+        self.changed.notify_one();
     }
 }
 
 impl Backlog {
-    fn read_some(&mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; (self.written - self.read).min(256 << 10) as usize];
-        self.file.seek(SeekFrom::Start(self.read))?;
-        self.file.read_exact(&mut bytes)?;
-        self.read += bytes.len() as u64;
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        if self.written > BACKLOG_LIMIT {
+            return Err(io::Error::other("they passed the limit of 4 GiB"));
+        }
+        self.at(self.written, |file| file.write_all(bytes))
+    }
+
+    fn read_some(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (self.written - self.read).min(MEMORY_LIMIT as u64) as usize];
+        self.at(self.read, |file| file.read_exact(&mut bytes))?;
         Ok(bytes)
+    }
+
+    fn at(&self, position: u64, work: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+        let mut file = self.file.lock();
+        let file = match &mut *file {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        file.seek(SeekFrom::Start(position))?;
+        work(file)
     }
 }
 
-fn overflow(error: &io::Error) -> Failure {
-    let message = format!("The turn's unread events cannot be kept in the temp folder: {error}. Read them faster.");
-    Failure::new(ErrorCategory::Crash, message)
+fn overflow(cause: impl std::fmt::Display) -> Failure {
+    let message = format!("The turn's unread events cannot be kept in the temp folder: {cause}. Read them faster.");
+    Failure::of(ErrorCode::OutputTooLarge, message)
 }

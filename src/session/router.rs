@@ -1,215 +1,236 @@
-//! Matches the server's replies to requests, and its notifications to threads.
+//! Passes each notification and log record of a server to the thread that it concerns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use serde_json::json;
 
 use super::inbox::Inbox;
-use super::subagents::Subagents;
-use super::wire::{Address, Envelope, ThreadOpened, TurnIds};
-use crate::event::{ErrorCategory, Failure, Usage};
+use crate::event::{ErrorCode, Failure};
+use crate::protocol::log::Record;
+use crate::protocol::notification::{Address, GeneralWarning, OF_A_TURN};
+use crate::protocol::request::{EndCommands, InterruptTurn, TurnIds, Unsubscribe};
+use crate::rpc::Client;
 use crate::stored::resume::Releasing;
-use crate::translate::failure;
+use crate::translate::server::UNREADABLE;
 
+/// A sub-agent's turn shows only its actions.
+const OF_A_SUBAGENT: [&str; 5] = [
+    "item/started",
+    "item/completed",
+    "item/commandExecution/outputDelta",
+    "hook/completed",
+    "thread/tokenUsage/updated",
+];
+
+const MOST_EARLY_RECORDS: usize = 64;
+const MOST_GENERAL_WARNINGS: usize = 16;
+
+/// The way to one loaded thread.
 #[derive(Default)]
-pub struct Router(Mutex<State>);
+pub struct Route {
+    pub inbox: Arc<Inbox>,
+    releasing: Mutex<Option<Releasing>>,
+}
+
+impl Route {
+    /// From now on, resuming the thread waits until Codex has closed it.
+    pub fn expect_release(&self, thread_id: &str) {
+        let mut releasing = self.releasing.lock();
+        if !self.inbox.is_closed() {
+            releasing.get_or_insert_with(|| Releasing::begin(thread_id));
+        }
+    }
+
+    fn close(&self, reason: Failure) {
+        self.inbox.close(reason);
+        self.releasing.lock().take();
+    }
+}
+
+pub struct Router {
+    client: Client,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 struct State {
-    outgoing: Option<mpsc::UnboundedSender<String>>,
-    last_id: u64,
-    pending: HashMap<u64, Pending>,
-    threads: HashMap<String, Route>,
-    subagents: Subagents,
-    death: Option<Failure>,
+    threads: HashMap<String, Loaded>,
+    /// The running turns that a supervisor has asked for, with their threads' inboxes.
+    turns: HashMap<String, Arc<Inbox>>,
+    /// By thread. On exec they end with the process; on a server they would go on working, and stay loaded.
+    subagents: HashMap<String, Subagent>,
+    /// The log can tell of a sub-agent before the wire has.
+    early_records: VecDeque<Record>,
+    /// For the next thread to show.
+    general_warnings: Vec<String>,
 }
 
-struct Pending {
-    reply: oneshot::Sender<Result<String, Failure>>,
-    /// For a request that opens a thread, whose notifications may come before the caller has its id.
-    inbox: Option<Arc<Inbox>>,
+struct Loaded {
+    route: Arc<Route>,
+    expects_turn: bool,
 }
 
-#[derive(Default)]
-struct Route {
-    inbox: Arc<Inbox>,
-    releasing: Option<Releasing>,
+struct Subagent {
+    root_turn_id: String,
+    turn_id: String,
 }
 
 impl Router {
-    pub fn new(outgoing: mpsc::UnboundedSender<String>) -> Self {
-        Self(Mutex::new(State { outgoing: Some(outgoing), ..State::default() }))
+    pub fn new(client: Client) -> Self {
+        Self { client, state: Mutex::default() }
     }
 
-    /// Sends at once, whether or not the reply is awaited.
-    pub fn request<Reply: DeserializeOwned>(
-        &self,
-        method: &'static str,
-        params: &Value,
-    ) -> impl Future<Output = Result<Reply, Failure>> + use<Reply> {
-        parse(method, self.0.lock().request(method, params, None))
+    /// Refuses a thread that is loaded, as Codex would hand it out with its old settings.
+    pub fn add(&self, thread_id: &str) -> Result<Arc<Route>, Failure> {
+        let mut state = self.state.lock();
+        if state.threads.contains_key(thread_id) {
+            let message = format!("Thread {thread_id} is in use on this server. Wait for its turn, or close it.");
+            return Err(Failure::of(ErrorCode::ThreadBusy, message));
+        }
+        let route = Arc::<Route>::default();
+        state.threads.insert(thread_id.to_owned(), Loaded { route: route.clone(), expects_turn: false });
+        Ok(route)
     }
 
-    pub fn notify(&self, method: &str) {
-        self.0.lock().send(&json!({ "method": method }));
+    pub fn remove(&self, thread_id: &str) {
+        let loaded = self.state.lock().threads.remove(thread_id);
+        if let Some(Loaded { route, .. }) = loaded {
+            route.close(Failure::of(ErrorCode::ThreadClosed, format!("Codex closed thread {thread_id}.")));
+        }
     }
 
-    /// Sends at once. `resumed` is the thread's id, if it has one yet.
-    pub fn open_thread(
-        self: &Arc<Self>,
-        method: &'static str,
-        params: &Value,
-        resumed: Option<String>,
-    ) -> Result<impl Future<Output = Result<(ThreadOpened, Arc<Inbox>), Failure>> + use<>, Failure> {
-        let (inbox, mut state) = (Arc::<Inbox>::default(), self.0.lock());
-        if let Some(id) = &resumed {
-            // Codex would hand out the loaded thread, on its old gateway.
-            if state.threads.contains_key(id) {
-                return Err(Failure::session(format!(
-                    "Thread {id} is in use on this server. Wait for its turn, or close it."
-                )));
+    /// Any other turn that starts on the thread has no supervisor, and is stopped.
+    pub fn expect_turn(&self, thread_id: &str) {
+        if let Some(loaded) = self.state.lock().threads.get_mut(thread_id) {
+            loaded.expects_turn = true;
+        }
+    }
+
+    /// Stops the sub-agents that a turn started, also any that show up later.
+    pub fn end_subagents(&self, turn_id: &str) {
+        let mut state = self.state.lock();
+        state.turns.remove(turn_id);
+        let agents: Vec<_> = state.subagents.extract_if(|_, agent| agent.root_turn_id == turn_id).collect();
+        drop(state);
+        for (thread_id, agent) in agents {
+            self.end_subagent(&thread_id, &agent.turn_id);
+        }
+    }
+
+    pub fn pass_general_warnings_to(&self, route: &Route) {
+        for message in std::mem::take(&mut self.state.lock().general_warnings) {
+            route.inbox.push(&warning_line(&message));
+        }
+    }
+
+    pub fn close(&self, cause: &Failure) {
+        let state = std::mem::take(&mut *self.state.lock());
+        for loaded in state.threads.into_values() {
+            loaded.route.close(cause.clone());
+        }
+    }
+
+    pub fn notification(&self, method: &str, params: &str, line: &str) {
+        if let "configWarning" | "deprecationNotice" = method {
+            return self.general_warning(params);
+        }
+        if method != "thread/closed" && !OF_A_TURN.contains(&method) {
+            return;
+        }
+        let Ok(Address { thread_id, turn }) = serde_json::from_str(params) else {
+            self.client.log().unreadable(line);
+            return self.unreadable();
+        };
+        match (thread_id, method, turn) {
+            (Some(thread_id), "thread/closed", _) => self.remove(&thread_id),
+            (Some(thread_id), "turn/started", Some(turn)) => self.turn_started(&thread_id, turn, line),
+            (Some(thread_id), ..) => {
+                let state = self.state.lock();
+                if state.threads.contains_key(&*thread_id) || OF_A_SUBAGENT.contains(&method) {
+                    state.inbox_of(&thread_id).inspect(|inbox| inbox.push(line));
+                }
             }
-            state.threads.insert(id.clone(), Route { inbox: inbox.clone(), releasing: None });
-        }
-        let (router, reply) = (self.clone(), state.request(method, params, Some(inbox.clone())));
-        Ok(async move {
-            let opened =
-                parse(method, reply).await.inspect_err(|_| drop(resumed.map(|id| router.0.lock().threads.remove(&id))));
-            Ok((opened?, inbox))
-        })
-    }
-
-    /// From now on, resuming the thread waits until Codex has closed it.
-    pub fn expect_release(&self, thread_id: &str) {
-        if let Some(route) = self.0.lock().threads.get_mut(thread_id) {
-            route.releasing.get_or_insert_with(|| Releasing::begin(thread_id));
+            (None, ..) => self.to_running_turns(line),
         }
     }
 
-    /// Stops the sub-agents that a turn started, also any that show up later, and gives what they used.
-    pub fn end_subagents(&self, turn_id: &str) -> Usage {
-        let mut state = self.0.lock();
-        let (usage, agents) = state.subagents.end_root(turn_id);
-        agents.iter().for_each(|(thread_id, turn_id)| state.end_subagent(thread_id, turn_id));
-        usage
+    pub fn record(&self, record: Record) {
+        self.state.lock().deliver(record);
     }
 
-    pub fn dispatch(&self, line: &str) {
-        let Ok(message) = serde_json::from_str::<Envelope>(line) else { return };
-        let address = message.params.and_then(|params| serde_json::from_str(params.get()).ok());
-        let mut state = self.0.lock();
-        match (message.id, message.method, address) {
-            (Some(id), Some(method), _) => state.send(&decline(&id, &method)),
-            (None, Some(method), Some(address)) => state.deliver(&method, address, line),
-            (Some(id), None, _) => {
-                let result = message.result.map_or("null", |result| result.get()).to_owned();
-                state.answer(&id, message.error.map_or(Ok(result), |error| Err(failure::of_request(&error.message))));
+    /// Nobody can tell whose message it was, so every running turn is told.
+    pub fn unreadable(&self) {
+        self.to_running_turns(&warning_line(UNREADABLE));
+    }
+
+    fn to_running_turns(&self, line: &str) {
+        for inbox in self.state.lock().turns.values() {
+            inbox.push(line);
+        }
+    }
+
+    fn general_warning(&self, params: &str) {
+        let Ok(GeneralWarning { summary, details }) = serde_json::from_str(params) else { return };
+        let warnings = &mut self.state.lock().general_warnings;
+        // Codex's own copy of bubblewrap serves as well, and exec does not mention it.
+        if warnings.len() < MOST_GENERAL_WARNINGS && !summary.contains("use the bundled bubblewrap") {
+            warnings.push(details.map_or(summary.clone(), |details| format!("{summary} ({details})")));
+        }
+    }
+
+    fn turn_started(&self, thread_id: &str, TurnIds { id: turn_id, root_turn_id }: TurnIds, line: &str) {
+        let mut state = self.state.lock();
+        if let Some(loaded) = state.threads.get_mut(thread_id) {
+            let inbox = loaded.route.inbox.clone();
+            if std::mem::take(&mut loaded.expects_turn) {
+                inbox.push(line);
+                state.turns.insert(turn_id, inbox);
+            } else {
+                drop(state);
+                self.client.tell(&InterruptTurn { thread_id, turn_id: &turn_id });
             }
-            _ => {}
+        } else if let Some(root_turn_id) = root_turn_id.filter(|root| state.turns.contains_key(root)) {
+            state.subagents.insert(thread_id.to_owned(), Subagent { root_turn_id, turn_id });
+            for record in std::mem::take(&mut state.early_records) {
+                state.deliver(record);
+            }
+        } else {
+            drop(state);
+            self.end_subagent(thread_id, &turn_id);
         }
     }
 
-    /// Closes Codex's stdin, which makes it exit.
-    pub fn hang_up(&self) {
-        self.0.lock().outgoing = None;
+    fn end_subagent(&self, thread_id: &str, turn_id: &str) {
+        self.client.tell(&InterruptTurn { thread_id, turn_id });
+        self.client.tell(&EndCommands { thread_id });
+        self.client.tell(&Unsubscribe { thread_id });
     }
+}
 
-    pub fn die(&self, cause: &Failure) {
-        let dead = State { death: Some(cause.clone()), ..State::default() };
-        let state = std::mem::replace(&mut *self.0.lock(), dead);
-        state.threads.into_values().for_each(|route| route.inbox.close(cause.clone()));
-        state.pending.into_values().for_each(|pending| drop(pending.reply.send(Err(cause.clone()))));
-    }
-
-    pub fn is_dead(&self) -> bool {
-        self.0.lock().death.is_some()
-    }
+fn warning_line(message: &str) -> String {
+    json!({ "method": "warning", "params": { "message": message } }).to_string()
 }
 
 impl State {
-    fn send(&self, message: &impl std::fmt::Display) {
-        // If the pipe is gone, the reader reports why.
-        self.outgoing.iter().for_each(|outgoing| drop(outgoing.send(format!("{message}\n"))));
-    }
-
-    fn request(
-        &mut self,
-        method: &str,
-        params: &Value,
-        inbox: Option<Arc<Inbox>>,
-    ) -> oneshot::Receiver<Result<String, Failure>> {
-        let (reply, receiver) = oneshot::channel();
-        if let Some(cause) = &self.death {
-            let _ = reply.send(Err(cause.clone()));
-            return receiver;
+    /// A sub-agent has the inbox of the turn that started it.
+    fn inbox_of(&self, thread_id: &str) -> Option<&Arc<Inbox>> {
+        match self.threads.get(thread_id) {
+            Some(loaded) => Some(&loaded.route.inbox),
+            None => self.turns.get(&self.subagents.get(thread_id)?.root_turn_id),
         }
-        self.last_id += 1;
-        self.pending.insert(self.last_id, Pending { reply, inbox });
-        self.send(&format_args!(r#"{{"id":{},"method":"{method}","params":{params}}}"#, self.last_id));
-        receiver
     }
 
-    fn answer(&mut self, id: &Value, result: Result<String, Failure>) {
-        let Some(pending) = id.as_u64().and_then(|id| self.pending.remove(&id)) else { return };
-        if let (Some(inbox), Ok(json)) = (pending.inbox, &result)
-            && let Ok(opened) = serde_json::from_str::<ThreadOpened>(json)
-        {
-            self.threads.entry(opened.thread.id).or_default().inbox = inbox;
-        }
-        let _ = pending.reply.send(result);
-    }
-
-    fn deliver(&mut self, method: &str, address: Address, line: &str) {
-        let Some(thread_id) = address.thread_id else { return };
-        let started = address.turn.filter(|_| method == "turn/started");
-        match (self.threads.get(&*thread_id), started) {
-            (Some(route), _) if method == "thread/closed" => {
-                route.inbox.close(Failure::session(format!("Codex closed thread {thread_id}.")));
-                self.threads.remove(&*thread_id);
-            }
-            (Some(route), started) => {
-                route.inbox.push(line);
-                started.into_iter().for_each(|turn| self.subagents.begin_root(turn.id));
-            }
-            (None, Some(TurnIds { id, root_turn_id: Some(root) })) => {
-                if !self.subagents.adopt(root, &thread_id, &id) {
-                    self.end_subagent(&thread_id, &id);
+    fn deliver(&mut self, record: Record) {
+        match self.inbox_of(&record.thread_id) {
+            Some(inbox) => inbox.push(&json!({ "method": "log", "params": record }).to_string()),
+            None => {
+                if self.early_records.len() == MOST_EARLY_RECORDS {
+                    self.early_records.pop_front();
                 }
+                self.early_records.push_back(record);
             }
-            (None, _) if method == "thread/tokenUsage/updated" => self.subagents.count(&thread_id, line),
-            (None, _) => {}
         }
     }
-
-    fn end_subagent(&mut self, thread_id: &str, turn_id: &str) {
-        self.request("turn/interrupt", &json!({ "threadId": thread_id, "turnId": turn_id }), None);
-        for method in ["thread/backgroundTerminals/clean", "thread/unsubscribe"] {
-            self.request(method, &json!({ "threadId": thread_id }), None);
-        }
-    }
-}
-
-async fn parse<Reply: DeserializeOwned>(
-    method: &'static str,
-    reply: oneshot::Receiver<Result<String, Failure>>,
-) -> Result<Reply, Failure> {
-    let crash = |problem: String| Failure::new(ErrorCategory::Crash, format!("Codex's reply to {method} {problem}."));
-    let json = reply.await.map_err(|_| crash("never came".into()))??;
-    serde_json::from_str(&json).map_err(|error| crash(format!("was not understood: {error}")))
-}
-
-/// Nobody is there to approve or to answer, and Codex would wait for ever.
-fn decline(id: &Value, method: &str) -> Value {
-    let result = match method {
-        "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => json!({ "decision": "decline" }),
-        "mcpServer/elicitation/request" => json!({ "action": "decline" }),
-        _ => {
-            return json!({ "id": id, "error": { "code": -32601, "message": "The host does not answer this request." } });
-        }
-    };
-    json!({ "id": id, "result": result })
 }

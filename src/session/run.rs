@@ -1,95 +1,119 @@
 //! One turn on a loaded thread: starting it, reading it, steering it and ending what it started.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::router::Router;
-use super::thread::{Session, SessionGuard, Thread};
-use super::translate::Translator;
-use super::wire::TurnOpened;
+use super::Lifetime;
+use super::connection::Connection;
+use super::thread::{Lease, Thread};
 use crate::event::{Failure, ToolCall};
+use crate::operation::{Activity, Ending, Landmark, Operation, Origin, Progress, Summary};
 use crate::options::Prompt;
-use crate::process::Mark;
-use crate::translate::Ending;
-use crate::translate::Progress;
-use crate::translate::Run;
-use crate::translate::Tally;
+use crate::protocol::TurnSandbox;
+use crate::protocol::request::{EndCommands, Input, InterruptTurn, StartTurn, SteerTurn};
+use crate::translate::Context;
+use crate::translate::server::Translator;
 
 /// A Codex that takes longer to stop a turn is taken to hang.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 const INTERRUPT_AGAIN: Duration = Duration::from_millis(100);
 
 /// Dropping it ends the turn in the background.
-pub struct ServerRun(Option<Active>);
+pub struct ServerTurn(Option<Active>);
 
 struct Active {
-    session: SessionGuard,
-    translator: Translator,
-    steering: Steering,
-    mark: Mark,
-}
-
-/// Adds input to a running turn.
-#[derive(Clone)]
-pub struct Steering {
-    router: Arc<Router>,
+    thread: Arc<Thread>,
+    lease: Lease,
+    connection: Arc<Connection>,
     thread_id: String,
     turn_id: String,
+    translator: Translator,
 }
 
-impl ServerRun {
-    pub async fn start(thread: Arc<Thread>, guard: SessionGuard, prompt: Prompt) -> Result<Self, Failure> {
-        let session = guard.as_ref().ok_or_else(super::closed)?;
-        let (router, thread_id, total) = (session.connection.router.clone(), session.id.clone(), session.total);
-        let images = prompt.images.iter().map(|path| json!({ "type": "localImage", "path": path }));
-        let mut params = json!({ "threadId": thread_id, "outputSchema": prompt.output_schema });
-        params["input"] = images.chain([text_input(prompt.text)]).collect();
-        if thread.history().is_none() {
-            for (name, sandbox) in json!(thread.settings.first_turn_sandbox()).as_object().into_iter().flatten() {
-                params[name] = sandbox.clone();
-            }
-        }
+impl ServerTurn {
+    pub async fn start(thread: Arc<Thread>, lease: Lease, prompt: Prompt) -> Result<Self, Failure> {
+        let loaded = lease.0.as_ref().ok_or_else(super::closed)?;
+        let (connection, thread_id, total) = (loaded.connection.clone(), loaded.id.clone(), loaded.total);
+        let images = prompt.images.into_iter().map(|path| Input::LocalImage { path });
+        let is_first = thread.stored_id().is_none();
+        connection.router.expect_turn(&thread_id);
+        let reply = connection.client.request(&StartTurn {
+            thread_id: thread_id.clone(),
+            input: images.chain([Input::Text { text: prompt.text }]).collect(),
+            output_schema: prompt.output_schema,
+            sandbox: if is_first { thread.plan.first_turn_sandbox() } else { TurnSandbox::default() },
+        });
         // In a task, so that a turn whose caller has gone is still interrupted.
         let started = tokio::spawn(async move {
-            let turn_id = router.request::<TurnOpened>("turn/start", &params).await?.turn.id;
+            let turn_id = reply.await?.turn.id;
             thread.note_history();
-            let (settings, zone) = (&thread.settings, thread.server.install.env.get("TZ").map(str::to_owned));
-            let mut translator =
-                Translator::new(turn_id.clone(), ToolCall::unique_id(), settings.bridge_name.clone(), zone);
-            translator.meter.total = total;
-            let steering = Steering { router, thread_id, turn_id };
-            Ok(Self(Some(Active { session: guard, translator, steering, mark: settings.mark.clone() })))
+            let context = Context {
+                id_prefix: ToolCall::unique_id(),
+                bridge_name: thread.plan.bridge_name.clone(),
+                cwd: thread.plan.cwd.clone(),
+                zone: thread.server.install.env.get("TZ").map(str::to_owned),
+            };
+            let translator = Translator::new(context, thread_id.clone(), turn_id.clone(), total);
+            Ok(Self(Some(Active { thread, lease, connection, thread_id, turn_id, translator })))
         });
         started.await?
     }
 }
 
-impl Run for ServerRun {
+impl Operation for ServerTurn {
     async fn read(&mut self, progress: &mut Progress) -> Option<Ending> {
-        self.0.as_mut()?.read(|translator, line| translator.push(line, progress)).await
+        let active = self.0.as_mut()?;
+        let wire_log = active.connection.client.log().clone();
+        let translate = |translator: &mut Translator, line: &str| {
+            if !translator.push(line, progress) {
+                wire_log.unreadable(line);
+            }
+        };
+        active.read(translate).await
     }
 
-    fn steering(&self) -> Option<Steering> {
-        self.0.as_ref().filter(|active| active.translator.has_started).map(|active| active.steering.clone())
+    fn activity(&self) -> Activity {
+        self.0.as_ref().map(|active| active.translator.activity()).unwrap_or_default()
     }
 
-    async fn finish(mut self, ending: Option<&mut Ending>, grace: Duration) -> Tally {
-        let Some(active) = self.0.take() else { return Tally::default() };
-        let (so_far, Steering { router, turn_id, .. }) = (active.translator.meter.tally, active.steering.clone());
-        let delegated = router.end_subagents(&turn_id);
-        let must_stop_work = ending.is_none() || active.translator.items.has_running();
-        let settled = tokio::spawn(active.settle());
-        let settled = if must_stop_work { timeout(grace, settled).await.ok().and_then(Result::ok) } else { None };
-        let own = settled.unwrap_or(so_far);
-        Tally { usage: own.usage.plus(delegated), ..own }
+    fn landmark_of(&self, origin: &Origin) -> Option<Landmark> {
+        self.0.as_ref()?.translator.landmark_of(origin)
+    }
+
+    fn can_steer(&self) -> bool {
+        self.0.as_ref().is_some_and(|active| active.translator.has_started)
+    }
+
+    fn steer(&self, text: String) -> Pin<Box<dyn Future<Output = Ending> + Send>> {
+        let reply = self.0.as_ref().map(|Active { connection, thread_id, turn_id, .. }| {
+            connection.client.request(&SteerTurn {
+                thread_id,
+                expected_turn_id: turn_id,
+                input: vec![Input::Text { text }],
+            })
+        });
+        let refused = |refusal| Failure::session(format!("The turn cannot be steered: {}", Failure::from(refusal)));
+        Box::pin(async move { reply.ok_or_else(super::closed)?.await.map(drop).map_err(refused) })
+    }
+
+    async fn finish(mut self, ending: Option<&mut Ending>, grace: Duration, progress: &mut Progress) -> Summary {
+        let Some(mut active) = self.0.take() else { return Summary::default() };
+        active.translator.flush(progress);
+        let so_far = active.translator.summary();
+        let must_stop_work = ending.is_none() || active.translator.has_running();
+        active.connection.router.end_subagents(&active.turn_id);
+        let settling = tokio::spawn(active.settle());
+        if !must_stop_work {
+            return so_far;
+        }
+        timeout(grace, settling).await.ok().and_then(Result::ok).unwrap_or(so_far)
     }
 }
 
-impl Drop for ServerRun {
+impl Drop for ServerTurn {
     fn drop(&mut self) {
         if let (Some(active), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
             runtime.spawn(active.settle());
@@ -99,39 +123,41 @@ impl Drop for ServerRun {
 
 impl Active {
     async fn read(&mut self, mut translate: impl FnMut(&mut Translator, &str)) -> Option<Ending> {
-        let Session { inbox, lines, total, .. } = self.session.as_mut()?;
-        let read =
-            inbox.take().await.and_then(|bytes| Ok(lines.push(&bytes, |line| translate(&mut self.translator, line))?));
-        *total = self.translator.meter.total;
+        let loaded = self.lease.0.as_mut()?;
+        let read = match loaded.route.inbox.take().await {
+            Ok(bytes) => loaded.lines.push(&bytes, |line| translate(&mut self.translator, line)).map_err(Failure::from),
+            Err(failure) => Err(failure),
+        };
+        loaded.total = self.translator.thread_total();
         self.translator.ending.clone().or(read.err().map(Err))
     }
 
-    /// Ends all that the turn started, as the end of the process does on exec.
-    async fn settle(mut self) -> Tally {
+    /// Ends all that the turn started.
+    async fn settle(mut self) -> Summary {
         let was_running = self.translator.ending.is_none();
-        let Steering { router, thread_id, turn_id } = self.steering.clone();
         let mut has_answered = !was_running || self.interrupt().await;
-        router.end_subagents(&turn_id);
-        if has_answered && (was_running || self.translator.items.has_called()) {
+        self.connection.router.end_subagents(&self.turn_id);
+        if has_answered && (was_running || self.translator.has_called()) {
             // An interrupt leaves commands running.
-            let cleaned =
-                router.request::<IgnoredAny>("thread/backgroundTerminals/clean", &json!({ "threadId": thread_id }));
-            has_answered = timeout(ANSWER_LIMIT, cleaned).await.is_ok();
-            let _ = timeout(ANSWER_LIMIT, self.mark.sweep()).await;
+            let ended = self.connection.client.request(&EndCommands { thread_id: &self.thread_id });
+            has_answered = timeout(ANSWER_LIMIT, ended).await.is_ok();
+            if self.thread.server.lifetime == Lifetime::ManyTurns {
+                let _ = timeout(ANSWER_LIMIT, self.thread.plan.mark.sweep()).await;
+            }
         }
-        if let Some(session) = self.session.as_ref().filter(|_| !has_answered) {
-            session.connection.abandon().await;
+        if !has_answered {
+            self.connection.abandon().await;
         }
-        self.translator.meter.tally
+        self.translator.summary()
     }
 
     /// Whether the turn ended in time. An interrupt can come before Codex has begun the turn, so this insists.
     async fn interrupt(&mut self) -> bool {
-        let Steering { router, thread_id, turn_id } = self.steering.clone();
-        let params = json!({ "threadId": thread_id, "turnId": turn_id });
+        let (client, thread_id, turn_id) =
+            (self.connection.client.clone(), self.thread_id.clone(), self.turn_id.clone());
         let insist = async {
             for attempt in 1.. {
-                drop(router.request::<IgnoredAny>("turn/interrupt", &params));
+                client.tell(&InterruptTurn { thread_id: &thread_id, turn_id: &turn_id });
                 tokio::time::sleep(INTERRUPT_AGAIN * attempt).await;
             }
             false
@@ -150,21 +176,4 @@ impl Active {
         // The interrupt goes out first, also when the inbox has failed and will show no ending.
         tokio::select! { biased; has_ended = insist => has_ended, has_ended = drain => has_ended }
     }
-}
-
-impl Steering {
-    /// Sends at once, so that steers arrive in the order of the calls.
-    pub fn steer(&self, text: String) -> impl Future<Output = Result<(), Failure>> + use<> {
-        let params = json!({ "threadId": self.thread_id, "expectedTurnId": self.turn_id, "input": [text_input(text)] });
-        let reply = self.router.request::<IgnoredAny>("turn/steer", &params);
-        async {
-            reply.await.map(drop).map_err(|refusal| Failure::session(format!("The turn cannot be steered: {refusal}")))
-        }
-    }
-}
-
-fn text_input(text: String) -> Value {
-    let mut input = json!({ "type": "text" });
-    input["text"] = text.into();
-    input
 }

@@ -8,34 +8,50 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::rollout::Rollout;
-use crate::event::{Event, Failure};
+use crate::event::{ErrorCode, Event, Failure};
 use crate::plan::Plan;
+
+const NEW_INSTRUCTIONS: &str = "These instructions replace the developer instructions that you were given earlier:\n\n";
 
 #[derive(Default)]
 pub struct Resumption {
     pub forks: bool,
     pub warning: Option<Event>,
+    /// A message for the model, as Codex reads `instructions` only when a thread begins or is compacted.
+    pub new_instructions: Option<String>,
 }
 
 impl Resumption {
-    /// Codex pins a thread to its provider, but lets a fork take any: also, unasked, the default one. Blocks.
-    pub fn of(rollout: Option<&Rollout>, settings: &Plan) -> Result<Self, Failure> {
-        let Some(pinned) = rollout.and_then(Rollout::provider).filter(|pinned| *pinned != settings.provider_id) else {
+    /// Blocks on the file system.
+    pub fn of(rollout: Option<&Rollout>, plan: &Plan) -> Result<Self, Failure> {
+        let new_instructions = rollout.zip(plan.instructions.as_deref()).and_then(|(rollout, wanted)| {
+            (!are_in_force(wanted, rollout.developer_texts())).then(|| format!("{NEW_INSTRUCTIONS}{wanted}"))
+        });
+        // Codex pins a thread to its provider, but lets a fork take any: also, unasked, the default one.
+        let Some(pinned) = rollout.and_then(Rollout::provider).filter(|pinned| *pinned != plan.provider_id) else {
             // Codex would store an ephemeral turn on a resumed thread all the same.
-            return Ok(Self { forks: settings.ephemeral, warning: None });
+            return Ok(Self { forks: plan.ephemeral, warning: None, new_instructions });
         };
-        if !settings.carries_gateway() {
-            return Err(Failure::session(format!(
+        if !plan.carries_gateway() {
+            let message = format!(
                 "This thread was started on the provider {pinned:?}, and this turn would go to {:?}. \
                  Name its gateway in providers, or start a new thread.",
-                settings.provider_id
-            )));
+                plan.provider_id
+            );
+            return Err(Failure::of(ErrorCode::ThreadUnusable, message));
         }
         let warning = format!(
             "Codex pins this thread to the provider {pinned:?}, so its history goes on in a new thread, with a new id."
         );
-        Ok(Self { forks: true, warning: Some(Event::warning(warning)) })
+        Ok(Self { forks: true, warning: Some(Event::warning(warning)), new_instructions })
     }
+}
+
+fn are_in_force(wanted: &str, developer_texts: impl Iterator<Item = String>) -> bool {
+    developer_texts.fold(wanted.is_empty(), |are_in_force, text| match text.strip_prefix(NEW_INSTRUCTIONS) {
+        Some(replacement) => replacement == wanted,
+        None => are_in_force || text == wanted,
+    })
 }
 
 /// Codex lets one process write a thread, and a server lets go of it a little after its turn.

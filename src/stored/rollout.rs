@@ -1,4 +1,4 @@
-//! Reads the file in which Codex records a thread, for what `codex exec` does not print.
+//! Reads the file in which Codex records a thread, for what neither wire tells.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -10,15 +10,13 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::event::Usage;
-use crate::translate::meter::{Count, Meter, Tally};
+use crate::protocol::notification::Count;
 
 /// Quotes inside a JSON string are escaped, so no message can imitate these.
 const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
-const TURN_MARKER: &[u8] = br#""type":"task_started""#;
+const DEVELOPER_MARKER: &[u8] = br#""role":"developer""#;
 const BLOCK: u64 = 64 << 10;
 
-#[derive(PartialEq)]
 pub struct Rollout(PathBuf);
 
 impl Rollout {
@@ -31,36 +29,21 @@ impl Rollout {
 
     /// The id of the provider that the thread is pinned to.
     pub fn provider(&self) -> Option<String> {
-        let header: Value = serde_json::from_slice(&self.lines_from(0)?.next()?).ok()?;
+        let header: Value = serde_json::from_slice(&self.lines()?.next()?).ok()?;
         header.pointer("/payload/model_provider")?.as_str().map(str::to_owned)
     }
 
-    pub fn size(&self) -> u64 {
-        self.0.metadata().map_or(0, |file| file.len())
-    }
-
-    /// The usage of the last turn after `offset`, at which the thread's total was `total`.
-    pub fn tally_from(&self, offset: u64, total: Usage) -> Tally {
-        let mut meter = Meter { total, ..Meter::default() };
-        for line in self.lines_from(offset).into_iter().flatten() {
-            if let Some(count) = parse_count(&line) {
-                meter.add(count);
-            } else if memmem::find(&line, TURN_MARKER).is_some() {
-                // A fork may begin with a copy of earlier turns.
-                meter.tally = Tally::default();
-            }
-        }
-        meter.tally
-    }
-
-    /// The payloads of the records after `offset` that hold `marker`.
-    pub fn payloads(&self, offset: u64, marker: &'static str) -> impl Iterator<Item = Value> {
-        let marked = self
-            .lines_from(offset)
-            .into_iter()
-            .flatten()
-            .filter(|line| memmem::find(line, marker.as_bytes()).is_some());
-        marked.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()?.get_mut("payload").map(Value::take))
+    /// The texts of the developer messages, oldest first.
+    pub fn developer_texts(&self) -> impl Iterator<Item = String> {
+        let lines = self.lines().into_iter().flatten().filter(|line| memmem::find(line, DEVELOPER_MARKER).is_some());
+        lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).flat_map(|record| {
+            // A compaction stores the whole of the history that it leaves.
+            let payload = &record["payload"];
+            let items = payload["replacement_history"].as_array().map_or(std::slice::from_ref(payload), Vec::as_slice);
+            let messages = items.iter().filter(|item| item["role"] == "developer");
+            let parts = messages.filter_map(|message| message["content"].as_array()).flatten();
+            parts.filter_map(|part| part["text"].as_str().map(str::to_owned)).collect::<Vec<_>>()
+        })
     }
 
     /// Reads from the end, so that a long thread costs no more than a short one.
@@ -81,9 +64,8 @@ impl Rollout {
         }
     }
 
-    fn lines_from(&self, offset: u64) -> Option<impl Iterator<Item = Vec<u8>>> {
-        let mut file = File::open(&self.0).ok()?;
-        file.seek(SeekFrom::Start(offset)).ok()?;
+    fn lines(&self) -> Option<impl Iterator<Item = Vec<u8>>> {
+        let file = File::open(&self.0).ok()?;
         Some(BufReader::with_capacity(BLOCK as usize, file).split(b'\n').map_while(Result::ok))
     }
 }

@@ -1,44 +1,32 @@
 //! Turns what Codex says into events, usage and failures.
 
+pub mod exec;
 pub mod failure;
-pub mod item;
-pub mod meter;
+mod item;
+pub mod log;
+mod requests;
+pub mod server;
 
-use std::time::Duration;
+use crate::event::Failure;
+use crate::rpc;
 
-pub use meter::Tally;
+/// What both translators need to know of a turn.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// Starts the id of each call. Codex's own ids restart each turn, and a gateway's may repeat.
+    pub id_prefix: String,
+    /// The MCP server name of the host's tools, whose events the bridge makes.
+    pub bridge_name: Option<String>,
+    pub cwd: std::path::PathBuf,
+    /// Codex's `TZ`.
+    pub zone: Option<String>,
+}
 
-use crate::event::{Event, Failure};
-
-impl From<crate::rpc::Error> for Failure {
-    fn from(error: crate::rpc::Error) -> Self {
+impl From<rpc::Error> for Failure {
+    fn from(error: rpc::Error) -> Self {
         match error {
-            crate::rpc::Error::Refused(message) => failure::of_request(&message),
-            crate::rpc::Error::Broken(failure) => failure,
+            rpc::Error::Refused(message) => failure::of_request(&message),
+            rpc::Error::Broken(failure) => failure,
         }
     }
-}
-
-/// One turn in progress, on either wire.
-pub trait Run: Send {
-    /// Waits for more of the turn, and gives its ending once there is one. Cancel-safe.
-    fn read(&mut self, progress: &mut Progress) -> impl Future<Output = Option<Ending>> + Send;
-
-    /// None until the turn can take more input, and always on a wire that cannot.
-    fn steering(&self) -> Option<crate::session::Steering> {
-        None
-    }
-
-    /// Ends whatever the turn started. `ending` is None when the host cut it short, and may gain detail.
-    fn finish(self, ending: Option<&mut Ending>, grace: Duration) -> impl Future<Output = Tally> + Send;
-}
-
-pub type Ending = Result<(), Failure>;
-
-/// What one read brought.
-#[derive(Default)]
-pub struct Progress {
-    pub events: Vec<Event>,
-    /// Calls of the host's own tools that Codex announced. The bridge makes their events.
-    pub lent_calls: usize,
 }

@@ -22,12 +22,12 @@ impl Ledger {
     pub fn record(&mut self, event: &Event) {
         match event {
             Event::ThreadStarted { thread_id } => return self.thread_id = Some(thread_id.clone()),
-            Event::Notice { .. } | Event::Usage { .. } => return,
+            Event::Notice { .. } | Event::Usage { .. } | Event::Compaction => return,
             Event::TextDelta { text } => self.message.get_or_insert_default().push_str(text),
             Event::TextEnd { phase, abandoned } => {
                 let message = self.message.take().unwrap_or_default();
                 let is_afterword = self.has_final_answer && *phase == Some(Phase::Commentary);
-                if !abandoned && !is_afterword {
+                if !abandoned && !is_afterword && !message.trim().is_empty() {
                     self.final_text = message;
                     self.has_final_answer = *phase == Some(Phase::FinalAnswer);
                 }
@@ -44,8 +44,9 @@ impl Ledger {
         self.has_output = true;
     }
 
-    pub fn is_tool_running(&self) -> bool {
-        !self.running.is_empty()
+    /// Whether this is the result of a call that has been shown.
+    pub fn awaits(&self, result: &Event) -> bool {
+        matches!(result, Event::ToolResult { tool_call_id, .. } if self.running.contains_key(tool_call_id))
     }
 
     /// The events that end whatever is still open.

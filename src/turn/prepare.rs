@@ -1,35 +1,82 @@
-//! Gets a thread ready on either wire: its settings, its bridge, and proof that Codex is fit for them.
+//! Gets a thread ready on either wire: its plan, its tools, and proof that Codex is fit for them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::lender::{Lender, Lending};
 use crate::event::Failure;
+use crate::host::{HostTools, ToolServer};
 use crate::install::Install;
 use crate::install::version::Evidence;
-use crate::options::ThreadOptions;
+use crate::options::{CodexOptions, ThreadOptions};
 use crate::plan::{Facts, Plan, Setting, Wire};
-use crate::process::off_thread;
-use crate::session::check_hooks;
+use crate::process::{WireLog, off_thread};
+use crate::session::{Server, check_hooks};
 
-pub async fn prepare(
+pub struct Prepared {
+    pub plan: Arc<Plan>,
+    pub tools: Option<Arc<ToolServer>>,
+}
+
+pub async fn find_codex(options: CodexOptions) -> Result<(Install, WireLog), Failure> {
+    off_thread(move || {
+        let install = Install::find(&options)?;
+        let wire_log = WireLog::open(&install.env)?;
+        Ok((install, wire_log))
+    })
+    .await?
+}
+
+pub async fn for_exec(
     install: &Install,
-    options: ThreadOptions,
-    wire: Wire,
-    lending: Option<Lending>,
-    others_secret_variables: &BTreeSet<String>,
-) -> Result<(Plan, Option<Lender>), Failure> {
-    let facts = Facts::gather(install, &options, None).await?;
-    let program = install.program.clone();
-    let (lent, version) = off_thread(move || (lending.map(Lender::start), Evidence::gather(&program))).await?;
-    let (lender, bridge) = lent.transpose()?.unzip();
-    let settings = Plan::new(&facts, &options, Setting { wire, bridge: bridge.as_ref(), others_secret_variables })?;
-    settings.make_folders().await?;
-    if let Some((lender, name)) = lender.as_ref().zip(settings.bridge_name.as_ref()) {
-        lender.place(name, settings.cwd.clone(), settings.user_home.clone());
+    wire_log: &WireLog,
+    options: &ThreadOptions,
+    tools: Option<HostTools>,
+) -> Result<Prepared, Failure> {
+    let tools = start_tools(install, tools).await?;
+    let facts = Facts::gather(install, options, None).await?;
+    let setting = Setting { bridge: tools.as_ref().map(|tools| &tools.address), ..Setting::alone(Wire::Exec) };
+    let plan = Plan::new(&facts, options, setting)?;
+    carry_out(plan, tools, install, wire_log).await
+}
+
+pub async fn for_server(
+    server: &Server,
+    options: &ThreadOptions,
+    tools: Option<HostTools>,
+) -> Result<Prepared, Failure> {
+    let install = &server.install;
+    let tools = start_tools(install, tools).await?;
+    let facts = Facts::gather(install, options, Some(&server.client().await?)).await?;
+    let others: BTreeSet<String> = server.secret_variables.lock().clone();
+    let bridge = tools.as_ref().map(|tools| &tools.address);
+    let plan = Plan::new(&facts, options, Setting { wire: Wire::Server, bridge, others_secret_variables: &others })?;
+    let in_process = plan.hidden.iter().filter(|name| install.env.get(name).is_some());
+    server.secret_variables.lock().extend(in_process.cloned());
+    carry_out(plan, tools, install, &server.wire_log).await
+}
+
+/// Also refuses a Codex that is too old, before any is started.
+async fn start_tools(install: &Install, tools: Option<HostTools>) -> Result<Option<ToolServer>, Failure> {
+    let (program, is_guarded) = (install.program.clone(), tools.as_ref().is_some_and(|tools| tools.is_guarded));
+    let (tools, version) = off_thread(move || (tools.map(ToolServer::start), Evidence::gather(&program))).await?;
+    version.check(install, is_guarded).await?;
+    tools.transpose()
+}
+
+/// The effects that a plan needs before Codex gets it.
+async fn carry_out(
+    plan: Plan,
+    tools: Option<ToolServer>,
+    install: &Install,
+    wire_log: &WireLog,
+) -> Result<Prepared, Failure> {
+    wire_log.conceal(&plan.redactor);
+    plan.make_folders().await?;
+    if let Some((tools, name)) = tools.as_ref().zip(plan.bridge_name.as_ref()) {
+        tools.settle_in(name, plan.cwd.clone(), plan.user_home.as_deref());
     }
-    version.check(install, settings.hooks.is_some()).await?;
-    if let Some(hooks) = &settings.hooks {
-        check_hooks(install, hooks).await?;
+    if let Some(hooks) = &plan.hooks {
+        check_hooks(install, hooks, wire_log).await?;
     }
-    Ok((settings, lender))
+    Ok(Prepared { plan: Arc::new(plan), tools: tools.map(Arc::new) })
 }

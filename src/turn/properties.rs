@@ -8,14 +8,13 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use tokio_util::sync::CancellationToken;
 
-use super::{Started, Turn, TurnInput};
-use crate::event::Event;
-use crate::exec::Translator;
+use super::Turn;
+use super::supervisor::Job;
+use crate::event::{Event, Usage};
+use crate::operation::{Activity, Ending, Landmark, Operation, Origin, Progress, Summary};
 use crate::process::{Exit, Lines};
-use crate::translate::Ending;
-use crate::translate::Progress;
-use crate::translate::Run;
-use crate::translate::Tally;
+use crate::translate::Context;
+use crate::translate::exec::Translator;
 
 /// Plays chunks as `codex exec` would print them, then exits or is aborted.
 struct Replay {
@@ -25,9 +24,9 @@ struct Replay {
     abort: Option<CancellationToken>,
 }
 
-impl Run for Replay {
+impl Operation for Replay {
     async fn read(&mut self, progress: &mut Progress) -> Option<Ending> {
-        let translate = |line: &str| self.translator.push(line, progress);
+        let translate = |line: &str| _ = self.translator.push(line, progress);
         if let Some(chunk) = self.chunks.next() {
             self.lines.push(&chunk, translate).unwrap();
             return self.translator.ending.clone();
@@ -41,18 +40,26 @@ impl Run for Replay {
         Some(self.translator.ending.clone().unwrap_or_else(|| self.translator.exited(&exit)))
     }
 
-    async fn finish(self, _: Option<&mut Ending>, _: Duration) -> Tally {
-        Tally::default()
+    fn activity(&self) -> Activity {
+        self.translator.activity()
+    }
+
+    fn landmark_of(&self, origin: &Origin) -> Option<Landmark> {
+        self.translator.landmark_of(origin)
+    }
+
+    async fn finish(mut self, _: Option<&mut Ending>, _: Duration, progress: &mut Progress) -> Summary {
+        self.translator.finish(progress)
     }
 }
 
 fn play(chunks: Vec<Vec<u8>>, aborts: bool) -> Vec<Event> {
     tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
-        let turn = Turn::spawn(TurnInput::default(), CancellationToken::new(), |turn, _| async move {
-            let (translator, abort) = (Translator::new("call".into(), None, None), aborts.then(|| turn.cancel.clone()));
-            let run = Replay { chunks: chunks.into_iter(), lines: Lines::default(), translator, abort };
-            Ok(Started { run, is_guarded: false, release: Box::pin(async {}) })
-        });
+        let cancel = CancellationToken::new();
+        let translator = Translator::new(Context::default(), Usage::default());
+        let abort = aborts.then(|| cancel.clone());
+        let replay = Replay { chunks: chunks.into_iter(), lines: Lines::default(), translator, abort };
+        let turn = Turn::spawn(Job::default(), cancel, |_| async { Ok(replay) });
         let mut events = Vec::new();
         while let batch = turn.events().await
             && !batch.is_empty()

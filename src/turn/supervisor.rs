@@ -1,203 +1,224 @@
-//! Drives one turn on either wire: its timeouts, its cancellation and its single ending.
+//! Drives one operation on either wire: its events, its limits, its cancellation and its single ending.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
 
-use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep_until};
+use tokio::sync::mpsc;
 
-use super::feed::log_warning;
-use super::{Outcome, Turn};
-use crate::activity::ActivityLog;
-use crate::event::{ErrorCategory, Event, Failure, NoticeKind, StopReason};
-use crate::options::LogOptions;
-use crate::process::off_thread;
-use crate::session::{Steering, unguarded};
-use crate::translate::Ending;
-use crate::translate::Progress;
-use crate::translate::Run;
-use crate::translate::Tally;
+use super::answer::Expectation;
+use super::clock::{Alarm, Clock};
+use super::handle::{Gathered, Setup, Steer, Turn};
+use super::host_calls::{HostCalls, Waiting};
+use super::recorder::Recorder;
+use crate::event::{Event, Failure, Outcome, StopReason};
+use crate::host::{Channel, Message, ToolServer, unguarded};
+use crate::operation::{Activity, Ending, Operation, Progress, Summary};
+use crate::options::{LogOptions, Timeouts};
 
 const WRAP_UP: &str = "The time for this turn is nearly up. Finish the current step, leave the work in a \
                        consistent state, and reply with what is done and what remains.";
 
-pub type Steer = (String, oneshot::Sender<Result<(), Failure>>);
-
-/// A turn that Codex has been given.
-pub struct Started<R> {
-    pub run: R,
-    pub is_guarded: bool,
-    /// Gives back what the turn borrowed, before the host hears that it is over.
-    pub release: Pin<Box<dyn Future<Output = ()> + Send>>,
+/// What the host asks of the supervisor, whatever the operation is.
+#[derive(Default)]
+pub struct Job {
+    pub timeouts: Timeouts,
+    pub log: Option<LogOptions>,
+    pub wants_usage_events: bool,
+    /// Its signal had fired before it began.
+    pub is_aborted: bool,
+    pub expectation: Expectation,
 }
 
-/// Why the host's side ended a turn that Codex had not.
+/// Why the host's side ended an operation that Codex had not.
 enum Cut {
     Cancelled,
     Failed(Failure),
 }
 
 pub struct Supervisor {
-    pub turn: Arc<Turn>,
-    pub steers: mpsc::UnboundedReceiver<Steer>,
-    pub log: Option<LogOptions>,
-    pub output_schema: Option<Value>,
-    pub usage_events: bool,
+    turn: Arc<Turn>,
+    job: Job,
+    clock: Clock,
+    recorder: Recorder,
+    steers: mpsc::UnboundedReceiver<Steer>,
+    messages: mpsc::UnboundedReceiver<Message>,
+    host_calls: HostCalls,
+    are_hooks_live: bool,
 }
 
 impl Supervisor {
-    pub async fn run<R: Run>(mut self, start: impl Future<Output = Result<Started<R>, Failure>>) -> Outcome {
-        let turn = self.turn.clone();
-        let mut activity_log_path = None;
-        let start = async {
-            activity_log_path = self.open_log().await;
-            start.await
-        };
-        let mut clock = Clock { soft: turn.timeouts.soft.map(|soft| turn.began + soft), turn: &turn };
-        let started = tokio::select! {
-            biased;
-            cut = clock.cut() => Err(cut),
-            started = start => started.map_err(Cut::Failed),
-        };
+    pub fn new(turn: Arc<Turn>, job: Job, steers: mpsc::UnboundedReceiver<Steer>) -> (Self, Setup) {
+        let (sender, messages) = mpsc::unbounded_channel();
+        let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard() });
+        let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone()));
+        let host_calls = HostCalls::default();
+        (Self { turn, job, clock, recorder, steers, messages, host_calls, are_hooks_live: false }, setup)
+    }
 
-        let (ending, tally) = match started {
-            Err(cut) => (Err(cut), Tally::default()),
-            Ok(Started { mut run, is_guarded, release }) => {
-                let mut ending = tokio::select! {
-                    biased;
-                    cut = clock.cut() => Err(cut),
-                    ending = self.relay(&mut run, is_guarded) => ending,
-                };
-                turn.feed.seal();
-                turn.over.cancel();
-                let tally = run.finish(ending.as_mut().ok(), turn.timeouts.grace()).await;
-                release.await;
-                (ending, tally)
-            }
-        };
-
-        let mut outcome = Outcome { activity_log_path, ..Outcome::of(&turn, tally) };
-        match ending {
-            Ok(Ok(())) => match self.output_schema.map(|schema| parse_output(&outcome.text, &schema)).transpose() {
-                Ok(output) => outcome.output = output,
-                Err(failure) => outcome.failure = Some(failure),
-            },
-            Err(Cut::Cancelled) => outcome.stop_reason = StopReason::Cancel,
-            Ok(Err(failure)) | Err(Cut::Failed(failure)) => outcome.failure = Some(failure),
+    pub async fn run(mut self, start: impl Future<Output = Result<impl Operation, Failure>>, setup: Setup) -> Outcome {
+        let started = self.start(start).await;
+        let Gathered { plan, tools, events, cleanups } = setup.take();
+        if let Some(plan) = &plan {
+            self.recorder.redactor = plan.redactor.clone();
         }
+        self.show(events);
+
+        let (ending, summary) = match started {
+            Ok(operation) => self.drive(operation, tools.as_deref()).await,
+            Err(cut) => (Err(cut), Summary::default()),
+        };
+        self.messages.close();
+        for cleanup in cleanups.into_iter().rev() {
+            cleanup.await;
+        }
+
+        let mut outcome = self.conclude(ending, summary);
+        outcome.provider = plan.and_then(|plan| plan.provider_used());
+        self.recorder.close(outcome.last_event()).await;
         outcome
     }
 
-    async fn open_log(&mut self) -> Option<String> {
-        let LogOptions { dir, name } = self.log.take()?;
-        let created = off_thread(move || ActivityLog::create(&dir, &name)).await.ok()?;
-        let log = created.inspect_err(|error| self.turn.feed.push([log_warning(error)])).ok()?;
-        let path = log.path().to_string_lossy().into_owned();
-        self.turn.feed.log_to(log);
-        Some(path)
+    async fn start<Op>(&mut self, start: impl Future<Output = Result<Op, Failure>>) -> Result<Op, Cut> {
+        if let Some(log) = self.job.log.take() {
+            self.recorder.open_log(log).await;
+        }
+        let mut start = std::pin::pin!(start);
+        loop {
+            tokio::select! {
+                biased;
+                () = self.turn.cancel.cancelled() => return Err(Cut::Cancelled),
+                alarm = self.clock.alarm() => self.heed(alarm)?,
+                started = &mut start => return started.map_err(Cut::Failed),
+            }
+        }
+    }
+
+    async fn drive(
+        &mut self,
+        mut operation: impl Operation,
+        tools: Option<&ToolServer>,
+    ) -> (Result<Ending, Cut>, Summary) {
+        let mut ending = self.follow(&mut operation, tools).await;
+        // This also fires the signals of the tools that are still running.
+        self.messages.close();
+        self.take_messages(&operation);
+        self.host_calls.show_all(&mut self.recorder);
+
+        let mut last = Progress::default();
+        let summary = operation.finish(ending.as_mut().ok(), self.job.timeouts.grace(), &mut last).await;
+        self.show(last.events);
+        let closing = self.recorder.ledger.closing_events();
+        self.recorder.push(closing);
+        (ending, summary)
     }
 
     /// Passes Codex's events on as fast as the host takes them, and the host's steers to Codex.
-    async fn relay(&mut self, run: &mut impl Run, is_guarded: bool) -> Result<Ending, Cut> {
-        let turn = &self.turn;
-        let (mut progress, mut steering) = (Progress::default(), None::<Steering>);
+    async fn follow(&mut self, operation: &mut impl Operation, tools: Option<&ToolServer>) -> Result<Ending, Cut> {
+        let mut progress = Progress::default();
         loop {
-            let read = async {
-                turn.feed.room().await;
-                run.read(&mut progress).await
-            };
-            let ending = tokio::select! {
+            let has_room = self.recorder.has_room();
+            let is_host_at_work = !has_room || self.host_calls.busy > 0;
+            self.clock.watch(if is_host_at_work { Activity::Acting } else { operation.activity() });
+            tokio::select! {
                 biased;
-                Some((text, reply)) = self.steers.recv(), if steering.is_some() => {
-                    if let Some(steered) = steering.as_ref().map(|steering| steering.steer(text)) {
-                        tokio::spawn(async { reply.send(steered.await) });
-                    }
-                    continue;
+                () = self.turn.cancel.cancelled() => return Err(Cut::Cancelled),
+                alarm = self.clock.alarm() => self.heed(alarm)?,
+                Some(message) = self.messages.recv() => self.take(message, operation),
+                Some((text, reply)) = self.steers.recv(), if operation.can_steer() => {
+                    let steered = operation.steer(text);
+                    tokio::spawn(async { reply.send(steered.await) });
                 }
-                ending = read => ending,
-            };
-            steering = steering.or_else(|| run.steering());
-            let is_wanted = |event: &Event| self.usage_events || !matches!(event, Event::Usage { .. });
-            turn.feed.push(progress.events.drain(..).filter(is_wanted));
-            turn.announced_calls.add_permits(std::mem::take(&mut progress.lent_calls));
-            let is_unproven = is_guarded && !turn.are_hooks_live.load(Ordering::Acquire);
-            if is_unproven && turn.feed.ledger(|ledger| ledger.has_output) {
-                return Err(Cut::Failed(unguarded("Codex did not call its hook")));
+                () = self.recorder.room(), if !has_room => {}
+                ending = operation.read(&mut progress), if has_room => {
+                    // What the host told Codex came before what Codex has said to it.
+                    self.take_messages(operation);
+                    self.show(progress.events.drain(..).collect());
+                    for landmark in progress.landmarks.drain(..) {
+                        self.host_calls.reach(landmark, &mut self.recorder);
+                    }
+                    self.check_tools(tools, ending.as_ref()).map_err(Cut::Failed)?;
+                    if let Some(ending) = ending {
+                        return Ok(ending);
+                    }
+                }
+                // Last, and after the runtime has looked at the pipes, so that the text before such a call comes first.
+                () = tokio::task::yield_now(), if has_room && self.host_calls.has_any_without_landmark() => {
+                    self.host_calls.show_those_without_landmark(&mut self.recorder);
+                }
             }
-            if let Some(ending) = ending {
-                return Ok(ending);
-            }
-            // A full inbox is always ready, and would keep the clock from being looked at.
+            // A full inbox is always ready, and would keep other turns from running.
             tokio::task::coop::consume_budget().await;
         }
     }
-}
 
-struct Clock<'a> {
-    turn: &'a Turn,
-    /// Until it has fired.
-    soft: Option<Instant>,
-}
-
-impl Clock<'_> {
-    /// Resolves when the turn must be cut short. Cancel-safe.
-    async fn cut(&mut self) -> Cut {
-        let Turn { feed, timeouts, cancel, .. } = self.turn;
-        loop {
-            let changed = feed.changed.notified();
-            let idle_at = || feed.idle_since().zip(timeouts.idle).map(|(since, idle)| since + idle);
-            tokio::select! {
-                biased;
-                () = cancel.cancelled() => return Cut::Cancelled,
-                () = until(self.turn.hard_deadline()) => return timed_out("ran past its hard", timeouts.hard, "hardMs"),
-                () = until(self.soft) => {
-                    self.soft = None;
-                    let message = format!("The turn has passed its soft timeout of {}.", spell(timeouts.soft));
-                    feed.push([Event::Notice { kind: NoticeKind::SoftTimeout, message }]);
-                    drop(self.turn.steer(WRAP_UP.to_owned()));
-                }
-                () = until(idle_at()) => if idle_at().is_some_and(|moment| moment <= Instant::now()) {
-                    return timed_out("made no progress within its idle", timeouts.idle, "idleMs");
-                },
-                () = changed => {}
+    fn heed(&mut self, alarm: Alarm) -> Result<(), Cut> {
+        match alarm {
+            Alarm::Soft(notice) => {
+                self.recorder.push([notice]);
+                drop(self.turn.steer(WRAP_UP.to_owned()));
+                Ok(())
             }
+            Alarm::Expired(failure) => Err(Cut::Failed(failure)),
         }
     }
-}
 
-pub async fn until(moment: Option<Instant>) {
-    match moment {
-        Some(moment) => sleep_until(moment).await,
-        None => std::future::pending().await,
+    fn show(&mut self, mut events: Vec<Event>) {
+        self.clock.note(&events);
+        events.retain(|event| self.job.wants_usage_events || !matches!(event, Event::Usage { .. }));
+        self.recorder.push(events);
     }
-}
 
-fn timed_out(what: &str, limit: Option<Duration>, option: &str) -> Cut {
-    let message = format!(
-        "The turn {what} timeout of {}, and was stopped. Raise timeouts.{option} if it needs longer.",
-        spell(limit)
-    );
-    Cut::Failed(Failure::new(ErrorCategory::Timeout, message))
-}
-
-fn spell(limit: Option<Duration>) -> String {
-    format!("{} s", limit.unwrap_or_default().as_millis() as f64 / 1e3)
-}
-
-/// A gateway may drop the schema on the way to its model.
-fn parse_output(text: &str, schema: &Value) -> Result<Value, Failure> {
-    let wrong = |problem: String| {
-        let message =
-            format!("The final message {problem}. Check that the gateway and model support structured output.");
-        Failure::new(ErrorCategory::Unknown, message)
-    };
-    let output = serde_json::from_str(text)
-        .map_err(|error| wrong(format!("is not the JSON that outputSchema asks for ({error})")))?;
-    if let Ok(Err(error)) = jsonschema::validator_for(schema).as_ref().map(|validator| validator.validate(&output)) {
-        return Err(wrong(format!("does not match outputSchema at \"{}\": {}", error.instance_path(), error.masked())));
+    fn take_messages(&mut self, operation: &impl Operation) {
+        while let Ok(message) = self.messages.try_recv() {
+            self.take(message, operation);
+        }
     }
-    Ok(output)
+
+    fn take(&mut self, message: Message, operation: &impl Operation) {
+        match message {
+            Message::HooksAreLive => self.are_hooks_live = true,
+            Message::Call { origin, events, shown } => {
+                let call = Waiting { landmark: operation.landmark_of(&origin), events, shown };
+                self.host_calls.add(call, &mut self.recorder);
+            }
+            Message::Result(result) if self.recorder.ledger.awaits(&result) => self.show(vec![result]),
+            Message::Result(_) => {}
+            Message::Busy => self.host_calls.busy += 1,
+            Message::Done => self.host_calls.busy -= 1,
+        }
+    }
+
+    /// Codex passes over a hook that it does not trust, and an MCP server that a policy forbids, in silence.
+    fn check_tools(&self, tools: Option<&ToolServer>, ending: Option<&Ending>) -> Result<(), Failure> {
+        let has_output = self.recorder.ledger.has_output;
+        let Some(tools) = tools.filter(|_| has_output || ending == Some(&Ok(()))) else { return Ok(()) };
+        if tools.address.is_guarded && has_output && !self.are_hooks_live {
+            return Err(unguarded("Codex did not call its hook"));
+        }
+        tools.check_connected()
+    }
+
+    fn conclude(&mut self, ending: Result<Ending, Cut>, summary: Summary) -> Outcome {
+        let ledger = &mut self.recorder.ledger;
+        let mut outcome = Outcome {
+            text: std::mem::take(&mut ledger.final_text),
+            thread_id: ledger.thread_id.clone(),
+            usage: summary.usage,
+            context_tokens: summary.context_tokens,
+            activity_log_path: self.recorder.log_path.clone(),
+            ..Outcome::default()
+        };
+        match ending {
+            Ok(Ok(())) => {
+                let notice = self.job.expectation.judge(&mut outcome, summary.is_answered, ledger.has_output);
+                self.recorder.push(notice);
+            }
+            Err(Cut::Cancelled) => outcome.stop_reason = StopReason::Cancel,
+            Ok(Err(failure)) | Err(Cut::Failed(failure)) => outcome.failure = Some(failure),
+        }
+        if let Some(failure) = &mut outcome.failure {
+            self.recorder.redactor.failure(failure);
+            failure.text = Some(outcome.text.clone()).filter(|text| !text.is_empty());
+        }
+        outcome
+    }
 }

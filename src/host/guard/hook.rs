@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::writes::{self, TooCostly};
 use crate::event::{ToolCall, ToolResult};
+use crate::protocol::patch;
 
 /// The arguments of the hook's MCP call.
 #[derive(Deserialize)]
@@ -80,14 +81,7 @@ impl Action {
         let command = self.input["command"].as_str().unwrap_or_default();
         match self.kind {
             Kind::Command => ToolCall::command(command.to_owned()),
-            Kind::Patch => {
-                let describe = |(kind, path): (&str, PathBuf)| {
-                    (format!("{kind} {}", path.display()), json!({ "path": path.to_string_lossy(), "kind": kind }))
-                };
-                let (lines, changes): (Vec<_>, Vec<_>) =
-                    writes::changes_of_patch(command, &self.cwd).into_iter().map(describe).unzip();
-                ToolCall::new(&self.name, Some(lines.join(", ")), &json!({ "changes": changes }))
-            }
+            Kind::Patch => ToolCall::patch(&patch::changes_in(command, &self.cwd)).0,
             Kind::Tool => ToolCall::new(&self.name, None, &self.input),
         }
     }

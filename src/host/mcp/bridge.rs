@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -31,6 +32,7 @@ pub struct Bridge {
     token: Secret,
     closing: CancellationToken,
     closed: CancellationToken,
+    has_had_client: Arc<AtomicBool>,
 }
 
 impl Bridge {
@@ -52,10 +54,11 @@ impl Bridge {
             token: Secret::new(format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())),
             closing: CancellationToken::new(),
             closed: CancellationToken::new(),
+            has_had_client: Arc::default(),
         };
         let (closing, closed) = (bridge.closing.clone(), bridge.closed.clone().drop_guard());
         let calls = TaskTracker::new();
-        let handler = Handler { toolset, host, calls: calls.clone() };
+        let handler = Handler { toolset, host, calls: calls.clone(), has_had_client: bridge.has_had_client.clone() };
         let endpoint = Endpoint::new(handler, address.port(), bridge.token.clone(), closing.clone());
         thread::Builder::new().name("codex-host-mcp".into()).spawn(move || {
             runtime.block_on(async {
@@ -74,6 +77,11 @@ impl Bridge {
 
     pub fn token(&self) -> &Secret {
         &self.token
+    }
+
+    /// Whether anybody has listed or called its tools.
+    pub fn has_had_client(&self) -> bool {
+        self.has_had_client.load(Ordering::Acquire)
     }
 
     /// Cancels the running calls, and returns once the port and every connection are closed.

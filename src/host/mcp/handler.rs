@@ -1,6 +1,7 @@
 //! The MCP methods of a server that has only tools.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hyper::http::request::Parts;
 use rmcp::model::{
@@ -21,6 +22,7 @@ pub struct Handler<H> {
     pub toolset: Arc<Toolset>,
     pub host: Arc<H>,
     pub calls: TaskTracker,
+    pub has_had_client: Arc<AtomicBool>,
 }
 
 impl<H: ToolHost> ServerHandler for Handler<H> {
@@ -34,6 +36,7 @@ impl<H: ToolHost> ServerHandler for Handler<H> {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        self.has_had_client.store(true, Ordering::Release);
         Ok(ListToolsResult::with_all_items(self.toolset.listed().to_vec()))
     }
 
@@ -42,6 +45,7 @@ impl<H: ToolHost> ServerHandler for Handler<H> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        self.has_had_client.store(true, Ordering::Release);
         // The endpoint's token, because rmcp's own also fires after a call has succeeded.
         let cancelled = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<CancellationToken>());
         let cancelled = cancelled.cloned().unwrap_or(context.ct);

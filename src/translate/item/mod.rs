@@ -1,109 +1,224 @@
-//! Translates items into events, once for both wires.
+//! Translates items, and the records of the log that stand in for missing ones, once for both wires.
 
-mod call;
+mod calls;
+mod describe;
+mod recorded;
 mod speech;
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use crate::protocol::item::{Item, Step};
+use calls::{Calls, Key};
 use serde::Deserialize;
 use speech::Speech;
 
-use super::Progress;
+use super::Context;
 use crate::event::{Event, Phase, ToolCall, ToolResult};
+use crate::operation::{Landmark, Progress};
+use crate::protocol::item::{Item, Stage, Step};
+use crate::protocol::log::ToolRecord;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    Started,
-    Completed,
+/// Enough of a message to tell whether it is a question that was logged.
+const OPENING: usize = 200;
+
+/// Who acts.
+#[derive(Clone, Copy)]
+pub struct Agent<'a> {
+    /// None on exec, whose items have neither a thread nor the id of their call.
+    pub thread_id: Option<&'a str>,
+    pub is_root: bool,
+}
+
+impl Agent<'_> {
+    /// Gateways repeat ids, also between threads.
+    pub fn qualify(&self, id: &str) -> String {
+        self.thread_id.map_or_else(|| id.to_owned(), |thread_id| format!("{thread_id}/{id}"))
+    }
+
+    fn key(&self, call_id: &str, call: &ToolCall) -> Key {
+        match self.thread_id {
+            Some(_) => self.qualify(call_id),
+            None if call.name == "Bash" => call.detail().to_owned(),
+            None => call.name.clone(),
+        }
+    }
+}
+
+/// The model's last message, if it may be its answer.
+struct Answer {
+    opening: String,
+    /// Without this, a later call shows that it was a note.
+    is_declared_final: bool,
 }
 
 pub struct Items {
-    /// Codex's own ids restart each turn, and a gateway's may repeat.
-    id_prefix: String,
-    calls_made: u64,
-    /// The item's id to the call's id and name.
-    running: HashMap<String, (String, String)>,
+    context: Context,
+    pub calls: Calls,
     pub text: Speech,
     pub thinking: Speech,
-    /// The bridge's MCP server name.
-    lent_server: Option<String>,
     plan: Vec<Step>,
+    answer: Option<Answer>,
+    question: Option<String>,
+    /// The calls that the sandbox has denied, until their results are logged.
+    denied: HashSet<String>,
+    warnings: HashSet<String>,
 }
 
 impl Items {
-    pub fn new(id_prefix: String, lent_server: Option<String>) -> Self {
+    pub fn new(context: Context) -> Self {
         Self {
-            id_prefix,
-            calls_made: 0,
-            running: HashMap::new(),
+            calls: Calls::new(context.id_prefix.clone()),
+            context,
             text: Speech::text(),
             thinking: Speech::thinking(),
-            lent_server,
             plan: Vec::new(),
+            answer: None,
+            question: None,
+            denied: HashSet::new(),
+            warnings: HashSet::new(),
         }
     }
 
-    pub fn push(&mut self, item: Item, stage: Stage, progress: &mut Progress) {
+    pub fn push(&mut self, item: Item, stage: Stage, agent: Agent, progress: &mut Progress) {
         let out = &mut progress.events;
+        match item {
+            Item::Input => {}
+            Item::Error { message } => self.warn(message, out),
+            // What a sub-agent says is for its parent.
+            Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Compaction if !agent.is_root => {}
+            Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Compaction if stage == Stage::Started => {}
+            Item::Compaction => out.push(Event::Compaction),
+            Item::TodoList { items } => self.plan(items, out),
+            Item::AgentMessage { id, text, phase, delivery } => {
+                let phase = if delivery.is_some() { Some(Phase::Commentary) } else { Phase::deserialize(phase).ok() };
+                self.message(&id, text, phase, out);
+            }
+            Item::Reasoning { id, text, summary, content } => {
+                // Its deltas may be the summary or the content, so they cannot be held against either.
+                if !self.thinking.end_as_streamed(&id, Event::ThinkingEnd, out) {
+                    let text = text.unwrap_or_else(|| if summary.is_empty() { content } else { summary }.join("\n"));
+                    self.thinking.complete(&id, text, Event::ThinkingEnd, out);
+                }
+            }
+            Item::McpToolCall { id, server, tool, .. } if Some(&server) == self.context.bridge_name.as_ref() => {
+                if stage == Stage::Started {
+                    self.note_action(agent);
+                    progress.landmarks.push(Landmark(if agent.thread_id.is_some() {
+                        agent.qualify(&id)
+                    } else {
+                        tool
+                    }));
+                }
+            }
+            action => self.action(action, stage, agent, out),
+        }
+    }
+
+    fn message(&mut self, id: &str, text: String, phase: Option<Phase>, out: &mut Vec<Event>) {
+        let is_declared_final = phase == Some(Phase::FinalAnswer);
+        if phase == Some(Phase::Commentary) {
+            self.answer.take_if(|answer| !answer.is_declared_final);
+        } else if !text.trim().is_empty() {
+            self.answer = Some(Answer { opening: opening(&text).to_owned(), is_declared_final });
+        }
+        self.text.complete(id, text, Event::TextEnd { phase, abandoned: false }, out);
+    }
+
+    fn action(&mut self, item: Item, stage: Stage, agent: Agent, out: &mut Vec<Event>) {
         let (id, (call, result)) = match item {
-            Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Error { .. } if stage == Stage::Started => {
-                return;
+            // The commonest call by far, so each half is built only when it is shown.
+            Item::CommandExecution { id, command, aggregated_output, exit_code, status } => {
+                let result = || describe::command_result(aggregated_output, exit_code, status);
+                return self.call(&id, stage, agent, || describe::command(&command), result, out);
             }
             // The query is not known until the search is over.
             Item::WebSearch { query, .. } if stage == Stage::Started && query.is_empty() => return,
-            Item::Input => return,
-            Item::Error { message } => return out.push(Event::warning(message)),
-            Item::TodoList { items } => return self.plan(items, out),
-            Item::AgentMessage { id, text, phase } => {
-                let end = Event::TextEnd { phase: Phase::deserialize(phase).ok(), abandoned: false };
-                return self.text.complete(id, text, end, out);
-            }
-            Item::Reasoning { id, text, summary, content } => {
-                let text = text.unwrap_or_else(|| if summary.is_empty() { content } else { summary }.join("\n"));
-                return self.thinking.complete(id, text, Event::ThinkingEnd, out);
-            }
-            Item::McpToolCall { server, .. } if Some(&server) == self.lent_server.as_ref() => {
-                return progress.lent_calls += usize::from(stage == Stage::Started);
-            }
+            Item::WebSearch { id, query, action } => (id, describe::web_search(query, action)),
+            Item::FileChange { id, changes, status } => (id, describe::file_change(changes, status)),
             Item::McpToolCall { id, server, tool, arguments, result, error, status } => {
-                (id, call::mcp(format!("mcp__{server}__{tool}"), &arguments, result, error, status))
+                (id, describe::mcp(format!("mcp__{server}__{tool}"), &arguments, result, error, status))
             }
-            Item::CommandExecution { id, command, aggregated_output, exit_code, status } => {
-                // The commonest call by far, so each half is built only when it is shown.
-                let result = || call::command_result(aggregated_output, exit_code, status);
-                return self.call(id, || call::command(&command), result, stage, out);
-            }
-            Item::FileChange { id, changes, status } => (id, call::file_change(changes, status)),
-            Item::WebSearch { id, query, action } => (id, call::web_search(query, action)),
             Item::Other(mut fields) => {
-                (fields.shift_remove("id").map(|id| id.to_string()).unwrap_or_default(), call::other(fields))
+                let id = fields.shift_remove("id").and_then(|id| id.as_str().map(str::to_owned));
+                (id.unwrap_or_default(), describe::other(fields))
             }
+            _ => return,
         };
-        self.call(id, || call, || result, stage, out);
+        self.call(&id, stage, agent, || call, || result, out);
+    }
+
+    fn call(
+        &mut self,
+        id: &str,
+        stage: Stage,
+        agent: Agent,
+        call: impl FnOnce() -> ToolCall,
+        result: impl FnOnce() -> ToolResult,
+        out: &mut Vec<Event>,
+    ) {
+        let item_id = agent.qualify(id);
+        if stage == Stage::Started && !self.calls.is_running(&item_id) {
+            self.note_action(agent);
+        }
+        let describe = || {
+            let call = call();
+            (agent.key(id, &call), call)
+        };
+        self.calls.item(item_id, stage, describe, result, out);
+    }
+
+    pub fn denied(&mut self, call_id: String) {
+        self.denied.insert(call_id);
+    }
+
+    /// Takes the record of a call that has returned to the model.
+    pub fn returned(&mut self, record: &ToolRecord, agent: Agent, out: &mut Vec<Event>) {
+        let is_denied = self.denied.remove(&record.call_id);
+        let has_items = agent.thread_id.is_some() || agent.is_root;
+        let is_hosts = Some(&record.mcp_server) == self.context.bridge_name.as_ref();
+        if agent.is_root {
+            self.question = record.question().or(self.question.take());
+        }
+        if !has_items {
+            if !(is_hosts || (record.is_plumbing() && record.is_success)) {
+                let (call, result) = record.describe(&self.context.cwd);
+                self.calls.whole(call, result, out);
+            }
+        } else if record.has_left_command_running() {
+            self.calls.left_in_background(&agent.key(&record.call_id, &record.describe(&self.context.cwd).0));
+        } else if is_denied || (!record.is_success && record.mcp_server.is_empty()) {
+            let (call, result) = record.describe(&self.context.cwd);
+            // On exec the next patch's item would pass for this one's.
+            if agent.thread_id.is_none() && record.is_patch_that_never_ran() {
+                self.note_action(agent);
+                return self.calls.whole(call, result, out);
+            }
+            self.calls.failure(agent.key(&record.call_id, &call), call, result, out);
+        }
+    }
+
+    /// Shows the agent's failed calls that had no item. Call it once their items would have come.
+    pub fn settle(&mut self, agent: Agent, out: &mut Vec<Event>) {
+        let prefix = agent.qualify("");
+        if self.calls.settle(|key| key.starts_with(&prefix), out) {
+            self.note_action(agent);
+        }
     }
 
     /// Each new state of the plan is one finished call, so that a plan never looks like a running tool.
     pub fn plan(&mut self, steps: Vec<Step>, out: &mut Vec<Event>) {
         if steps != self.plan {
-            let (call, result) = call::plan(&steps);
-            self.call(String::new(), || call, || result, Stage::Completed, out);
+            let (call, result) = describe::plan(&steps);
+            self.calls.whole(call, result, out);
             self.plan = steps;
         }
     }
 
-    pub fn output(&self, item_id: &str, delta: String, out: &mut Vec<Event>) {
-        if let Some((id, _)) = self.running.get(item_id) {
-            out.push(Event::ToolOutputDelta { tool_call_id: id.clone(), delta });
+    /// Codex tells of some faults twice.
+    pub fn warn(&mut self, message: String, out: &mut Vec<Event>) {
+        const REMEMBERED: usize = 256;
+        if self.warnings.len() >= REMEMBERED || self.warnings.insert(message.clone()) {
+            out.push(Event::warning(message));
         }
-    }
-
-    pub fn has_called(&self) -> bool {
-        self.calls_made > 0
-    }
-
-    pub fn has_running(&self) -> bool {
-        !self.running.is_empty()
     }
 
     /// Ends what was being streamed and will never complete.
@@ -112,24 +227,21 @@ impl Items {
         self.text.abandon(out);
     }
 
-    fn call(
-        &mut self,
-        item_id: String,
-        call: impl FnOnce() -> ToolCall,
-        result: impl FnOnce() -> ToolResult,
-        stage: Stage,
-        out: &mut Vec<Event>,
-    ) {
-        let (tool_call_id, tool_name) = self.running.remove(&item_id).unwrap_or_else(|| {
-            let call = call();
-            self.calls_made += 1;
-            let known = (format!("{}_{}", self.id_prefix, self.calls_made), call.name.clone());
-            out.extend(call.events(&known.0));
-            known
-        });
-        match stage {
-            Stage::Started => drop(self.running.insert(item_id, (tool_call_id, tool_name))),
-            Stage::Completed => out.push(Event::ToolResult { tool_call_id, tool_name, result: result() }),
-        }
+    /// On exec, only the log tells a question from an answer.
+    pub fn is_answered(&self) -> bool {
+        let is_question = |answer: &Answer| {
+            self.question
+                .as_ref()
+                .is_some_and(|question| answer.opening.lines().next() == opening(question).lines().next())
+        };
+        self.answer.as_ref().is_some_and(|answer| !is_question(answer))
     }
+
+    pub fn note_action(&mut self, agent: Agent) {
+        self.answer.take_if(|answer| agent.is_root && !answer.is_declared_final);
+    }
+}
+
+fn opening(text: &str) -> &str {
+    &text[..text.floor_char_boundary(OPENING)]
 }

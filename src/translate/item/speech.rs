@@ -1,12 +1,12 @@
-//! Turns a message's or a reasoning's deltas and whole text into events that say each byte once.
+//! Turns a message's or a reasoning's deltas and whole text into events whose last run of deltas is that text.
 
 use crate::event::Event;
 
 pub struct Speech {
     delta: fn(String) -> Event,
     abandoned: Event,
-    /// The item that is being streamed, and how many bytes of it have been.
-    streaming: Option<(String, usize)>,
+    /// The item that is being streamed, and its text so far.
+    streaming: Option<(String, String)>,
 }
 
 impl Speech {
@@ -22,29 +22,47 @@ impl Speech {
     pub fn stream(&mut self, item_id: String, delta: String, out: &mut Vec<Event>) {
         if !delta.is_empty() {
             let streamed = self.take_streamed(&item_id, out);
-            self.streaming = Some((item_id, streamed + delta.len()));
+            self.streaming = Some((item_id, streamed + &delta));
             out.push((self.delta)(delta));
         }
     }
 
     /// Sends the part that no delta brought: all of it on exec, or from a gateway that does not stream.
-    pub fn complete(&mut self, item_id: String, mut text: String, end: Event, out: &mut Vec<Event>) {
-        let streamed = self.take_streamed(&item_id, out);
-        if streamed == 0 && text.is_empty() {
+    pub fn complete(&mut self, item_id: &str, mut text: String, end: Event, out: &mut Vec<Event>) {
+        let mut streamed = self.take_streamed(item_id, out);
+        // Some gateways lose or repeat deltas. The finished text is what the model said.
+        if !text.starts_with(&streamed) {
+            out.push(self.abandoned.clone());
+            streamed.clear();
+        }
+        if text.is_empty() {
             return;
         }
-        text.drain(..text.ceil_char_boundary(streamed.min(text.len())));
-        out.extend((!text.is_empty()).then(|| (self.delta)(text)));
+        text.drain(..streamed.len());
+        if !text.is_empty() {
+            out.push((self.delta)(text));
+        }
         out.push(end);
     }
 
-    pub fn abandon(&mut self, out: &mut Vec<Event>) {
-        out.extend(self.streaming.take().map(|_| self.abandoned.clone()));
+    /// Ends the item with the deltas that it has had, if it has had any.
+    pub fn end_as_streamed(&mut self, item_id: &str, end: Event, out: &mut Vec<Event>) -> bool {
+        let has_streamed = !self.take_streamed(item_id, out).is_empty();
+        if has_streamed {
+            out.push(end);
+        }
+        has_streamed
     }
 
-    fn take_streamed(&mut self, item_id: &str, out: &mut Vec<Event>) -> usize {
+    pub fn abandon(&mut self, out: &mut Vec<Event>) {
+        if self.streaming.take().is_some() {
+            out.push(self.abandoned.clone());
+        }
+    }
+
+    fn take_streamed(&mut self, item_id: &str, out: &mut Vec<Event>) -> String {
         let streamed = self.streaming.take_if(|(current, _)| current == item_id);
         self.abandon(out);
-        streamed.map_or(0, |(_, bytes)| bytes)
+        streamed.map(|(_, text)| text).unwrap_or_default()
     }
 }

@@ -3,7 +3,6 @@
 mod arguments;
 mod bash;
 mod options;
-mod patch;
 // The grammar adds a megabyte, so only Windows links it.
 #[cfg(any(windows, test))]
 mod powershell;
@@ -18,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::protocol::patch;
 #[cfg(not(windows))]
 use bash::walk;
 #[cfg(windows)]
@@ -44,13 +44,6 @@ fn read(walk: fn(&str, &mut Scope), script: &str, cwd: &Path, home: Option<&Path
 /// What a patch in the `apply_patch` format adds, updates, moves or deletes.
 pub fn of_patch(patch: &str, cwd: &Path) -> Result<Vec<PathBuf>, TooCostly> {
     resolve_all(patch::paths(patch), cwd)
-}
-
-/// The files of [`of_patch`], each after the kind of its change: `add`, `update` or `delete`.
-pub fn changes_of_patch(patch: &str, cwd: &Path) -> Vec<(&'static str, PathBuf)> {
-    let mut targets = Targets::default();
-    let resolve = |(kind, path)| Some((kind, targets.resolve(Some(cwd), path)?));
-    patch::changes(patch).into_iter().filter_map(resolve).collect()
 }
 
 /// The paths among a tool's arguments. Only the host knows whether the tool writes them.

@@ -1,8 +1,9 @@
 //! What well-known programs write, given their arguments.
 
+use super::bash;
 use super::options::{Options, Syntax};
 use super::scope::Scope;
-use super::{bash, patch};
+use crate::protocol::patch;
 
 /// `input` is the text that the script shows going into the program.
 pub fn run(words: &[&str], input: &str, scope: &mut Scope) {

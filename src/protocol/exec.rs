@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::protocol::item::{Fields, Item, Message, Tokens};
-use crate::translate::item::Stage;
+use super::item::{Fields, Item, Message, Stage, Tokens};
 
 /// Nearly every line is one of these. As a struct it is read in one pass, where serde buffers a tagged enum.
 #[derive(Deserialize)]

@@ -1,5 +1,7 @@
 //! The file headers of a patch in the `apply_patch` format.
 
+use std::path::{Path, PathBuf};
+
 const UPDATE: &str = "update";
 const HEADERS: [(&str, &str); 4] =
     [("*** Add File:", "add"), ("*** Delete File:", "delete"), ("*** Update File:", UPDATE), ("*** Move to:", UPDATE)];
@@ -24,4 +26,9 @@ pub fn changes(patch: &str) -> Vec<(&'static str, &str)> {
 
 pub fn paths(patch: &str) -> Vec<&str> {
     changes(patch).into_iter().map(|(_, path)| path).collect()
+}
+
+/// [`changes`], with each path made absolute.
+pub fn changes_in(patch: &str, cwd: &Path) -> Vec<(&'static str, PathBuf)> {
+    changes(patch).into_iter().map(|(kind, path)| (kind, cwd.join(path).components().collect())).collect()
 }

@@ -6,16 +6,18 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::wire::{Address, Envelope, HooksListed, Notification, ThreadOpened, TurnOpened};
+use super::item::{Fields, Item};
+use super::notification::{Address, Notification, OF_A_TURN};
+use super::request::*;
 use crate::event::Usage;
-use crate::protocol::item::{Fields, Item};
+use crate::options::Sandbox;
 
 static DEFINITIONS: LazyLock<Value> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     let codex = concat!(env!("CARGO_MANIFEST_DIR"), "/node_modules/@openai/codex/bin/codex.js");
     let mut generate = Command::new("node");
     generate
-        .args([codex, "app-server", "generate-json-schema", "--out"])
+        .args([codex, "app-server", "generate-json-schema", "--experimental", "--out"])
         .arg(folder.path())
         .env("CODEX_HOME", folder.path());
     assert!(generate.output().unwrap().status.success());
@@ -71,11 +73,7 @@ fn variant(union: &str, tag: &str, name: &str, fill: Fill) -> Value {
 
 #[test]
 fn every_notification_that_we_read_parses_and_routes() {
-    let source = include_str!("wire.rs");
-    let listed = &source[source.find("pub enum Notification").unwrap()..source.find("pub struct Turn {").unwrap()];
-    let methods: Vec<_> = listed.split('"').skip(1).step_by(2).filter(|name| !name.is_empty()).collect();
-    assert!(methods.len() >= 14);
-    for method in methods {
+    for method in OF_A_TURN {
         let least = variant("ServerNotification", "method", method, Fill::Least).to_string();
         let most = variant("ServerNotification", "method", method, Fill::Most).to_string();
         for line in [&least, &most] {
@@ -83,9 +81,74 @@ fn every_notification_that_we_read_parses_and_routes() {
                 .map(drop)
                 .unwrap_or_else(|error| panic!("{error} in {line}"));
         }
-        let params = serde_json::from_str::<Envelope>(&most).unwrap().params.unwrap();
-        assert!(serde_json::from_str::<Address>(params.get()).unwrap().thread_id.is_some(), "{method}");
+        let params = serde_json::from_str::<Value>(&most).unwrap()["params"].to_string();
+        assert!(serde_json::from_str::<Address>(&params).unwrap().thread_id.is_some(), "{method}");
     }
+}
+
+/// Closes each object, as Codex would pass over a misspelt field in silence.
+fn without_unknown_fields(schema: &mut Value) {
+    let is_whole_object = schema["properties"].is_object() && schema.get("oneOf").is_none();
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(without_unknown_fields),
+        Value::Object(fields) => fields.values_mut().for_each(without_unknown_fields),
+        _ => {}
+    }
+    if is_whole_object {
+        schema["additionalProperties"] = false.into();
+    }
+}
+
+fn message<Params: Request>(params: Params) -> Value {
+    json!({ "id": 1, "method": Params::METHOD, "params": params })
+}
+
+#[test]
+fn every_request_that_we_send_fits_the_schema() {
+    let (thread_id, turn_id) = ("thread", "turn");
+    let settings = ThreadSettings {
+        cwd: "/work".into(),
+        approval_policy: "never".into(),
+        sandbox: Some(Sandbox::ReadOnly),
+        model: Some("model".into()),
+        model_provider: Some("provider".into()),
+        config: Map::from_iter([("a".to_owned(), json!(1))]),
+        ephemeral: true,
+    };
+    let stored = || StoredThread { thread_id: thread_id.into(), exclude_turns: true, settings: settings.clone() };
+    let input = || vec![Input::LocalImage { path: "/a.png".into() }, Input::Text { text: "Go.".into() }];
+    let sandbox = TurnSandbox { sandbox_policy: Some(json!({ "type": "readOnly" })), permissions: Some("ours".into()) };
+    let capabilities = Capabilities { experimental_api: true, opt_out_notification_methods: &["thread/started"] };
+    let messages = [
+        message(Initialize { client_info: ClientInfo { name: "name", version: "1" }, capabilities }),
+        message(LogIn::ApiKey { api_key: "key" }),
+        message(ListHooks { cwds: vec!["/work".into()] }),
+        message(StartThread(settings.clone())),
+        // An ephemeral thread is forked, never resumed.
+        message(ResumeThread(StoredThread {
+            settings: ThreadSettings { ephemeral: false, ..settings.clone() },
+            ..stored()
+        })),
+        message(ForkThread(stored())),
+        message(InjectItems { thread_id, items: vec![json!({})] }),
+        message(EndCommands { thread_id }),
+        message(Unsubscribe { thread_id }),
+        message(StartTurn { thread_id: thread_id.into(), input: input(), output_schema: Some(json!({})), sandbox }),
+        message(SteerTurn { thread_id, expected_turn_id: turn_id, input: input() }),
+        message(InterruptTurn { thread_id, turn_id }),
+        message(super::config::ConfigRead { cwd: "/work".into(), include_layers: true }),
+    ];
+    for method in METHODS {
+        assert!(messages.iter().any(|message| message["method"] == *method), "{method} has no example");
+    }
+
+    let mut schema = json!({ "$ref": "#/definitions/ClientRequest", "definitions": *DEFINITIONS });
+    without_unknown_fields(&mut schema);
+    let validator = jsonschema::draft7::new(&schema).unwrap();
+    for message in messages {
+        assert!(validator.is_valid(&message), "{message}");
+    }
+    assert!(!validator.is_valid(&json!({ "id": 1, "method": "hooks/list", "params": { "cwd": "/work" } })));
 }
 
 #[test]
@@ -118,6 +181,7 @@ fn no_known_item_falls_back_to_a_generic_call_or_loses_a_field() {
         "webSearch",
         "userMessage",
         "hookPrompt",
+        "contextCompaction",
     ] {
         item(kind, Fill::Least);
         item(kind, Fill::Most);

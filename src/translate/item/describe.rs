@@ -1,9 +1,11 @@
 //! Describes an item as a tool call: its name, its arguments, a line to show and its result.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value, json};
 
 use crate::event::{Block, ToolCall, ToolResult};
-use crate::protocol::item::{Change, ChangeKind, McpResult, Message, Status, Step};
+use crate::protocol::item::{Change, McpResult, Message, Status, Step};
 
 /// The result is only meant once the item has completed.
 pub type Described = (ToolCall, ToolResult);
@@ -32,22 +34,19 @@ fn without_shell(command: &str) -> String {
 }
 
 pub fn file_change(changes: Vec<Change>, status: Status) -> Described {
-    let (mut lines, mut listed, mut detailed) = (Vec::new(), Vec::new(), Vec::new());
-    for Change { path, kind: ChangeKind::Named(kind) | ChangeKind::Tagged { r#type: kind }, diff } in changes {
-        lines.push(format!("{kind} {path}"));
-        let mut change = json!({ "path": path, "kind": kind });
-        listed.push(change.clone());
-        if let Some(diff) = diff {
-            change["diff"] = diff.into();
+    let files: Vec<_> = changes.iter().map(|change| (change.kind.name(), PathBuf::from(&change.path))).collect();
+    let (call, mut details) = ToolCall::patch(&files);
+    let summary = files.iter().map(|(kind, path)| format!("{kind} {}", path.display())).collect::<Vec<_>>().join("\n");
+    for (index, change) in changes.into_iter().enumerate() {
+        if let Some(diff) = change.diff {
+            details["changes"][index]["diff"] = diff.into();
         }
-        detailed.push(change);
     }
-    let call = ToolCall::new("apply_patch", Some(lines.join(", ")), &json!({ "changes": listed }));
     let result = match status {
-        Status::Failed => ToolResult::error(format!("The patch was not applied:\n{}", lines.join("\n"))),
-        Status::Fine => ToolResult::text(lines.join("\n")),
+        Status::Failed => ToolResult::error(format!("The patch was not applied:\n{summary}")),
+        Status::Fine => ToolResult::text(summary),
     };
-    (call, ToolResult { details: Some(json!({ "changes": detailed })), ..result })
+    (call, ToolResult { details: Some(details), ..result })
 }
 
 pub fn mcp(

@@ -1,0 +1,173 @@
+//! Answers the bridge: runs the host's tools, asks its guard, and reports both to the running turn.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::Host;
+use super::channel::{Channel, Message};
+use super::guard::hook::{Action, Request, Verdict};
+use super::mcp::{self, ToolHost, Toolset};
+use crate::event::{Event, ToolCall, ToolResult};
+use crate::operation::Origin;
+use crate::options::Timeouts;
+use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
+use crate::process::off_thread;
+
+const CANCELLED: &str = "The call was cancelled.";
+
+pub struct Service {
+    pub toolset: Arc<Toolset>,
+    pub is_guarded: bool,
+    pub host: Arc<dyn Host>,
+    /// Known once the plan is, which needs the bridge's address.
+    pub place: OnceLock<Place>,
+    /// None on a bridge that serves a host's own Codex, and before a thread's first turn.
+    pub turn: Mutex<Option<Channel>>,
+}
+
+pub struct Place {
+    pub cwd: PathBuf,
+    /// What `~` means.
+    pub home: Option<PathBuf>,
+    /// Our tools as hooks name them. The guard is asked about these when the call itself arrives.
+    pub hook_names: HashSet<String>,
+}
+
+impl ToolHost for Service {
+    async fn call(&self, call: mcp::ToolCall, cancelled: CancellationToken) -> ToolResult {
+        let turn = self.turn.lock().clone();
+        let Some(place) = self.place.get() else { return ToolResult::error(CANCELLED) };
+        let request = Served { service: self, place, turn, cancelled };
+        match call.name.as_str() {
+            GUARD_TOOL if self.is_guarded => {
+                let verdict = request.while_wanted(request.answer_hook(call)).await;
+                verdict.unwrap_or_else(|| Verdict::Block(CANCELLED.into())).to_hook_reply()
+            }
+            PROOF_TOOL if self.is_guarded => {
+                request.report(Message::HooksAreLive);
+                Verdict::Allow.to_hook_reply()
+            }
+            _ if call.meta.contains_key("callId") => mcp::for_codex(request.run_tool(call).await),
+            _ => request.run_tool(call).await,
+        }
+    }
+}
+
+/// One request to the bridge.
+struct Served<'a> {
+    service: &'a Service,
+    place: &'a Place,
+    turn: Option<Channel>,
+    cancelled: CancellationToken,
+}
+
+impl Served<'_> {
+    /// None if the turn ends or the caller gives up first.
+    async fn while_wanted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let turn_ended = async {
+            match &self.turn {
+                Some(turn) => turn.sender.closed().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = turn_ended => None,
+            () = self.cancelled.cancelled() => None,
+            value = work => Some(value),
+        }
+    }
+
+    fn report(&self, message: Message) {
+        if let Some(turn) = &self.turn {
+            turn.send(message);
+        }
+    }
+
+    async fn run_tool(&self, call: mcp::ToolCall) -> ToolResult {
+        let id = ToolCall::unique_id();
+        let _busy = self.turn.as_ref().map(Channel::busy);
+        let result = self.while_wanted(async {
+            if self.turn.is_some() {
+                let origin = Origin { tool: Some(call.name.clone()), ..origin_of(&call, call.meta.get("callId")) };
+                let events = ToolCall::new(&call.name, None, &call.arguments).events(&id).into();
+                let (shown, is_shown) = oneshot::channel();
+                self.report(Message::Call { origin, events, shown: Some(shown) });
+                if is_shown.await.is_err() {
+                    return ToolResult::error(CANCELLED);
+                }
+            }
+            self.execute(&id, &call).await
+        });
+        let result = result.await.unwrap_or_else(|| ToolResult::error(CANCELLED));
+        if self.turn.is_some() {
+            self.report(Message::Result(Event::ToolResult {
+                tool_call_id: id,
+                tool_name: call.name,
+                result: result.clone(),
+            }));
+        }
+        result
+    }
+
+    async fn execute(&self, id: &str, call: &mcp::ToolCall) -> ToolResult {
+        if let Err(problem) = self.service.toolset.check(&call.name, &call.arguments) {
+            return ToolResult::error(problem);
+        }
+        if self.service.is_guarded {
+            let action = Action::of_tool(call.name.clone(), call.arguments.clone(), self.place.cwd.clone());
+            if let Verdict::Block(reason) = self.ask_guard(&action).await {
+                return ToolResult::error(reason);
+            }
+        }
+        self.service.host.execute(id, &call.name, &call.arguments).await
+    }
+
+    async fn answer_hook(&self, call: mcp::ToolCall) -> Verdict {
+        let origin = origin_of(&call, call.arguments.get("tool_use_id"));
+        let Ok(request) = serde_json::from_value::<Request>(call.arguments) else {
+            return Verdict::failed("Codex's hook sent something that it does not understand");
+        };
+        if self.place.hook_names.contains(&request.tool_name) {
+            return Verdict::Allow;
+        }
+        let _busy = self.turn.as_ref().map(Channel::busy);
+        let (tool_name, home) = (request.tool_name.clone(), self.place.home.clone());
+        let action = match off_thread(move || Action::of_hook(request, home.as_deref())).await {
+            Ok(action) => action,
+            Err(failure) => return Verdict::failed(&failure.message),
+        };
+        let verdict = self.ask_guard(&action).await;
+        if let Verdict::Block(reason) = &verdict {
+            let id = ToolCall::unique_id();
+            let mut events = Vec::from(action.to_call().events(&id));
+            events.push(Event::ToolResult { tool_call_id: id, tool_name, result: ToolResult::error(reason) });
+            self.report(Message::Call { origin, events, shown: None });
+        }
+        verdict
+    }
+
+    async fn ask_guard(&self, action: &Action) -> Verdict {
+        if let Some(refusal) = action.refusal() {
+            return refusal;
+        }
+        let limit = self.turn.as_ref().map_or_else(|| Timeouts::default().guard(), |turn| turn.guard_limit);
+        match timeout(limit, self.service.host.guard(action)).await {
+            Ok(Ok(answer)) => Verdict::of_answer(&answer),
+            Ok(Err(thrown)) => Verdict::failed(&thrown),
+            Err(_) => Verdict::failed(&format!("it did not answer within {} s", limit.as_secs_f64())),
+        }
+    }
+}
+
+fn origin_of(call: &mcp::ToolCall, call_id: Option<&Value>) -> Origin {
+    let text = |value: Option<&Value>| value.and_then(Value::as_str).map(str::to_owned);
+    Origin { thread_id: text(call.meta.get("threadId")), call_id: text(call_id), tool: None }
+}

@@ -1,0 +1,78 @@
+//! What the supervisor needs of anything that Codex does for it, on either wire.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use crate::event::{Event, Failure, Usage};
+
+/// Work that Codex has been given.
+pub trait Operation: Send {
+    /// Waits for more of the work, and gives its ending once there is one. Cancel-safe.
+    fn read(&mut self, progress: &mut Progress) -> impl Future<Output = Option<Ending>> + Send;
+
+    fn activity(&self) -> Activity;
+
+    /// The landmark with which this wire will tell that it has reached a call that the host was asked about.
+    /// None if it never will.
+    fn landmark_of(&self, origin: &Origin) -> Option<Landmark>;
+
+    fn can_steer(&self) -> bool {
+        false
+    }
+
+    /// Adds input, and sends it at once, so that steers keep their order. Only called if it `can_steer`.
+    fn steer(&self, _text: String) -> Pin<Box<dyn Future<Output = Ending> + Send>> {
+        Box::pin(async { Err(Failure::session("This turn cannot be steered. Use a server.")) })
+    }
+
+    /// Ends whatever the work started, and gives its last events.
+    /// `ending` is None when the host cut it short, and may gain detail.
+    fn finish(
+        self,
+        ending: Option<&mut Ending>,
+        grace: Duration,
+        progress: &mut Progress,
+    ) -> impl Future<Output = Summary> + Send;
+}
+
+pub type Ending = Result<(), Failure>;
+
+/// What one read brought.
+#[derive(Default)]
+pub struct Progress {
+    pub events: Vec<Event>,
+    pub landmarks: Vec<Landmark>,
+}
+
+/// A call reaches the host by HTTP, and the text before it by a pipe. So it is shown when the pipe has come to this.
+#[derive(Debug, PartialEq)]
+pub struct Landmark(pub String);
+
+/// Where a call that reached the host comes from, as far as Codex says.
+#[derive(Debug, Default)]
+pub struct Origin {
+    pub thread_id: Option<String>,
+    pub call_id: Option<String>,
+    /// The host's tool. None for an action that the guard has blocked.
+    pub tool: Option<String>,
+}
+
+/// What Codex is waiting for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Activity {
+    /// The model has been asked, and has not begun to answer.
+    #[default]
+    AwaitingModel,
+    Receiving,
+    /// The model's calls are running. A command that it has left in the background does not count.
+    Acting,
+}
+
+/// What the work came to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub usage: Usage,
+    pub context_tokens: Option<u64>,
+    /// Whether the last message is the model's answer, and not a note on the way to it.
+    pub is_answered: bool,
+}

@@ -1,0 +1,145 @@
+//! Makes one whole tool call of each action, from its item, from its record in Codex's log, or from both.
+
+use std::collections::HashMap;
+
+use crate::event::{Event, ToolCall, ToolResult};
+use crate::protocol::item::Stage;
+
+/// By which a record finds its item. On the server that is the call's id. Exec's items have none, so there it is
+/// what the call does.
+pub type Key = String;
+
+#[derive(Default)]
+pub struct Calls {
+    id_prefix: String,
+    made: u64,
+    /// By the item's id.
+    running: HashMap<String, Running>,
+    /// Records of failures, for which an item may still come.
+    unclaimed: Vec<(Key, ToolCall, ToolResult)>,
+    /// Items that failed before their record came. A patch waits for it, as its item does not say why.
+    failed: Vec<(Key, Option<(Shown, ToolResult)>)>,
+}
+
+struct Running {
+    shown: Shown,
+    key: Key,
+    is_in_background: bool,
+}
+
+struct Shown {
+    id: String,
+    name: String,
+}
+
+impl Shown {
+    fn result(self, result: ToolResult) -> Event {
+        Event::ToolResult { tool_call_id: self.id, tool_name: self.name, result }
+    }
+}
+
+impl Calls {
+    pub fn new(id_prefix: String) -> Self {
+        Self { id_prefix, ..Self::default() }
+    }
+
+    /// `describe` and `result` are called only if they are shown.
+    pub fn item(
+        &mut self,
+        item_id: String,
+        stage: Stage,
+        describe: impl FnOnce() -> (Key, ToolCall),
+        result: impl FnOnce() -> ToolResult,
+        out: &mut Vec<Event>,
+    ) {
+        let running = self.running.remove(&item_id).unwrap_or_else(|| {
+            let (key, call) = describe();
+            Running { shown: self.start(call, out), key, is_in_background: false }
+        });
+        if stage == Stage::Started {
+            self.running.insert(item_id, running);
+            return;
+        }
+        let (Running { shown, key, .. }, mut result) = (running, result());
+        let is_patch = shown.name == "apply_patch";
+        match self.unclaimed.iter().position(|(unclaimed, ..)| *unclaimed == key) {
+            Some(index) => {
+                let (_, _, recorded) = self.unclaimed.remove(index);
+                if is_patch && result.is_error {
+                    result.content = recorded.content;
+                }
+            }
+            None if result.is_error && is_patch => return self.failed.push((key, Some((shown, result)))),
+            None if result.is_error => self.failed.push((key, None)),
+            None => {}
+        }
+        out.push(shown.result(result));
+    }
+
+    /// Takes the record of a call that failed in a way that may have given no item.
+    pub fn failure(&mut self, key: Key, call: ToolCall, recorded: ToolResult, out: &mut Vec<Event>) {
+        let Some(index) = self.failed.iter().position(|(failed, _)| *failed == key) else {
+            return self.unclaimed.push((key, call, recorded));
+        };
+        if let (_, Some((shown, result))) = self.failed.remove(index) {
+            out.push(shown.result(ToolResult { content: recorded.content, ..result }));
+        }
+    }
+
+    /// Shows the failures among `is_due` that have waited in vain, and tells whether there were any.
+    pub fn settle(&mut self, is_due: impl Fn(&Key) -> bool, out: &mut Vec<Event>) -> bool {
+        let waiting = self.failed.extract_if(.., |(key, _)| is_due(key)).filter_map(|(_, waiting)| waiting);
+        out.extend(waiting.map(|(shown, result)| shown.result(result)));
+
+        let unclaimed: Vec<_> = self.unclaimed.extract_if(.., |(key, ..)| is_due(key)).collect();
+        let has_any = !unclaimed.is_empty();
+        for (key, call, result) in unclaimed {
+            let begun = self.running.extract_if(|_, running| running.key == key && !running.is_in_background).next();
+            let shown = begun.map_or_else(|| self.start(call, out), |(_, running)| running.shown);
+            out.push(shown.result(result));
+        }
+        has_any
+    }
+
+    pub fn whole(&mut self, call: ToolCall, result: ToolResult, out: &mut Vec<Event>) {
+        let shown = self.start(call, out);
+        out.push(shown.result(result));
+    }
+
+    pub fn output(&self, item_id: &str, delta: String, out: &mut Vec<Event>) {
+        if let Some(running) = self.running.get(item_id) {
+            out.push(Event::ToolOutputDelta { tool_call_id: running.shown.id.clone(), delta });
+        }
+    }
+
+    /// The model has stopped waiting for this command, which goes on.
+    pub fn left_in_background(&mut self, key: &Key) {
+        let mut in_foreground = self.running.values_mut().filter(|running| !running.is_in_background);
+        if let Some(running) = in_foreground.find(|running| running.key == *key) {
+            running.is_in_background = true;
+        }
+    }
+
+    pub fn is_running(&self, item_id: &str) -> bool {
+        self.running.contains_key(item_id)
+    }
+
+    pub fn has_made_any(&self) -> bool {
+        self.made > 0
+    }
+
+    pub fn has_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub fn has_running_in_foreground(&self) -> bool {
+        self.running.values().any(|running| !running.is_in_background)
+    }
+
+    fn start(&mut self, call: ToolCall, out: &mut Vec<Event>) -> Shown {
+        self.made += 1;
+        let shown = Shown { id: format!("{}_{}", self.id_prefix, self.made), name: call.name.clone() };
+        out.extend(call.events(&shown.id));
+        shown
+    }
+}

@@ -1,0 +1,57 @@
+//! Follows a turn's model requests: whether one is awaited, and what they have used.
+
+use crate::event::{Event, Usage};
+use crate::operation::Activity;
+use crate::protocol::notification::Count;
+
+#[derive(Default)]
+pub struct Requests {
+    pub activity: Activity,
+    /// By Codex's log, which has every request, also a sub-agent's and a compaction's.
+    logged: Usage,
+    /// By the wire, which has fewer, but has them also when a wrapper hides the log.
+    counted: Usage,
+    /// Requests that have had no event yet. The log tells of a reply before the wire has shown it.
+    unshown: Vec<Usage>,
+    /// The thread's running total. It only tells a new count from a repeated one: a full context resets it.
+    pub thread_total: Usage,
+    pub context_tokens: Option<u64>,
+}
+
+impl Requests {
+    /// `is_own` is false for a sub-agent's request, which says nothing of this thread's context.
+    pub fn replied(&mut self, usage: Usage, is_own: bool) {
+        self.logged = self.logged.plus(usage);
+        if is_own {
+            self.context_tokens = Some(usage.input_tokens);
+            self.unshown.push(usage);
+        }
+    }
+
+    /// Takes the server's count, and shows the requests up to it.
+    pub fn count(&mut self, count: Count, out: &mut Vec<Event>) {
+        let (total, last) = (Usage::from(count.total), Usage::from(count.last));
+        let is_repeated = std::mem::replace(&mut self.thread_total, total) == total;
+        if !is_repeated && last != Usage::default() {
+            self.counted = self.counted.plus(last);
+            if self.logged == Usage::default() {
+                self.context_tokens = Some(last.input_tokens);
+                self.unshown.push(last);
+            }
+        }
+        self.show(out);
+    }
+
+    /// Takes exec's one count, of the whole thread.
+    pub fn count_thread(&mut self, total: Usage) {
+        self.counted = total.since(self.thread_total);
+    }
+
+    pub fn show(&mut self, out: &mut Vec<Event>) {
+        out.extend(self.unshown.drain(..).map(|usage| Event::Usage { usage }));
+    }
+
+    pub fn usage(&self) -> Usage {
+        if self.logged == Usage::default() { self.counted } else { self.logged }
+    }
+}

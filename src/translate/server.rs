@@ -1,0 +1,240 @@
+//! Translates the notifications of one turn and its sub-agents into events, usage and an ending.
+
+use memchr::memmem;
+
+use super::item::{Agent, Items};
+use super::requests::Requests;
+use super::{Context, failure};
+use crate::event::{ErrorCode, Event, Failure, NoticeKind, Usage};
+use crate::operation::{Activity, Ending, Landmark, Origin, Progress, Summary};
+use crate::protocol::item::{Fields, Item, Stage};
+use crate::protocol::log::{Record, RecordKind};
+use crate::protocol::notification::{HookRun, Notification, Turn, TurnError, TurnStatus};
+
+pub const UNREADABLE: &str = "Codex sent a message that cannot be read. Set CODEX_HOST_LOG to see such messages.";
+
+pub struct Translator {
+    thread_id: String,
+    turn_id: String,
+    items: Items,
+    requests: Requests,
+    zone: Option<String>,
+    /// Why a hook has refused the prompt, until the model answers another.
+    refusal: Option<String>,
+    pub has_started: bool,
+    pub ending: Option<Ending>,
+}
+
+impl Translator {
+    /// `thread_total` is the last count of the thread's earlier turns.
+    pub fn new(context: Context, thread_id: String, turn_id: String, thread_total: Usage) -> Self {
+        let mut requests = Requests::default();
+        requests.thread_total = thread_total;
+        let zone = context.zone.clone();
+        let items = Items::new(context);
+        Self { thread_id, turn_id, items, requests, zone, refusal: None, has_started: false, ending: None }
+    }
+
+    /// False if the line cannot be read.
+    pub fn push(&mut self, line: &str, progress: &mut Progress) -> bool {
+        if self.ending.is_some() {
+            return true;
+        }
+        if let Ok(notification) = serde_json::from_str(line) {
+            self.translate::<Item>(notification, progress);
+        } else if let Ok(notification) = serde_json::from_str(line) {
+            self.translate::<Fields>(notification, progress);
+        } else {
+            self.items.warn(UNREADABLE.to_owned(), &mut progress.events);
+            return false;
+        }
+        true
+    }
+
+    /// Reads only what matters once nobody is listening, so that a long backlog passes quickly.
+    pub fn skim(&mut self, line: &str) {
+        let matters = ["thread/tokenUsage/updated", "turn/completed", "\"Replied\""];
+        if matters.iter().any(|mark| memmem::find(line.as_bytes(), mark.as_bytes()).is_some()) {
+            self.push(line, &mut Progress::default());
+        }
+    }
+
+    fn translate<I: Into<Item>>(&mut self, notification: Notification<I>, progress: &mut Progress) {
+        use Notification::*;
+        let out = &mut progress.events;
+        match notification {
+            Log(record) => self.record(record, out),
+            Warning { message } => self.items.warn(message, out),
+            McpServerStatus { name, status, error } if status == "failed" => {
+                let cause = error.unwrap_or_else(|| "Codex gave no reason".to_owned());
+                self.items
+                    .warn(format!("The MCP server {name:?} did not start, so its tools are missing: {cause}"), out);
+            }
+            McpServerStatus { .. } => {}
+            ModelRerouted { from_model, to_model } => {
+                self.items.warn(format!("The provider answered with {to_model} in place of {from_model}."), out);
+            }
+            HookCompleted { thread_id, run } => self.hook(&thread_id, run, progress),
+            ItemStarted { thread_id, turn_id, item } => self.item(&thread_id, &turn_id, item, Stage::Started, progress),
+            ItemCompleted { thread_id, turn_id, item } => {
+                self.item(&thread_id, &turn_id, item, Stage::Completed, progress);
+            }
+            OutputDelta { thread_id, item_id, delta } => {
+                self.items.calls.output(&self.agent(&thread_id).qualify(&item_id), delta, out);
+            }
+            Usage { thread_id, .. } if thread_id != self.thread_id => self.items.settle(self.agent(&thread_id), out),
+            Usage { thread_id, turn_id, token_usage } if turn_id == self.turn_id => {
+                self.items.settle(self.agent(&thread_id), out);
+                self.requests.count(token_usage, out);
+                if self.requests.activity == Activity::Acting {
+                    self.requests.activity = Activity::AwaitingModel;
+                }
+            }
+            // A resumed thread repeats its last count.
+            Usage { token_usage, .. } => self.requests.thread_total = token_usage.total.into(),
+            // An earlier turn may report late.
+            TurnStarted { turn: Turn { id: turn_id, .. } }
+            | TurnCompleted { turn: Turn { id: turn_id, .. } }
+            | TextDelta { turn_id, .. }
+            | ThinkingDelta { turn_id, .. }
+            | ThinkingPart { turn_id, .. }
+            | Plan { turn_id, .. }
+            | Error { turn_id, .. }
+                if turn_id != self.turn_id => {}
+            TurnStarted { .. } => self.has_started = true,
+            TurnCompleted { turn } => self.ending = Some(self.end(turn)),
+            TextDelta { item_id, delta, .. } => {
+                self.heard_from_model();
+                self.items.text.stream(item_id, delta, out);
+            }
+            ThinkingDelta { item_id, delta, .. } => {
+                self.heard_from_model();
+                self.items.thinking.stream(item_id, delta, out);
+            }
+            ThinkingPart { summary_index: 0, .. } => {}
+            ThinkingPart { item_id, .. } => self.items.thinking.stream(item_id, "\n".into(), out),
+            Plan { plan, .. } => self.items.plan(plan, out),
+            Error { error, will_retry, .. } => {
+                self.items.abandon_speech(out);
+                if will_retry {
+                    self.requests.activity = Activity::AwaitingModel;
+                    out.push(Event::Notice { kind: NoticeKind::Retry, message: describe(&error) });
+                }
+            }
+        }
+    }
+
+    fn agent<'a>(&self, thread_id: &'a str) -> Agent<'a> {
+        Agent { thread_id: Some(thread_id), is_root: thread_id == self.thread_id }
+    }
+
+    fn item(&mut self, thread_id: &str, turn_id: &str, item: impl Into<Item>, stage: Stage, progress: &mut Progress) {
+        let agent = self.agent(thread_id);
+        // A command of an earlier turn may report its end late.
+        if !agent.is_root || turn_id == self.turn_id {
+            self.items.push(item.into(), stage, agent, progress);
+        }
+    }
+
+    fn heard_from_model(&mut self) {
+        if self.requests.activity == Activity::AwaitingModel {
+            self.requests.activity = Activity::Receiving;
+        }
+    }
+
+    fn record(&mut self, Record { thread_id, kind }: Record, out: &mut Vec<Event>) {
+        let agent = self.agent(&thread_id);
+        match kind {
+            RecordKind::Responding if agent.is_root => self.requests.activity = Activity::Receiving,
+            RecordKind::Responding => {}
+            RecordKind::Replied(tokens) => {
+                self.requests.replied(tokens.into(), agent.is_root);
+                if agent.is_root {
+                    self.requests.activity = Activity::Acting;
+                }
+            }
+            RecordKind::Denied { call_id } => self.items.denied(call_id),
+            RecordKind::Returned(tool) => self.items.returned(&tool, agent, out),
+        }
+    }
+
+    fn hook(&mut self, thread_id: &str, run: HookRun, progress: &mut Progress) {
+        let agent = self.agent(thread_id);
+        let is_for_call = run.event_name == "preToolUse";
+        let reason = run.entries.iter().map(|entry| entry.text.trim()).collect::<Vec<_>>().join(" ");
+        if run.status == "completed" {
+            return;
+        }
+        if is_for_call {
+            self.items.note_action(agent);
+            let call_id = run.id.split_once(&format!("{}:", run.source_path)).map_or("", |(_, call_id)| call_id);
+            progress.landmarks.push(Landmark(agent.qualify(call_id)));
+        }
+        let is_refusal = matches!(run.status.as_str(), "blocked" | "stopped");
+        let source = &run.source_path;
+        if is_refusal && agent.is_root && matches!(run.event_name.as_str(), "userPromptSubmit" | "sessionStart") {
+            let refusal = format!("A hook in {source} refused the prompt: {reason}");
+            self.items.warn(refusal.clone(), &mut progress.events);
+            self.refusal = Some(refusal);
+        // The guard's own refusals are shown as calls.
+        } else if is_refusal && is_for_call && run.source.as_deref() != Some("sessionFlags") {
+            self.items.warn(format!("A hook in {source} blocked a call: {reason}"), &mut progress.events);
+        }
+    }
+
+    fn end(&mut self, turn: Turn) -> Ending {
+        let zone = self.zone.as_deref();
+        match (turn.status, turn.error) {
+            (TurnStatus::Completed, _) => match self.refusal.take().filter(|_| !self.items.is_answered()) {
+                Some(refusal) => Err(Failure::of(ErrorCode::PromptBlocked, refusal)),
+                None => Ok(()),
+            },
+            (_, Some(error)) => Err(failure::of_turn_error(&describe(&error), error.codex_error_info.as_ref(), zone)),
+            (TurnStatus::Interrupted, None) => {
+                Err(failure::of_turn(Some("Codex interrupted the turn by itself."), zone))
+            }
+            (_, None) => Err(failure::of_turn(None, zone)),
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        if self.items.calls.has_running_in_foreground() { Activity::Acting } else { self.requests.activity }
+    }
+
+    /// The server announces each call of a tool, and each hook that has blocked one, by the call's id.
+    pub fn landmark_of(&self, origin: &Origin) -> Option<Landmark> {
+        Some(Landmark(self.agent(origin.thread_id.as_deref()?).qualify(origin.call_id.as_deref()?)))
+    }
+
+    pub fn has_called(&self) -> bool {
+        self.items.calls.has_made_any()
+    }
+
+    pub fn has_running(&self) -> bool {
+        self.items.calls.has_running()
+    }
+
+    pub fn thread_total(&self) -> Usage {
+        self.requests.thread_total
+    }
+
+    /// Shows what is still held back.
+    pub fn flush(&mut self, progress: &mut Progress) {
+        self.items.abandon_speech(&mut progress.events);
+        self.items.calls.settle(|_| true, &mut progress.events);
+        self.requests.show(&mut progress.events);
+    }
+
+    pub fn summary(&self) -> Summary {
+        let (usage, context_tokens) = (self.requests.usage(), self.requests.context_tokens);
+        Summary { usage, context_tokens, is_answered: self.items.is_answered() }
+    }
+}
+
+/// As `codex exec` words it.
+fn describe(error: &TurnError) -> String {
+    match error.additional_details.as_ref().filter(|details| !details.is_empty()) {
+        Some(details) => format!("{} ({details})", error.message),
+        None => error.message.clone(),
+    }
+}

@@ -1,0 +1,71 @@
+//! A turn that starts its own Codex process.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::handle::{Setup, Turn};
+use super::open::OpenThread;
+use super::prepare::{self, Prepared};
+use super::prompt;
+use crate::event::Failure;
+use crate::exec::ExecTurn;
+use crate::host::HostTools;
+use crate::options::{CodexOptions, Prompt, ThreadOptions, Transport, TurnInput};
+use crate::process::EXIT_PATIENCE;
+use crate::session::{Lifetime, Server, ServerTurn};
+
+struct Request {
+    codex: CodexOptions,
+    thread: ThreadOptions,
+    tools: Option<HostTools>,
+    prompt: Prompt,
+    grace: std::time::Duration,
+}
+
+pub fn run_once(
+    codex: CodexOptions,
+    thread: ThreadOptions,
+    tools: Option<HostTools>,
+    input: TurnInput,
+    cancel: CancellationToken,
+) -> Arc<Turn> {
+    let (job, prompt) = prompt::split(input);
+    let request = Request { codex, thread, tools, prompt, grace: job.timeouts.grace() };
+    match request.codex.transport {
+        Transport::Server => Turn::spawn(job, cancel, |setup| on_server(request, setup)),
+        Transport::Exec => Turn::spawn(job, cancel, |setup| on_exec(request, setup)),
+    }
+}
+
+async fn on_server(
+    Request { codex, thread, tools, prompt, grace }: Request,
+    setup: Setup,
+) -> Result<ServerTurn, Failure> {
+    let (mut install, wire_log) = prepare::find_codex(codex).await?;
+    install.bypass_proxy_for_loopback();
+    let server = Arc::new(Server::new(install, wire_log, Lifetime::OneTurn { grace }));
+    let closed = server.clone();
+    setup.at_end(async move { closed.close(EXIT_PATIENCE).await });
+    let thread = OpenThread::open(&server, &thread, tools, false).await?;
+    let opened = thread.clone();
+    setup.at_end(async move { opened.release().await });
+    thread.start(&setup, prompt).await
+}
+
+async fn on_exec(Request { codex, thread, tools, prompt, grace }: Request, setup: Setup) -> Result<ExecTurn, Failure> {
+    let (mut install, wire_log) = prepare::find_codex(codex).await?;
+    if tools.is_some() || !thread.mcp_servers.is_empty() {
+        install.bypass_proxy_for_loopback();
+    }
+    let Prepared { plan, tools } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
+    setup.use_plan(&plan);
+    setup.use_tools(tools.clone());
+    if let Some(tools) = tools {
+        setup.at_end(async move { tools.close().await });
+    }
+    let prompt = prompt::checked(prompt, &plan.cwd)?;
+    let (turn, warnings) = ExecTurn::start(install, plan, prompt, grace, wire_log).await?;
+    setup.show(warnings);
+    Ok(turn)
+}

@@ -1,0 +1,37 @@
+//! Splits a turn's input into what Codex is asked and what its supervisor is.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::answer::Expectation;
+use super::supervisor::Job;
+use crate::event::{ErrorCode, Failure};
+use crate::options::{Prompt, TurnInput};
+
+pub fn split(input: TurnInput) -> (Job, Prompt) {
+    let output_schema = input.output_schema.map(Value::Object);
+    let job = Job {
+        timeouts: input.timeouts,
+        log: input.activity_log,
+        wants_usage_events: input.usage_events,
+        is_aborted: input.is_aborted,
+        expectation: output_schema.clone().map_or(Expectation::Message, Expectation::Output),
+    };
+    (job, Prompt { text: input.prompt, images: input.images, output_schema })
+}
+
+/// Codex would tell the model about a missing image instead of failing.
+pub fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> {
+    if prompt.text.trim().is_empty() {
+        return Err(Failure::of(ErrorCode::InvalidInput, "The prompt is empty. Give Codex something to do."));
+    }
+    for image in &mut prompt.images {
+        *image = cwd.join(&image);
+        if !image.is_file() {
+            let message = format!("The image {} is not a file. Fix its path.", image.display());
+            return Err(Failure::of(ErrorCode::InvalidInput, message));
+        }
+    }
+    Ok(prompt)
+}
