@@ -8,6 +8,8 @@ pub mod exec;
 pub mod gateway;
 pub mod host;
 pub mod install;
+#[cfg(test)]
+mod layers;
 pub mod merge;
 pub mod operation;
 pub mod options;

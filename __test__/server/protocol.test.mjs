@@ -97,9 +97,10 @@ test('a request from Codex is declined, whether or not we know it', async () => 
 
 test('an abort returns although Codex ignores it, and that Codex is replaced', async () => {
   const { attempt, options } = await serverOn(({ serve }) =>
-    serve(
-      (notify, { input }) =>
-        input[0].text === 'Hang.' && notify('warning', { message: 'Hanging.' }).then(() => new Promise(() => {})),
+    serve((notify, { input }) =>
+      input[0].text === 'Hang.'
+        ? notify('warning', { message: 'Hanging.' }).then(() => new Promise(() => {}))
+        : notify('item/completed', { item: { id: 'm', type: 'agentMessage', text: 'Done.' } }),
     ),
   );
   const controller = new AbortController();

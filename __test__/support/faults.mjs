@@ -32,8 +32,9 @@ export function hostSource(main, data) {
 }
 
 /** Runs `main` in a new host process, which must exit by itself, and gives what it returned. */
-export async function inHost(main, data) {
-  const { stdout } = await promisify(execFile)(process.execPath, ['-e', hostSource(main, data)]);
+export async function inHost(main, data, variables) {
+  const env = { ...process.env, ...variables };
+  const { stdout } = await promisify(execFile)(process.execPath, ['-e', hostSource(main, data)], { env });
   return JSON.parse(stdout);
 }
 

@@ -46,6 +46,13 @@ impl Redactor {
         let value = secret.expose().trim();
         // A gateway that rejects "Bearer KEY" quotes the key alone.
         let value = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
+        self.insert(value);
+        // As it stands in a call's arguments.
+        let quoted = Value::from(value).to_string();
+        self.insert(&quoted[1..quoted.len() - 1]);
+    }
+
+    fn insert(&mut self, value: &str) {
         if value.len() < SHORTEST_SECRET || self.secrets.iter().any(|(known, _)| known.expose() == value) {
             return;
         }
@@ -55,7 +62,7 @@ impl Redactor {
 
     pub fn merge(&mut self, other: &Self) {
         for (secret, _) in &other.secrets {
-            self.add(secret);
+            self.insert(secret.expose());
         }
     }
 

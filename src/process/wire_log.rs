@@ -14,8 +14,17 @@ use crate::event::{Failure, Redactor};
 const VARIABLE: &str = "CODEX_HOST_LOG";
 
 /// The settings whose values may be secrets that no redactor knows.
-const PRIVATE_FIELDS: [&str; 8] =
-    ["apiKey", "experimental_bearer_token", "bearer_token", "http_headers", "query_params", "env", "set", "args"];
+const PRIVATE_FIELDS: [&str; 9] = [
+    "apiKey",
+    "experimental_bearer_token",
+    "bearer_token",
+    "http_headers",
+    "headers",
+    "query_params",
+    "env",
+    "set",
+    "args",
+];
 
 /// Does nothing unless the variable is set. Its methods block on the file.
 #[derive(Clone, Default)]
@@ -81,7 +90,9 @@ impl WireLog {
         // In JSON a secret may be spelt with escapes, so its strings are redacted one by one.
         let mut line = match serde_json::from_str(line) {
             Ok(mut message) => {
-                blank_private_fields(&mut message, false);
+                // The user's whole config comes before any of its secrets is known.
+                let is_config = Value::pointer(&message, "/result/layers").is_some();
+                blank_private_fields(&mut message, is_config);
                 redactor.value(&mut message);
                 message.to_string()
             }
@@ -95,6 +106,11 @@ impl WireLog {
 fn blank_private_fields(value: &mut Value, is_private: bool) {
     match value {
         Value::String(text) if is_private && !text.is_empty() => *text = "[redacted]".to_owned(),
+        Value::String(address) if address.starts_with("http") && !address.contains(char::is_whitespace) => {
+            if address.contains(['?', '@']) {
+                *address = "[redacted]".to_owned();
+            }
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| blank_private_fields(item, is_private)),
         Value::Object(fields) => {
             for (name, field) in fields {
