@@ -37,6 +37,11 @@ interface CodexOptions {
   /** How `runCodexTurn` and `streamCodexTurn` run Codex. Default: `'server'`. */
   transport?: Transport;
 }
+/**
+ * `chatgpt` is a ChatGPT login. `api_key` is the key of `codex login` or `CODEX_API_KEY`. `provider` is whatever the
+ * provider's own settings name, which may be nothing.
+ */
+type Credential = "chatgpt" | "api_key" | "provider";
 /** The kind of a failure, by what the host can do about it. */
 type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
 /** What went wrong. Later versions may add codes, but never change the meaning of one. */
@@ -172,12 +177,14 @@ interface ThreadOptions extends HostOptions {
   /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */
   configOverrides?: string[];
 }
-/** Limits on a turn, in milliseconds. Soft, idle and hard are not set by default. */
+/** Limits on a turn, in milliseconds. Those that name no default are not set. */
 interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
   /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
   idleMs?: number;
+  /** Fails the turn when the model waits on a command that has printed nothing and done no work for this long. */
+  commandIdleMs?: number;
   /** Fails the turn after this long. */
   hardMs?: number;
   /** Fails the turn when a model that was asked shows no sign of life for this long. Default: 600,000. */
@@ -296,6 +303,8 @@ interface TurnResult {
   /** The size of the last model request. */
   contextTokens?: number;
   provider?: ProviderUsed;
+  /** What paid for the turn. Absent when that is Codex's own login and no request was answered. */
+  credential?: Credential;
   activityLogPath?: string;
 }
 /** Token counts; 0 where unknown. */
@@ -443,7 +452,7 @@ declare function prepareCodexRuntimeConfig(input: {
 /** Returns the text of a config.toml without the provider blocks that a merge put in it. */
 declare function stripManagedCodexProviderBlocks(content: string): string;
 /** What a failed turn had come to. */
-type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>>;
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'credential' | 'activityLogPath'>>;
 /** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
 interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {
   category: ErrorCategory;
@@ -460,4 +469,4 @@ declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<
 declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { ActivityLogOptions, Awaitable, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, ProbeOptions, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+export { ActivityLogOptions, Awaitable, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, ProbeOptions, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

@@ -2,7 +2,7 @@
 import type { ErrorCategory, Failure, TurnResult } from './generated.js';
 
 /** What a failed turn had come to. */
-type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'activityLogPath'>>;
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'credential' | 'activityLogPath'>>;
 
 /** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
 export interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {

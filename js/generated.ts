@@ -54,6 +54,12 @@ export interface CodexOptions {
   transport?: Transport;
 }
 
+/**
+ * `chatgpt` is a ChatGPT login. `api_key` is the key of `codex login` or `CODEX_API_KEY`. `provider` is whatever the
+ * provider's own settings name, which may be nothing.
+ */
+export type Credential = "chatgpt" | "api_key" | "provider";
+
 /** The kind of a failure, by what the host can do about it. */
 export type ErrorCategory =
   | "auth"
@@ -271,12 +277,14 @@ export interface ThreadOptions extends HostOptions {
   configOverrides?: string[];
 }
 
-/** Limits on a turn, in milliseconds. Soft, idle and hard are not set by default. */
+/** Limits on a turn, in milliseconds. Those that name no default are not set. */
 export interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
   /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
   idleMs?: number;
+  /** Fails the turn when the model waits on a command that has printed nothing and done no work for this long. */
+  commandIdleMs?: number;
   /** Fails the turn after this long. */
   hardMs?: number;
   /** Fails the turn when a model that was asked shows no sign of life for this long. Default: 600,000. */
@@ -360,6 +368,8 @@ export interface TurnResult {
   /** The size of the last model request. */
   contextTokens?: number;
   provider?: ProviderUsed;
+  /** What paid for the turn. Absent when that is Codex's own login and no request was answered. */
+  credential?: Credential;
   activityLogPath?: string;
 }
 

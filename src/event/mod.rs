@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use code::ErrorCode;
 pub use error::{ErrorCategory, Failure};
-pub use outcome::{Outcome, ProviderUsed};
+pub use outcome::{Credential, Outcome, ProviderUsed};
 pub use secret::{Redactor, Secret};
 pub use tool::{Block, ToolCall, ToolResult};
 pub use usage::Usage;

@@ -1,6 +1,6 @@
 //! How a turn ended.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Event, Failure, StopReason, Usage};
@@ -26,6 +26,9 @@ pub struct Outcome {
     pub context_tokens: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<ProviderUsed>,
+    /// What paid for the turn. Absent when that is Codex's own login and no request was answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential: Option<Credential>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity_log_path: Option<String>,
     /// With this, the outcome becomes a `CodexError`.
@@ -47,6 +50,17 @@ impl Outcome {
             None => Event::Completion { usage: self.usage, stop_reason: self.stop_reason },
         }
     }
+}
+
+/// `chatgpt` is a ChatGPT login. `api_key` is the key of `codex login` or `CODEX_API_KEY`. `provider` is whatever the
+/// provider's own settings name, which may be nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Credential {
+    Chatgpt,
+    ApiKey,
+    Provider,
 }
 
 /// The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address.

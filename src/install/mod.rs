@@ -1,6 +1,7 @@
 //! One Codex: its binary, its home and the variables that it runs with.
 
 mod locate;
+mod login;
 pub mod version;
 
 use std::ffi::OsString;

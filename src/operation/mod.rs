@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use crate::event::{Event, Failure, Usage};
+use crate::event::{Credential, Event, Failure, Usage};
 
 /// Work that Codex has been given.
 pub trait Operation: Send {
@@ -75,4 +75,6 @@ pub struct Summary {
     pub context_tokens: Option<u64>,
     /// Whether the last message is the model's answer, and not a note on the way to it.
     pub is_answered: bool,
+    /// The kind of login that Codex had, whether or not the provider takes it.
+    pub login: Option<Credential>,
 }

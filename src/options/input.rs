@@ -43,7 +43,7 @@ pub struct LogOptions {
     pub name: String,
 }
 
-/// Limits on a turn, in milliseconds. Soft, idle and hard are not set by default.
+/// Limits on a turn, in milliseconds. Those that name no default are not set.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -56,6 +56,10 @@ pub struct Timeouts {
     #[serde(rename = "idleMs", deserialize_with = "milliseconds")]
     #[cfg_attr(test, ts(type = "number"))]
     pub idle: Option<Duration>,
+    /// Fails the turn when the model waits on a command that has printed nothing and done no work for this long.
+    #[serde(rename = "commandIdleMs", deserialize_with = "milliseconds")]
+    #[cfg_attr(test, ts(type = "number"))]
+    pub command_idle: Option<Duration>,
     /// Fails the turn after this long.
     #[serde(rename = "hardMs", deserialize_with = "milliseconds")]
     #[cfg_attr(test, ts(type = "number"))]

@@ -28,7 +28,7 @@ struct Process {
 type Processes = BTreeMap<u32, Process>;
 
 /// Returns once the commands with this mark have done no work for `limit`. Nothing is looked at for a while at first.
-pub async fn commands_stall(mark: &Mark, limit: Duration) {
+pub async fn commands_stall(mark: Mark, limit: Duration) {
     let interval = (limit / 4).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     let mut before: Option<Processes> = None;
     let mut worked_at = Instant::now();

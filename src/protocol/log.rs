@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::item::Tokens;
+use crate::event::Credential;
 
 /// The filter and the format of the log.
 pub const VARIABLES: [&str; 2] = ["RUST_LOG", "LOG_FORMAT"];
@@ -19,6 +20,7 @@ pub const PICKED_BY: [&str; 5] = ["output", "outcome", "input_token_count", "att
 pub struct Record {
     pub thread_id: String,
     pub kind: RecordKind,
+    pub login: Option<Credential>,
 }
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]

@@ -49,6 +49,13 @@ impl Server {
         Ok(self.connection().await?.client.clone())
     }
 
+    /// A login may expire while a server stays.
+    pub async fn renew_login(&self) {
+        if self.lifetime == Lifetime::ManyTurns {
+            self.install.renew_login().await;
+        }
+    }
+
     pub async fn close(&self, patience: Duration) {
         let mut process = self.process.lock().await;
         if let Process::Started(connection) = std::mem::replace(&mut *process, Process::Closed) {

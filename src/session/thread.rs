@@ -16,7 +16,7 @@ use crate::stored::resume::Resumption;
 use crate::stored::rollout::Rollout;
 
 pub struct Thread {
-    pub(super) server: Arc<Server>,
+    pub server: Arc<Server>,
     pub plan: Arc<Plan>,
     /// Held by a turn until all that it started has ended.
     loaded: Arc<Mutex<Option<Loaded>>>,

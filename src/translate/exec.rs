@@ -101,6 +101,7 @@ impl Translator {
 
     pub fn record(&mut self, record: Record, progress: &mut Progress) {
         let is_root = self.thread_id.as_ref() == Some(&record.thread_id);
+        self.requests.login = record.login.or(self.requests.login);
         match record.kind {
             RecordKind::Responding if is_root => {
                 self.requests.activity = Activity::Receiving;
@@ -156,6 +157,11 @@ impl Translator {
     pub fn finish(&mut self, progress: &mut Progress) -> Summary {
         let is_answered = self.items.is_answered();
         self.items.settle(ROOT, &mut progress.events);
-        Summary { usage: self.requests.usage(), context_tokens: self.requests.context_tokens, is_answered }
+        Summary {
+            usage: self.requests.usage(),
+            context_tokens: self.requests.context_tokens,
+            is_answered,
+            login: self.requests.login,
+        }
     }
 }

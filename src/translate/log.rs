@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::event::Credential;
 use crate::process::{Child, Environment, WireLog};
 use crate::protocol::item::Tokens;
 use crate::protocol::log::{PICKED_BY, Record, RecordKind, TARGET, ToolRecord, VARIABLES};
@@ -155,7 +156,12 @@ fn record(mut fields: Map<String, Value>) -> Option<Record> {
         }),
         _ => return None,
     };
-    Some(Record { thread_id: text("conversation.id"), kind })
+    let login = match &text("auth_mode")[..] {
+        "Chatgpt" => Some(Credential::Chatgpt),
+        "ApiKey" => Some(Credential::ApiKey),
+        _ => None,
+    };
+    Some(Record { thread_id: text("conversation.id"), kind, login })
 }
 
 #[cfg(test)]
@@ -186,7 +192,7 @@ mod tests {
             output: "one success=false\n two mcp_server=x\n".into(),
             is_success: true,
         };
-        assert_eq!(records, [Record { thread_id: "t".into(), kind: RecordKind::Returned(tool) }]);
+        assert_eq!(records, [Record { thread_id: "t".into(), kind: RecordKind::Returned(tool), login: None }]);
         assert_eq!(rest, "Before\nAfter");
     }
 
@@ -200,7 +206,7 @@ mod tests {
             r#"{"fields":{"event.name":"codex.websocket_request","conversation.id":"t"},"target":"codex_otel.log_only"}"#,
             "\n",
         ));
-        assert_eq!(records, [Record { thread_id: "t".into(), kind: RecordKind::Responding }]);
+        assert_eq!(records, [Record { thread_id: "t".into(), kind: RecordKind::Responding, login: None }]);
         assert_eq!(rest, "codex_core: No disk\n");
     }
 }

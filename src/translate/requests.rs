@@ -1,6 +1,6 @@
 //! Follows a turn's model requests: whether one is awaited, and what they have used.
 
-use crate::event::{Event, Usage};
+use crate::event::{Credential, Event, Usage};
 use crate::operation::Activity;
 use crate::protocol::notification::Count;
 
@@ -16,6 +16,7 @@ pub struct Requests {
     /// The thread's running total. It only tells a new count from a repeated one: a full context resets it.
     pub thread_total: Usage,
     pub context_tokens: Option<u64>,
+    pub login: Option<Credential>,
 }
 
 impl Requests {

@@ -142,7 +142,8 @@ impl Translator {
         }
     }
 
-    fn record(&mut self, Record { thread_id, kind }: Record, out: &mut Vec<Event>) {
+    fn record(&mut self, Record { thread_id, kind, login }: Record, out: &mut Vec<Event>) {
+        self.requests.login = login.or(self.requests.login);
         let agent = self.agent(&thread_id);
         match kind {
             RecordKind::Responding if agent.is_root => self.requests.activity = Activity::Receiving,
@@ -227,7 +228,7 @@ impl Translator {
 
     pub fn summary(&self) -> Summary {
         let (usage, context_tokens) = (self.requests.usage(), self.requests.context_tokens);
-        Summary { usage, context_tokens, is_answered: self.items.is_answered() }
+        Summary { usage, context_tokens, is_answered: self.items.is_answered(), login: self.requests.login }
     }
 }
 

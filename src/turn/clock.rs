@@ -89,6 +89,6 @@ pub async fn until(moment: Option<Instant>) {
     }
 }
 
-fn spell(limit: Duration) -> String {
+pub fn spell(limit: Duration) -> String {
     format!("{} s", limit.as_millis() as f64 / 1e3)
 }

@@ -2,9 +2,12 @@
 
 mod answer;
 mod clock;
+mod commands;
+mod credential;
 mod feed;
 mod handle;
 mod host_calls;
+mod image;
 mod ledger;
 mod once;
 mod open;

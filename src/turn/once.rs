@@ -64,7 +64,7 @@ async fn on_exec(Request { codex, thread, tools, prompt, grace }: Request, setup
     if let Some(tools) = tools {
         setup.at_end(async move { tools.close().await });
     }
-    let prompt = prompt::checked(prompt, &plan.cwd)?;
+    let prompt = prompt::checked(prompt, &plan.cwd).await?;
     let (turn, warnings) = ExecTurn::start(install, plan, prompt, grace, wire_log).await?;
     setup.show(warnings);
     Ok(turn)

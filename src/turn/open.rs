@@ -39,7 +39,8 @@ impl OpenThread {
 
     pub async fn start(&self, setup: &Setup, prompt: Prompt) -> Result<ServerTurn, Failure> {
         setup.use_plan(&self.thread.plan);
-        let prompt = prompt::checked(prompt, &self.thread.plan.cwd)?;
+        let prompt = prompt::checked(prompt, &self.thread.plan.cwd).await?;
+        self.thread.server.renew_login().await;
         let (lease, events) = self.thread.lease().await?;
         // Only now has the last turn settled, so that none of its calls can pass for this one's.
         setup.use_tools(self.tools.lock().clone());

@@ -17,13 +17,16 @@ pub struct Prepared {
     pub tools: Option<Arc<ToolServer>>,
 }
 
+/// Also renews its login, which must come before it starts.
 pub async fn find_codex(options: CodexOptions) -> Result<(Install, WireLog), Failure> {
-    off_thread(move || {
+    let (install, wire_log) = off_thread(move || {
         let install = Install::find(&options)?;
         let wire_log = WireLog::open(&install.env)?;
-        Ok((install, wire_log))
+        Ok::<_, Failure>((install, wire_log))
     })
-    .await?
+    .await??;
+    install.renew_login().await;
+    Ok((install, wire_log))
 }
 
 pub async fn for_exec(
@@ -44,6 +47,7 @@ pub async fn for_server(
     options: &ThreadOptions,
     tools: Option<HostTools>,
 ) -> Result<Prepared, Failure> {
+    server.renew_login().await;
     let install = &server.install;
     let tools = start_tools(install, tools).await?;
     let facts = Facts::gather(install, options, Some(&server.client().await?)).await?;

@@ -8,6 +8,7 @@ use super::answer::Expectation;
 use super::supervisor::Job;
 use crate::event::{ErrorCode, Failure};
 use crate::options::{Prompt, TurnInput};
+use crate::process::off_thread;
 
 pub fn split(input: TurnInput) -> (Job, Prompt) {
     let output_schema = input.output_schema.map(Value::Object);
@@ -21,17 +22,15 @@ pub fn split(input: TurnInput) -> (Job, Prompt) {
     (job, Prompt { text: input.prompt, images: input.images, output_schema })
 }
 
-/// Codex would tell the model about a missing image instead of failing.
-pub fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> {
+/// Codex would tell the model about an image that it cannot use, instead of failing.
+pub async fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> {
     if prompt.text.trim().is_empty() {
         return Err(Failure::of(ErrorCode::InvalidInput, "The prompt is empty. Give Codex something to do."));
     }
     for image in &mut prompt.images {
         *image = cwd.join(&image);
-        if !image.is_file() {
-            let message = format!("The image {} is not a file. Fix its path.", image.display());
-            return Err(Failure::of(ErrorCode::InvalidInput, message));
-        }
+        let path = image.clone();
+        off_thread(move || super::image::check(&path)).await??;
     }
     Ok(prompt)
 }

@@ -6,6 +6,8 @@ use tokio::sync::mpsc;
 
 use super::answer::Expectation;
 use super::clock::{Alarm, Clock};
+use super::commands::Commands;
+use super::credential;
 use super::handle::{Gathered, Setup, Steer, Turn};
 use super::host_calls::{HostCalls, Waiting};
 use super::recorder::Recorder;
@@ -38,6 +40,7 @@ pub struct Supervisor {
     turn: Arc<Turn>,
     job: Job,
     clock: Clock,
+    commands: Commands,
     recorder: Recorder,
     steers: mpsc::UnboundedReceiver<Steer>,
     messages: mpsc::UnboundedReceiver<Message>,
@@ -50,8 +53,8 @@ impl Supervisor {
         let (sender, messages) = mpsc::unbounded_channel();
         let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard() });
         let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone()));
-        let host_calls = HostCalls::default();
-        (Self { turn, job, clock, recorder, steers, messages, host_calls, are_hooks_live: false }, setup)
+        let (host_calls, commands) = (HostCalls::default(), Commands::default());
+        (Self { turn, job, clock, commands, recorder, steers, messages, host_calls, are_hooks_live: false }, setup)
     }
 
     pub async fn run(mut self, start: impl Future<Output = Result<impl Operation, Failure>>, setup: Setup) -> Outcome {
@@ -59,6 +62,7 @@ impl Supervisor {
         let Gathered { plan, tools, events, cleanups } = setup.take();
         if let Some(plan) = &plan {
             self.recorder.redactor = plan.redactor.clone();
+            self.commands = Commands::new(plan, self.job.timeouts.command_idle);
         }
         self.show(events);
 
@@ -72,6 +76,7 @@ impl Supervisor {
         }
 
         let mut outcome = self.conclude(ending, summary);
+        outcome.credential = plan.as_ref().and_then(|plan| credential::used(plan, summary.login));
         outcome.provider = plan.and_then(|plan| plan.provider_used());
         self.recorder.close(outcome.last_event()).await;
         outcome
@@ -118,6 +123,7 @@ impl Supervisor {
             let has_room = self.recorder.has_room();
             let is_host_at_work = !has_room || self.host_calls.busy > 0;
             self.clock.watch(if is_host_at_work { Activity::Acting } else { operation.activity() });
+            let awaits_command = !is_host_at_work && operation.activity() == Activity::Acting;
             tokio::select! {
                 biased;
                 () = self.turn.cancel.cancelled() => return Err(Cut::Cancelled),
@@ -140,6 +146,7 @@ impl Supervisor {
                         return Ok(ending);
                     }
                 }
+                failure = self.commands.hang(), if awaits_command => return Err(Cut::Failed(failure)),
                 // Last, and after the runtime has looked at the pipes, so that the text before such a call comes first.
                 () = tokio::task::yield_now(), if has_room && self.host_calls.has_any_without_landmark() => {
                     self.host_calls.show_those_without_landmark(&mut self.recorder);
@@ -163,6 +170,7 @@ impl Supervisor {
 
     fn show(&mut self, mut events: Vec<Event>) {
         self.clock.note(&events);
+        events.extend(self.commands.note(&events));
         events.retain(|event| self.job.wants_usage_events || !matches!(event, Event::Usage { .. }));
         self.recorder.push(events);
     }
@@ -207,7 +215,7 @@ impl Supervisor {
             activity_log_path: self.recorder.log_path.clone(),
             ..Outcome::default()
         };
-        match ending {
+        match ending.map(|ending| ending.and_then(|()| self.commands.take_refusal().map_or(Ok(()), Err))) {
             Ok(Ok(())) => {
                 let notice = self.job.expectation.judge(&mut outcome, summary.is_answered, ledger.has_output);
                 self.recorder.push(notice);
