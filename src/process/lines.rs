@@ -1,6 +1,6 @@
 //! Splits bytes into lines, in linear time and bounded memory.
 
-use crate::event::{ErrorCategory, Failure};
+use crate::event::{ErrorCode, Failure};
 
 pub const LINE_LIMIT: usize = 128 << 20;
 
@@ -13,7 +13,7 @@ impl From<LineTooLong> for Failure {
             "Codex printed a line over the limit of {} MiB, and was stopped. Have the tool return less.",
             LINE_LIMIT >> 20
         );
-        Self::new(ErrorCategory::Crash, message)
+        Self::of(ErrorCode::OutputTooLarge, message)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::event::{ErrorCategory, Failure};
+use crate::event::{ErrorCode, Failure};
 use crate::process::WireLog;
 use crate::protocol::Request;
 
@@ -153,5 +153,5 @@ impl Client {
 }
 
 fn broken(method: &str, problem: &str) -> Error {
-    Error::Broken(Failure::new(ErrorCategory::Crash, format!("The request {method} to Codex {problem}.")))
+    Error::Broken(Failure::of(ErrorCode::InternalError, format!("The request {method} to Codex {problem}.")))
 }

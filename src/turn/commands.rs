@@ -68,20 +68,18 @@ impl Commands {
         Failure::of(ErrorCode::CommandTimeout, message)
     }
 
-    /// Why the turn did not do its work, if the sandbox refused all that was tried.
+    /// Why the turn did not do its work, if the sandbox refused every command.
     pub fn take_refusal(&mut self) -> Option<Failure> {
         self.refusal.take().filter(|_| self.is_sandbox_in_doubt)
     }
 
     fn judge_sandbox(&mut self, tool_name: &str, result: &ToolResult) -> Option<Event> {
-        if !self.is_sandbox_in_doubt {
+        if !self.is_sandbox_in_doubt || tool_name != "Bash" {
             return None;
         }
-        let refusal = match (tool_name, &result.content[..]) {
-            ("Bash", [Block::Text { text }]) if result.is_error => failure::of_command(text),
-            ("apply_patch", [Block::Text { text }]) if result.is_error => Some(failure::of_patch(text)?),
-            ("Bash" | "apply_patch", _) => None,
-            _ => return None,
+        let refusal = match &result.content[..] {
+            [Block::Text { text }] if result.is_error => failure::of_command(text),
+            _ => None,
         };
         let Some(refusal) = refusal else {
             self.is_sandbox_in_doubt = false;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-pub use sandbox::{of_command, of_patch};
+pub use sandbox::of_command;
 pub use turn::{of_turn, of_turn_error};
 
 use crate::event::ErrorCode::{self, *};

@@ -1,4 +1,4 @@
-//! Tells a sandbox that cannot start from an action that failed in it. Codex reports both alike.
+//! Tells a sandbox that cannot start from a command that failed in it. Codex reports both alike.
 
 use std::sync::LazyLock;
 
@@ -18,11 +18,6 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 pub fn of_command(output: &str) -> Option<Failure> {
     let line = REFUSAL.find(head(output))?.as_str();
     (line == output.trim_end()).then(|| refusal(line))
-}
-
-/// A patch's error quotes the sandbox among Codex's own words.
-pub fn of_patch(error: &str) -> Option<Failure> {
-    Some(refusal(REFUSAL.find(head(error))?.as_str()))
 }
 
 fn refusal(line: &str) -> Failure {
