@@ -14,22 +14,23 @@ const MISLEADING = [
   'Invalid API key for this account; see billing',
   'Service Unavailable: internal server error, overloaded',
 ];
+const passing = (category, code) => ({ category, code, retryable: true });
+const lasting = (category, code) => ({ category, code, retryable: false });
 const CASES = [
-  ['retry', 'rate_limit', 'exceeded retry limit, last status: 429 Too Many Requests'],
-  ['retry', 'gateway', 'unexpected status 502 Bad Gateway'],
-  ['retry', 'gateway', 'stream disconnected before completion'],
-  ['retry', 'crash', 'Codex exited before it finished (signal: 9)'],
-  ['retry', 'timeout', 'Codex made no progress for 1500 ms (idleMs)'],
-  ['stop', 'timeout', 'The turn passed its limit of 1500 ms (hardMs)'],
-  ['stop', 'gateway', 'unexpected status 404 Not Found'],
-  ['stop', 'gateway', '{"error":{"message":"Unknown parameter"}}'],
-  ['stop', 'gateway', '{"error":{"message":"The number of tools exceeds the limit of 128"}}'],
-  ['stop', 'auth', 'unexpected status 401 Unauthorized'],
-  ['stop', 'config', 'config.toml:502:1: expected a value'],
-  ['stop', 'not_installed', 'Codex was not found'],
-  ['stop', 'unknown', 'something new'],
-  ['wait', 'rate_limit', "You've hit your usage limit. Try again at 5:00 PM."],
-  ['compact', 'context_window', 'Codex ran out of room'],
+  ['retry', passing('rate_limit', 'rate_limited'), 'exceeded retry limit, last status: 429 Too Many Requests'],
+  ['retry', passing('gateway', 'server_error'), 'unexpected status 502 Bad Gateway: status 403, no quota'],
+  ['retry', passing('gateway', 'stream_cut'), 'stream disconnected before completion'],
+  ['retry', passing('crash', 'codex_crashed'), 'Codex exited before it finished (signal: 9)'],
+  ['retry', passing('timeout', 'idle_timeout'), 'Codex made no progress for 1500 ms (idleMs)'],
+  ['stop', lasting('timeout', 'hard_timeout'), 'The turn passed its limit of 1500 ms'],
+  ['stop', lasting('gateway', 'endpoint_not_found'), 'unexpected status 404 Not Found'],
+  ['stop', lasting('gateway', 'invalid_request'), 'The number of tools exceeds the limit of 128'],
+  ['stop', lasting('auth', 'unauthorized'), 'unexpected status 401 Unauthorized'],
+  ['stop', lasting('config', 'invalid_config'), 'config.toml:502:1: expected a value'],
+  ['stop', lasting('not_installed', 'not_installed'), 'Codex was not found'],
+  ['stop', lasting('unknown', 'unknown'), 'something new'],
+  ['wait', passing('rate_limit', 'usage_limit'), "You've hit your usage limit. Try again at 5:00 PM."],
+  ['compact', lasting('context_window', 'context_window'), 'Codex ran out of room'],
 ];
 
 async function classifier(host) {
@@ -52,11 +53,11 @@ async function classifier(host) {
 }
 
 inEachHost((host) => {
-  for (const [action, category, message] of CASES) {
+  for (const [action, kind, message] of CASES) {
     test(`${action}: ${message}`, async () => {
       const classify = await classifier(host);
       for (const detail of ['', ...MISLEADING]) {
-        const worded = errorMessage({ category, message: `${message} ${detail}` });
+        const worded = errorMessage({ ...kind, message: `${message} ${detail}` });
         assert.equal(classify(worded), action === 'wait' && host !== GSD ? 'stop' : action, worded);
         assert.ok(worded.replaceAll('\u2060', '').endsWith(`${message} ${detail}`));
       }

@@ -10,26 +10,17 @@ const LASTING = /auth|forbidden|invalid|billing|quota|account|balance|budget|exc
 /** GSD takes anything that exceeds a limit, such as the number of tools, for an overflow. */
 const OVERFLOW = /exceed/gi;
 
-const SPENT = /usage.?limit|quota|credits|spend|status:? 402\b/i;
-/** A refusal of this very request. Codex passes the body of a 400 on as it is. */
-const REFUSED = /status:? (3\d\d|4(?!08|09|25)\d\d)\b|^\{/;
-
 export type Failure = Error & Partial<CodexErrorDetails>;
 
 export function errorMessage(error: Failure): string {
-  const { category, message } = error;
+  const { category, code, retryable, message } = error;
   if (category === 'context_window') return `context_length_exceeded: ${mask(message, PASSING)}`;
   const inert = mask(mask(message, PASSING), OVERFLOW);
   // GSD's auto mode waits for these words to pass; neither host retries them at once.
-  if (category === 'rate_limit' && SPENT.test(message)) return `Codex usage limit: ${inert}`;
-  if (category === 'rate_limit') return `Codex rate limit: ${mask(message, LASTING)}`;
-  if (isPassing(error)) return `Codex connection error: ${mask(message, LASTING)}`;
+  if (code === 'usage_limit' || code === 'quota_exceeded') return `Codex usage limit: ${inert}`;
+  if (retryable)
+    return `Codex ${category === 'rate_limit' ? 'rate limit' : 'connection error'}: ${mask(message, LASTING)}`;
   return `${category === 'auth' ? 'Codex authentication' : 'Codex'}: ${inert}`;
-}
-
-function isPassing({ category, message }: Failure): boolean {
-  if (category === 'timeout') return !message.includes('hardMs');
-  return category === 'crash' || (category === 'gateway' && !REFUSED.test(message));
 }
 
 /** An invisible word joiner hides a word, such as the "500" in a port number, from the hosts but not from people. */

@@ -42,9 +42,8 @@ export class Transport {
       onEvent({ type: 'thread_started', threadId: thread.id });
       return await thread.runTurn(input, onEvent);
     } catch (error) {
-      // The host's retry then resumes the thread from disk.
-      await this.close();
-      if ((error as Failure).category === 'crash') await this.server.close();
+      // The user may have to fix a setting, which a loaded thread would not see.
+      if (!(error as Failure).retryable) await this.close();
       throw error;
     }
   }

@@ -178,9 +178,9 @@ test("a gateway that is named openai is billed by its address, and not to the us
   assert.partialDeepStrictEqual(run, { exitCode: 0, biller: new URL(host.gateway.url).host, billingType: 'api' });
 });
 
-test("a key is billed by OpenAI only at OpenAI's own addresses", async () => {
-  const billerAt = async (baseUrl) =>
-    (await billing({ env: { CODEX_API_KEY: 'key' } }, { provider: baseUrl && { id: 'openai', baseUrl } })).biller;
+test("a key is billed by OpenAI only at OpenAI's own addresses", () => {
+  const billerAt = (baseUrl) =>
+    billing(undefined, { credential: 'api_key', provider: baseUrl && { id: 'openai', baseUrl } }).biller;
   const addresses = [
     undefined,
     'https://eu.api.openai.com/v1',
@@ -188,7 +188,7 @@ test("a key is billed by OpenAI only at OpenAI's own addresses", async () => {
     'https://llm.example/v1',
   ];
 
-  assert.deepEqual(await Promise.all(addresses.map(billerAt)), ['openai', 'openai', 'openrouter', 'llm.example']);
+  assert.deepEqual(addresses.map(billerAt), ['openai', 'openai', 'openrouter', 'llm.example']);
 });
 
 test("a gateway without a key of its own is sent neither the user's login nor the agent's OpenAI key", async () => {

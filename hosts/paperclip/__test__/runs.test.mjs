@@ -86,6 +86,14 @@ test('a run that fails midway books what it used, and keeps its session', async 
   assert.ok(run.sessionId);
 });
 
+test('a request that the gateway will never take asks for no retry', async () => {
+  await using host = await startHost(refusing(400));
+
+  const run = await host.run();
+
+  assert.deepEqual([run.errorCode, run.errorFamily], ['codex_invalid_request', undefined]);
+});
+
 test('timeoutSec times a run out, and the inactivity timeout fails it', async () => {
   await using host = await startHost(silence);
 

@@ -23,13 +23,13 @@ export const INTERRUPTED: AdapterExecutionResult = {
   errorFamily: 'transient_upstream',
 };
 
-export const INACTIVE: AdapterExecutionResult = {
-  ...STOPPED,
-  exitCode: 1,
+export const INACTIVE_CODE = 'codex_output_inactivity_monitor';
+
+const INACTIVE: Partial<AdapterExecutionResult> = {
   errorMessage:
     'Codex was stopped because it reported nothing, and its commands did no work, within the inactivity timeout. ' +
     "If they need longer, raise this agent's outputInactivityTimeoutMs.",
-  errorCode: 'codex_output_inactivity_monitor',
+  errorCode: INACTIVE_CODE,
   // A session that went silent may do so again.
   clearSession: true,
 };
@@ -39,20 +39,23 @@ export function failed(error: CodexError): AdapterExecutionResult {
 }
 
 function classify(error: CodexError): Partial<AdapterExecutionResult> {
+  const errorFamily = error.retryable ? 'transient_upstream' : undefined;
   switch (error.category) {
     case 'rate_limit': {
-      if (error.retryAfterMs === undefined) return { errorCode: 'codex_rate_limit', errorFamily: 'transient_upstream' };
+      if (!error.retryable) return { errorCode: `codex_${error.code}` };
+      if (error.retryAfterMs === undefined) return { errorCode: 'codex_rate_limit', errorFamily };
       const retryNotBefore = new Date(Date.now() + error.retryAfterMs).toISOString();
       return { errorCode: 'provider_quota', errorFamily: 'provider_quota', retryNotBefore };
     }
     case 'gateway':
-      return { errorCode: 'codex_transient_upstream', errorFamily: 'transient_upstream' };
+      return { errorCode: error.retryable ? 'codex_transient_upstream' : `codex_${error.code}`, errorFamily };
     case 'crash':
-      return { errorCode: 'codex_harness_crash', errorFamily: 'transient_upstream' };
+      return { errorCode: 'codex_harness_crash', errorFamily };
     case 'auth':
       return { errorCode: 'codex_auth_required', errorMessage: `${error.message}\n${authAdvice(error)}` };
     case 'timeout':
-      return { timedOut: true };
+      if (error.code === 'idle_timeout' || error.code === 'command_timeout') return INACTIVE;
+      return error.retryable ? { errorCode: 'codex_transient_upstream', errorFamily } : { timedOut: true };
     case 'context_window':
       return { errorCode: 'codex_context_window', clearSession: true };
     default:

@@ -6,10 +6,9 @@ import { ensureAbsoluteDirectory } from '@paperclipai/adapter-utils/server-utils
 import { CodexError, runCodexTurn, type TurnEvent, type TurnOptions, type TurnResult } from 'codex-host';
 
 import { billing } from './billing.js';
-import { acknowledged, failed, INACTIVE, INTERRUPTED, SUCCEEDED } from './ending.js';
+import { acknowledged, failed, INACTIVE_CODE, INTERRUPTED, SUCCEEDED } from './ending.js';
 import { envForLogs, runEnvironment } from './environment.js';
 import { prepareHome } from './home.js';
-import { InactivityWatch } from './inactivity.js';
 import { codexOptions, hasGateways, mcpServers, PROVIDERS_VARIABLE } from './options.js';
 import { buildPrompt } from './prompt.js';
 import { asCodexError } from './refusal.js';
@@ -24,7 +23,6 @@ interface Plan {
   options: Omit<TurnOptions, 'prompt' | 'signal'> & { cwd: string };
   /** Each fires when the run must stop. */
   signals: AbortSignal[];
-  inactivityMs?: number;
   loggedEnv: Record<string, string>;
   notes: string[];
 }
@@ -57,7 +55,6 @@ async function prepare(run: AdapterExecutionContext): Promise<Plan> {
       timeouts: settings.timeouts,
     },
     signals: [shutdownSignal(), ...(run.signal ? [run.signal] : [])],
-    inactivityMs: settings.inactivityMs,
     loggedEnv: envForLogs(env, settings.env),
     notes: [
       `Using the ${home.managed ? 'managed' : 'configured'} Codex home ${home.path}.`,
@@ -71,8 +68,7 @@ async function prepare(run: AdapterExecutionContext): Promise<Plan> {
 async function carryOut(run: AdapterExecutionContext, plan: Plan): Promise<AdapterExecutionResult> {
   const { options } = plan;
   run.onDispatch?.();
-  const watch = new InactivityWatch(run.runId, plan.inactivityMs);
-  const turn = await attempt(run, plan, watch).finally(() => watch.stop());
+  const turn = await attempt(run, plan);
 
   if (turn instanceof CodexError && turn.category === 'session' && options.threadId) {
     const notes = [...plan.notes, `Codex cannot resume session ${options.threadId}, so a new one starts.`];
@@ -82,20 +78,15 @@ async function carryOut(run: AdapterExecutionContext, plan: Plan): Promise<Adapt
 
   const sessionId = options.ephemeral ? undefined : turn.threadId;
   const session = sessionId && { sessionId, sessionParams: sessionParams(run, sessionId, options.cwd) };
-  const stopped = watch.signal.aborted ? INACTIVE : INTERRUPTED;
   const ending =
     turn instanceof CodexError
       ? failed(turn)
-      : { ...(turn.stopReason === 'cancel' ? stopped : SUCCEEDED), summary: turn.text };
-  if (ending.errorCode === INACTIVE.errorCode) await run.onLog('stderr', `${ending.errorMessage}\n`);
-  return { ...ending, ...session, ...(await billing(options, turn)) };
+      : { ...(turn.stopReason === 'cancel' ? INTERRUPTED : SUCCEEDED), summary: turn.text };
+  if (ending.errorCode === INACTIVE_CODE) await run.onLog('stderr', `${ending.errorMessage}\n`);
+  return { ...ending, ...session, ...billing(options.model, turn) };
 }
 
-async function attempt(
-  run: AdapterExecutionContext,
-  plan: Plan,
-  watch: InactivityWatch,
-): Promise<TurnResult | CodexError> {
+async function attempt(run: AdapterExecutionContext, plan: Plan): Promise<TurnResult | CodexError> {
   const { options } = plan;
   const { prompt, promptMetrics, notes } = await buildPrompt(run, options.threadId !== undefined);
   const transcript = new Transcript(run.onLog, options.model);
@@ -118,11 +109,10 @@ async function attempt(
   }
 
   function onEvent(event: TurnEvent): unknown {
-    watch.note(event);
     if (!commandNotes) return transcript.write(event);
     if (event.type === 'notice') return commandNotes.push(event.message);
     return announce(commandNotes).then(() => transcript.write(event));
   }
-  const signal = AbortSignal.any([...plan.signals, watch.signal]);
+  const signal = AbortSignal.any(plan.signals);
   return runCodexTurn({ ...options, prompt, signal }, onEvent).catch(asCodexError);
 }

@@ -98,7 +98,7 @@ function isOutdatedCopy(login: Login | undefined, users: Login | undefined): boo
 }
 
 /** The contents of a home's auth.json. */
-export async function readLogin(home: string): Promise<Login | undefined> {
+async function readLogin(home: string): Promise<Login | undefined> {
   const content = await readIfPresent(join(home, 'auth.json'));
   return content === undefined ? undefined : parseObject(parseJson(content));
 }

@@ -22,8 +22,6 @@ export interface Settings {
   writableRoots: string[];
   images: string[];
   timeouts: Timeouts;
-  /** Absent when the agent has turned the inactivity timeout off. */
-  inactivityMs?: number;
 }
 
 /** Throws a `config` error that names the first setting that cannot be honoured. */
@@ -53,7 +51,7 @@ export function readSettings(context: Pick<AdapterEnvironmentTestContext, 'confi
     },
     writableRoots: args.writableRoots,
     images: args.images,
-    ...readTimeouts(config),
+    timeouts: readTimeouts(config),
   };
 }
 
@@ -108,15 +106,13 @@ function readSandbox(config: Config, args: Arguments, env: Record<string, string
   return { sandbox: 'workspace-write' as const, before: [`${network}=true`], after };
 }
 
-function readTimeouts(config: Config): Pick<Settings, 'timeouts' | 'inactivityMs'> {
+function readTimeouts(config: Config): Timeouts {
   const positive = (value = 0) => (value > 0 ? Math.ceil(value) : undefined);
-  const idleMs = positive(number(config, 'outputInactivityTimeoutMs')) ?? DEFAULT_IDLE_MS;
+  const inactivityMs = positive(number(config, 'outputInactivityTimeoutMs')) ?? DEFAULT_IDLE_MS;
   return {
-    timeouts: {
-      hardMs: positive((number(config, 'timeoutSec') ?? 0) * 1000),
-      graceMs: positive(Math.max(1, number(config, 'graceSec') ?? DEFAULT_GRACE_SEC) * 1000),
-    },
-    inactivityMs: config.outputInactivityTimeoutMs === null ? undefined : idleMs,
+    hardMs: positive((number(config, 'timeoutSec') ?? 0) * 1000),
+    graceMs: positive(Math.max(1, number(config, 'graceSec') ?? DEFAULT_GRACE_SEC) * 1000),
+    ...(config.outputInactivityTimeoutMs !== null && { idleMs: inactivityMs, commandIdleMs: inactivityMs }),
   };
 }
 
