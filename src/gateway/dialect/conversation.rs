@@ -5,10 +5,9 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use super::json::{Text, is_object};
-use super::request::{Body, Content, ContentPart, Item, parse};
+use super::request::{Body, ContentPart, Item};
 use super::seal::Seal;
 use super::tools::{SEARCH, Tools};
 use super::{Fault, Quirks};
@@ -133,8 +132,8 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn add(&mut self, item: &'a Item<'a>, tools: &Tools) -> Result<(), Fault> {
-        let content = || item.content.iter().flat_map(|content| &content.0).filter_map(borrow_part);
-        let texts = || item.content.iter().flat_map(|content| &content.0).filter_map(borrow_text);
+        let content = || item.content.iter().filter_map(part_of);
+        let texts = || item.content.iter().filter_map(text_of);
         let is_at_start = self.done.turns.is_empty() && !self.turn.has_reply() && self.turn.user.is_empty();
         match (item.kind, item.role) {
             ("message", Some("system" | "developer")) if is_at_start => self.done.system.extend(texts()),
@@ -146,7 +145,7 @@ impl<'a> Builder<'a> {
             // A later developer message stays in its place: moving it up would spoil the cached prefix.
             ("message" | "agent_message", _) => self.tell(content()),
             ("function_call" | "custom_tool_call" | "tool_search_call", _) => self.call(item, tools),
-            ("function_call_output" | "custom_tool_call_output", _) => self.result(item, output_of(item.output)?),
+            ("function_call_output" | "custom_tool_call_output", _) => self.result(item, content().collect()),
             ("tool_search_output", _) => self.result(item, vec![found(item.tools, tools)?]),
             ("compaction" | "context_compaction", _) if item.encrypted_content.is_some() => {
                 self.tell([Part::note(LOST_SUMMARY)]);
@@ -217,40 +216,25 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn borrow_text<'a>(part: &'a ContentPart) -> Option<Text<'a>> {
+fn text_of<'a>(part: &'a ContentPart) -> Option<Text<'a>> {
     part.text.as_ref().filter(|text| !text.is_blank()).map(Text::borrowed)
 }
 
-fn borrow_part<'a>(part: &'a ContentPart) -> Option<Part<'a>> {
-    let borrow = |text: &'a Option<Text>| text.as_ref().map(Text::borrowed);
-    let (text, image_url) = (borrow(&part.text), borrow(&part.image_url));
-    part_of(ContentPart { text, image_url, detail: part.detail, encrypted_content: borrow(&part.encrypted_content) })
-}
-
-fn part_of(part: ContentPart) -> Option<Part> {
-    if let Some(url) = part.image_url {
+fn part_of<'a>(part: &'a ContentPart) -> Option<Part<'a>> {
+    if let Some(url) = &part.image_url {
         // Only OpenAI's Responses API knows `original`.
         let detail = part.detail.map(|detail| if detail == "original" { "high" } else { detail });
-        return Some(Part::Image { url, detail });
+        return Some(Part::Image { url: url.borrowed(), detail });
     }
     // Between agents, Codex calls a message encrypted even if the upstream never encrypted it.
-    let readable = part.encrypted_content.filter(|text| !text.escaped().starts_with(CIPHERTEXT));
-    match part.text.or(readable) {
-        Some(text) => (!text.is_blank()).then_some(Part::Text(text)),
+    let readable = part.encrypted_content.as_ref().filter(|text| !text.escaped().starts_with(CIPHERTEXT));
+    match part.text.as_ref().or(readable) {
+        Some(text) => (!text.is_blank()).then(|| Part::Text(text.borrowed())),
         None => Some(Part::note("[Content that this model cannot be given.]")),
     }
 }
 
-fn output_of(output: Option<&RawValue>) -> Result<Vec<Part<'_>>, Fault> {
-    let Some(output) = output else { return Ok(Vec::new()) };
-    let parts = match Text::of(output) {
-        Some(text) => vec![ContentPart { text: Some(text), ..ContentPart::default() }],
-        None => parse::<Content>(output.get().as_bytes())?.0,
-    };
-    Ok(parts.into_iter().filter_map(part_of).collect())
-}
-
-fn found(list: Option<&RawValue>, offered: &Tools) -> Result<Part<'static>, Fault> {
+fn found(list: Option<&str>, offered: &Tools) -> Result<Part<'static>, Fault> {
     let mut found = Tools::default();
     if let Some(list) = list {
         found.add(list)?;
@@ -265,7 +249,7 @@ fn arguments_of<'a>(item: &Item<'a>) -> Cow<'a, str> {
         return format!(r#"{{"input":"{}"}}"#, input.escaped()).into();
     }
     let Some(raw) = item.arguments else { return "{}".into() };
-    let arguments = Text::of(raw).map_or(Cow::Borrowed(raw.get()), |text| text.decode().into_owned().into());
+    let arguments = Text::of_json(raw).map_or(Cow::Borrowed(raw), |text| text.decode().into_owned().into());
     // Servers parse the history too, and would refuse every later request.
     if is_object(&arguments) { arguments } else { json!({ "invalid_json": arguments }).to_string().into() }
 }

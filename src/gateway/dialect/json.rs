@@ -26,7 +26,11 @@ impl<'a> Text<'a> {
 
     /// Nothing if `raw` is not a string.
     pub fn of(raw: &'a RawValue) -> Option<Self> {
-        let escaped = raw.get().strip_prefix('"')?.strip_suffix('"')?;
+        Self::of_json(raw.get())
+    }
+
+    pub fn of_json(json: &'a str) -> Option<Self> {
+        let escaped = json.strip_prefix('"')?.strip_suffix('"')?;
         Some(Self(Cow::Borrowed(escaped)))
     }
 

@@ -4,6 +4,7 @@ mod anthropic;
 mod calls;
 mod chat;
 mod conversation;
+mod cursor;
 mod fault;
 mod json;
 mod quirks;
@@ -160,25 +161,26 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
     let mut shape = Shape::new(target, model != requested);
     let mut headers = vec![("content-type", "application/json"), ("accept", "text/event-stream")];
 
-    let may_be_native = target.dialect == Dialect::Responses && target.is_openai(model) && !target.quirks.plain_tools;
-    let native = if may_be_native { responses::native::write(body, target, model, &seal)? } else { None };
-    shape.is_native = native.is_some();
-    let (translated, calls) = match native {
-        Some(native) => native,
-        None => {
-            let parsed: Body = request::parse(body)?;
-            let tools = Tools::of(&parsed)?;
-            let conversation = Conversation::of(&parsed, &tools, &seal, target.quirks)?;
-            let capacity = body.len() + body.len() / 4;
-            let source = Source { target, model, body: &parsed, tools: &tools, conversation: &conversation, capacity };
-            shape.may_block_calls = source.has_schema_beside_tools() && source.schema().is_some();
-            let written = match target.dialect {
-                Dialect::Responses => responses::plain::write(&source),
-                Dialect::Chat => chat::request::write(&source),
-                Dialect::Anthropic => anthropic::request::write(&source, &mut headers),
-            };
-            (written.into_bytes(), Calls::plain(&tools, conversation.call_ids()))
-        }
+    let parsed = Body::read(body)?;
+    let tools = Tools::of(&parsed)?;
+
+    // Only the model that Codex named is known to read tools from the history.
+    let is_for_another = model != requested && parsed.input.iter().any(|item| item.kind == "additional_tools");
+    let takes_native = target.dialect == Dialect::Responses && target.is_openai(model) && !target.quirks.plain_tools;
+    shape.is_native = takes_native && !is_for_another;
+    let (translated, calls) = if shape.is_native {
+        (responses::native::write(body, &parsed, target, &seal)?, Calls::native(&tools))
+    } else {
+        let conversation = Conversation::of(&parsed, &tools, &seal, target.quirks)?;
+        let capacity = body.len() + body.len() / 4;
+        let source = Source { target, model, body: &parsed, tools: &tools, conversation: &conversation, capacity };
+        shape.may_block_calls = source.has_schema_beside_tools() && source.schema().is_some();
+        let written = match target.dialect {
+            Dialect::Responses => responses::plain::write(&source),
+            Dialect::Chat => chat::request::write(&source),
+            Dialect::Anthropic => anthropic::request::write(&source, &mut headers),
+        };
+        (written.into_bytes(), Calls::plain(&tools, conversation.call_ids()))
     };
     Ok(Request {
         path: target.dialect.path(),

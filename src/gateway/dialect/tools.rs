@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::Fault;
 use super::json::{Text, Writer};
-use super::request::{Body, parse};
+use super::request::{Body, unreadable};
 use super::seal::fingerprint;
 
 const MAX_NAME: usize = 64;
@@ -83,8 +83,8 @@ impl<'a> Tools<'a> {
         Ok(tools)
     }
 
-    pub fn add(&mut self, list: &'a RawValue) -> Result<(), Fault> {
-        for mut declared in parse::<Vec<Declared>>(list.get().as_bytes())? {
+    pub fn add(&mut self, list: &'a str) -> Result<(), Fault> {
+        for mut declared in serde_json::from_str::<Vec<Declared>>(list).map_err(|_| unreadable())? {
             if declared.kind != "namespace" {
                 self.add_one(None, None, declared);
                 continue;

@@ -74,7 +74,7 @@ fn a_call_with_broken_arguments_does_not_spoil_later_requests() {
 #[test]
 fn a_request_that_cannot_be_read_is_refused_without_being_quoted() {
     for upstream in every_upstream() {
-        let fault = upstream.translate(r#"{"model":"gpt-5.5","input":"sk-secret"}"#).err().unwrap();
+        let fault = upstream.translate(r#"{"model":"gpt-5.5","input":["sk-secret"]}"#).err().unwrap();
         assert!(fault.code == ErrorCode::InvalidRequest && !fault.message.contains("sk-"));
     }
 }
