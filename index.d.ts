@@ -85,6 +85,8 @@ interface HostOptions {
   /** Asked before every command, patch and MCP call. */
   guard?: Guard;
 }
+/** `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME. */
+type InheritEnv = "no-secrets" | "all" | "core";
 /** An MCP server for Codex to use. Set either `url` or `command`. */
 interface McpServer {
   /** The address of a Streamable HTTP server. */
@@ -140,8 +142,8 @@ interface ProviderUsed {
   /** Without credentials or query. */
   baseUrl?: string;
 }
-/** What Codex's commands may write. */
-type Sandbox = "read-only" | "workspace-write" | "danger-full-access";
+/** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
+type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 /** `'cancel'` when the host ended the turn. */
 type StopReason = "stop" | "cancel";
 /** Whether a message is a remark along the way, or the turn's answer. */
@@ -162,10 +164,18 @@ interface ThreadOptions extends HostOptions {
   ephemeral?: boolean;
   /** Default: the user's Codex config. */
   sandbox?: Sandbox;
-  /** More folders that `workspace-write` may write. */
+  /** More folders that `workspace-write` and `development` may write. */
   writableRoots?: string[];
   /** Files and folders that the sandbox keeps read-only, whether or not they exist. */
   protectedPaths?: string[];
+  /** Files and folders that commands can neither read nor write. */
+  hiddenPaths?: string[];
+  /** Whether commands can use the network, loopback too. Default: on under `development`, else the user's config. */
+  network?: boolean;
+  /** What commands get of `process.env`. What is given in `env` always passes. Default: `'no-secrets'`. */
+  inheritEnv?: InheritEnv;
+  /** Commands that still run when a turn ends, such as a dev server, live until the thread closes. */
+  keepBackground?: boolean;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
   /** Used beside the user's own MCP servers. Their tools need no approval. */
@@ -469,4 +479,4 @@ declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<
 declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { ActivityLogOptions, Awaitable, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, ProbeOptions, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+export { ActivityLogOptions, Awaitable, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, InheritEnv, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, ProbeOptions, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

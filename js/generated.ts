@@ -175,6 +175,9 @@ export interface HostOptions {
   guard?: Guard;
 }
 
+/** `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME. */
+export type InheritEnv = "no-secrets" | "all" | "core";
+
 /** An MCP server for Codex to use. Set either `url` or `command`. */
 export interface McpServer {
   /** The address of a Streamable HTTP server. */
@@ -236,8 +239,8 @@ export interface ProviderUsed {
   baseUrl?: string;
 }
 
-/** What Codex's commands may write. */
-export type Sandbox = "read-only" | "workspace-write" | "danger-full-access";
+/** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
+export type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 
 /** `'cancel'` when the host ended the turn. */
 export type StopReason = "stop" | "cancel";
@@ -261,10 +264,18 @@ export interface ThreadOptions extends HostOptions {
   ephemeral?: boolean;
   /** Default: the user's Codex config. */
   sandbox?: Sandbox;
-  /** More folders that `workspace-write` may write. */
+  /** More folders that `workspace-write` and `development` may write. */
   writableRoots?: string[];
   /** Files and folders that the sandbox keeps read-only, whether or not they exist. */
   protectedPaths?: string[];
+  /** Files and folders that commands can neither read nor write. */
+  hiddenPaths?: string[];
+  /** Whether commands can use the network, loopback too. Default: on under `development`, else the user's config. */
+  network?: boolean;
+  /** What commands get of `process.env`. What is given in `env` always passes. Default: `'no-secrets'`. */
+  inheritEnv?: InheritEnv;
+  /** Commands that still run when a turn ends, such as a dev server, live until the thread closes. */
+  keepBackground?: boolean;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
   /** Used beside the user's own MCP servers. Their tools need no approval. */

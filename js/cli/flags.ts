@@ -24,7 +24,7 @@ export const SHARED_FLAGS = {
 
 type SharedValues = ReturnType<typeof parseArgs<{ options: typeof SHARED_FLAGS }>>['values'];
 
-const SANDBOXES: Sandbox[] = ['read-only', 'workspace-write', 'danger-full-access'];
+const SANDBOXES: Sandbox[] = ['read-only', 'workspace-write', 'development', 'danger-full-access'];
 const TRANSPORTS: Transport[] = ['server', 'exec'];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 

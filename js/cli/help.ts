@@ -7,7 +7,7 @@ Flags of both:
       --gateway URL        The gateway's base URL, which usually ends in /v1
       --key-env VARIABLE   The variable that holds that gateway's key
       --providers FILE     Gateways as JSON. Default: $PAPERCLIP_CODEX_PROVIDERS
-  -s, --sandbox MODE       read-only, workspace-write or danger-full-access
+  -s, --sandbox MODE       read-only, workspace-write, development or danger-full-access
   -C, --cwd FOLDER         The working directory
   -c, --config KEY=VALUE   Any Codex setting; may be repeated
       --codex-path FILE    The Codex to run

@@ -36,6 +36,7 @@ pub async fn check(codex: CodexOptions, thread: ThreadOptions, options: CheckOpt
             return failed(id.fail_as(&failure, FIX_CONFIG));
         }
     };
+    install.renew_login().await;
     let (version, rest) =
         tokio::join!(version::installed(&install), check_setup(install.clone(), thread, options.probe));
     let version = match version {

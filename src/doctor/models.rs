@@ -66,6 +66,7 @@ struct Level {
 pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<Vec<Model>, Failure> {
     let config = Tree::of_options(&thread.config, &thread.config_overrides)?;
     let install = off_thread(move || Install::find(&codex)).await??;
+    install.renew_login().await;
     let mut launch = with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG]);
     launch.cwd = thread.cwd.or(launch.cwd);
     catalog(launch).await

@@ -8,7 +8,7 @@ use super::setup::{FIX_CONFIG, Setup};
 use crate::event::{ErrorCategory, Failure};
 use crate::install::Install;
 use crate::options::Sandbox;
-use crate::plan::Plan;
+use crate::plan::{Abilities, Plan};
 use crate::process::Mark;
 
 const EMPTY_COMMAND: [&str; 3] = if cfg!(windows) { ["cmd.exe", "/c", "exit"] } else { ["/bin/sh", "-c", ":"] };
@@ -21,8 +21,8 @@ const CURE: &str = if cfg!(target_os = "linux") {
 };
 
 pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
-    let attempt = |mode| run_empty_command(install, &setup.plan, mode);
-    let answer = match attempt(setup.plan.sandbox_mode()).await {
+    let attempt = |mode| run_empty_command(install, &setup.trial, mode);
+    let answer = match attempt(setup.trial.sandbox_mode()).await {
         Ok(answer) => answer,
         Err(failure) if failure.category == ErrorCategory::Timeout => {
             return vec![Id::Sandbox.fail_as(&failure, CURE)];
@@ -40,22 +40,29 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
         true => format!("Codex accepts {}.", path.display()),
         false => format!("There is no {}, so Codex's defaults apply.", path.display()),
     });
+    let abilities = describe(setup.plan.abilities());
     let sandbox = if setup.plan.has_full_access() {
-        Id::Sandbox.pass("Commands run with full access, so no sandbox is needed.")
+        Id::Sandbox.pass(format!("Commands run with full access, so no sandbox is needed. {abilities}"))
     } else if answer.succeeded() {
-        Id::Sandbox.pass("The sandbox starts.")
+        Id::Sandbox.pass(format!("The sandbox starts. {abilities}"))
     } else {
         Id::Sandbox.fail(format!("The sandbox cannot start, so no command will run: {}", answer.complaint()), CURE)
     };
     vec![config, sandbox]
 }
 
+fn describe(Abilities { write, commit, network }: Abilities) -> String {
+    let can = |is_able| if is_able { "can" } else { "cannot" };
+    let commit = match commit {
+        Some(is_able) => format!("{} commit", can(is_able)),
+        None => "have no repository to commit to".to_owned(),
+    };
+    format!("Commands {} write in the workspace, {commit}, and {} reach the network.", can(write), can(network))
+}
+
 async fn run_empty_command(install: &Install, plan: &Plan, mode: Option<Sandbox>) -> Result<Answer, Failure> {
-    let (mut launch, private_file) = plan.launch(install, &["sandbox"]);
-    // Codex would make its default home itself, but too late for that file.
-    if private_file.is_some() && plan.folders.contains(&install.home) {
-        plan.make_folders().await?;
-    }
+    let (mut launch, _) = plan.launch(install, &["sandbox"]);
+    let _prepared = plan.prepare().await?;
     // With a shared mark, the clean-up after one attempt would kill the next.
     launch.mark = Mark::unique();
     if let Some(mode) = mode {

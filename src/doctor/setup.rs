@@ -1,7 +1,5 @@
 //! Works out a turn's settings as a turn would, and tells which part of them is at fault.
 
-use std::path::Path;
-
 use serde_json::Value;
 
 use super::report::{Check, Id};
@@ -9,9 +7,8 @@ use crate::config::Tree;
 use crate::event::{ErrorCategory, Failure};
 use crate::gateway::selection::{Gateway, address};
 use crate::install::Install;
-use crate::options::ThreadOptions;
+use crate::options::{Sandbox, ThreadOptions};
 use crate::plan::{Facts, Plan, Route, Setting, Wire};
-use crate::process::off_thread;
 
 pub const FIX_CONFIG: &str = "Fix that setting in config.toml, or in the options.";
 const FIX_PROVIDER: &str = "Fix the provider's settings.";
@@ -19,6 +16,8 @@ const FIX_PROVIDER: &str = "Fix the provider's settings.";
 /// What a turn would run with.
 pub struct Setup {
     pub plan: Plan,
+    /// What the sandbox is tried with.
+    pub trial: Plan,
     /// The user's config, with the options laid over it.
     pub values: Tree,
     /// False when `plan` lacks the provider, because that is at fault.
@@ -43,7 +42,6 @@ impl Setup {
     }
 
     async fn plan(install: &Install, options: ThreadOptions, checks: &mut Vec<Check>) -> Result<Self, Failure> {
-        let options = off_thread(move || without_missing_folders(options)).await?;
         let facts = Facts::gather(install, &options, None).await?;
         let route = Route::select(&facts, &options, Wire::Exec);
         let has_provider = route.is_ok();
@@ -52,10 +50,12 @@ impl Setup {
             checks.push(id.fail_as(&failure, FIX_PROVIDER));
             Route::to_openai()
         });
-        let plan = Plan::with_route(&facts, &options, Setting::alone(Wire::Exec), route)?;
+        let setting = Setting::alone(Wire::Exec);
+        let trial = Plan::with_route(&facts, &for_trial(&options), setting, route.clone())?;
+        let plan = Plan::with_route(&facts, &options, setting, route)?;
         let mut values = facts.into_config();
         values.set(&["model"], options.model);
-        Ok(Self { plan, values, has_provider })
+        Ok(Self { plan, trial, values, has_provider })
     }
 
     pub fn gateway(&self) -> Option<&Gateway> {
@@ -114,9 +114,8 @@ impl Setup {
     }
 }
 
-/// A turn would make the missing folders, and a check changes nothing. Blocks.
-fn without_missing_folders(mut options: ThreadOptions) -> ThreadOptions {
-    let cwd = std::path::absolute(options.cwd.as_deref().unwrap_or(Path::new("."))).unwrap_or_default();
-    options.protected_paths.retain(|path| cwd.join(path).parent().is_some_and(Path::is_dir));
-    options
+/// A turn would make folders for these options, and a check changes nothing in a project.
+fn for_trial(options: &ThreadOptions) -> ThreadOptions {
+    let sandbox = options.sandbox.map(|mode| if mode == Sandbox::Development { Sandbox::WorkspaceWrite } else { mode });
+    ThreadOptions { sandbox, protected_paths: Vec::new(), hidden_paths: Vec::new(), ..options.clone() }
 }

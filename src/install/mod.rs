@@ -4,6 +4,7 @@ mod locate;
 mod login;
 pub mod version;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ pub struct Install {
     pub program: PathBuf,
     pub home: PathBuf,
     pub env: Environment,
+    /// The variables that the host gave in `env`, and did not merely inherit.
+    pub passed: BTreeSet<String>,
 }
 
 impl Install {
@@ -37,7 +40,8 @@ impl Install {
         };
         // Codex reads this file too, and keys are kept in it.
         env.lay_over(&home.join(".env"));
-        Ok(Self { program, home, env })
+        let passed = options.env.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name.clone()).collect();
+        Ok(Self { program, home, env, passed })
     }
 
     pub fn bypass_proxy_for_loopback(&mut self) {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::Install;
-use crate::event::Failure;
+use crate::event::{ErrorCode, Failure};
 
 /// Older releases mark a repository as trusted when a turn may write. docs/platforms.md lists their other faults.
 pub const OLDEST: Version = Version([0, 169, 0]);
@@ -44,9 +44,10 @@ impl Version {
         if self >= needed {
             return Ok(());
         }
-        Err(Failure::config(format!(
-            "{user} needs Codex {needed} or newer, and this is {self}. Run \"{UPDATE}\", or set codexPath."
-        )))
+        Err(Failure::of(
+            ErrorCode::CodexTooOld,
+            format!("{user} needs Codex {needed} or newer, and this is {self}. Run \"{UPDATE}\", or set codexPath."),
+        ))
     }
 }
 

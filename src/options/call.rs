@@ -35,6 +35,9 @@ impl TurnCall {
         if call.codex.transport == Transport::Exec && call.input.usage_events {
             return Err(not_on_exec("usageEvents"));
         }
+        if call.codex.transport == Transport::Exec && call.thread.keep_background {
+            return Err(not_on_exec("keepBackground"));
+        }
         Ok(call)
     }
 }

@@ -22,4 +22,4 @@ pub use codex::{CodexOptions, Transport};
 pub use error::OptionError;
 pub use host::{BridgeOptions, Function, HostOptions, Tool};
 pub use input::{LogOptions, Prompt, Timeouts, TurnInput};
-pub use thread::{McpServer, Sandbox, ThreadOptions};
+pub use thread::{InheritEnv, McpServer, Sandbox, ThreadOptions};

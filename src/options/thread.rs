@@ -27,10 +27,18 @@ pub struct ThreadOptions {
     pub ephemeral: bool,
     /// Default: the user's Codex config.
     pub sandbox: Option<Sandbox>,
-    /// More folders that `workspace-write` may write.
+    /// More folders that `workspace-write` and `development` may write.
     pub writable_roots: Vec<PathBuf>,
     /// Files and folders that the sandbox keeps read-only, whether or not they exist.
     pub protected_paths: Vec<PathBuf>,
+    /// Files and folders that commands can neither read nor write.
+    pub hidden_paths: Vec<PathBuf>,
+    /// Whether commands can use the network, loopback too. Default: on under `development`, else the user's config.
+    pub network: Option<bool>,
+    /// What commands get of `process.env`. What is given in `env` always passes. Default: `'no-secrets'`.
+    pub inherit_env: Option<InheritEnv>,
+    /// Commands that still run when a turn ends, such as a dev server, live until the thread closes.
+    pub keep_background: bool,
     /// The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`.
     #[serde(deserialize_with = "super::providers::object_or_json")]
     #[cfg_attr(test, ts(type = "Providers | string"))]
@@ -46,14 +54,25 @@ pub struct ThreadOptions {
     pub config_overrides: Vec<String>,
 }
 
-/// What Codex's commands may write.
+/// What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Sandbox {
     ReadOnly,
     WorkspaceWrite,
+    Development,
     DangerFullAccess,
+}
+
+/// `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum InheritEnv {
+    NoSecrets,
+    All,
+    Core,
 }
 
 /// An MCP server for Codex to use. Set either `url` or `command`.

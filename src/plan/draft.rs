@@ -66,6 +66,14 @@ impl Draft {
         }
     }
 
+    /// Codex otherwise writes each thread's variables to a file in its home that every user can read.
+    pub fn keep_shell_snapshot_in_memory(&mut self, user: &Tree) {
+        if user.get(&["features", "shell_snapshot_v2"]).is_none() {
+            self.config.set(&["features", "shell_snapshot_v2"], true);
+            self.prefer(&["suppress_unstable_features_warning"], true);
+        }
+    }
+
     /// Adds headers to a provider's or an MCP server's `table`, with their values out of argv.
     pub fn carry_headers(&mut self, table: &mut Value, headers: impl IntoIterator<Item = (String, Secret)>) {
         for (name, value) in headers {

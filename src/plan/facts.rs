@@ -1,16 +1,18 @@
 //! Reads all that a plan depends on: the user's config, the variables and the file system.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::disk::Disk;
 use super::layers::{Files, Layers};
 use super::user::UserConfig;
-use super::{Wire, remembered, sandbox};
+use super::{Wire, remembered, rewrites, sandbox};
 use crate::config::Tree;
 use crate::event::Failure;
 use crate::install::Install;
 use crate::options::ThreadOptions;
 use crate::process::{Environment, Mark, off_thread};
+use crate::protocol::request::Hook;
 use crate::rpc::Client;
 
 pub struct Facts {
@@ -20,11 +22,15 @@ pub struct Facts {
     pub(super) disk: Disk,
     /// The variables of Codex's process.
     pub(super) process_env: Environment,
+    /// The variables that the host gave in `env`, to the process or to the thread.
+    pub(super) passed: BTreeSet<String>,
     /// The Codex home's `.env` file.
     pub(super) dotenv: Environment,
     /// The Codex home, if it does not exist yet.
     pub(super) missing_home: Option<PathBuf>,
     pub(super) mark: Mark,
+    /// The hooks that Codex has besides ours. See [`Self::question_about_hooks`].
+    pub hooks: Vec<Hook>,
 }
 
 /// What is read before the config's layers are known.
@@ -65,6 +71,16 @@ impl Facts {
         off_thread(move || reading.finish_with(answer)).await?
     }
 
+    /// The settings and the folder with which to ask Codex for a guarded thread's `hooks`. None if it has none.
+    pub fn question_about_hooks(&self) -> Option<(Vec<String>, &Path)> {
+        let mut settings = Tree::default();
+        for name in ["hooks", "projects"] {
+            settings.set(&[name], self.given.get(&[name]).cloned());
+        }
+        settings.set(&["features", "hooks"], true);
+        rewrites::may_have_any(&self.user.values).then(|| (settings.assignments(), self.disk.cwd.as_path()))
+    }
+
     /// The variables that a thread runs with. On exec, the process already has the thread's own.
     pub(super) fn env(&self, options: &ThreadOptions, wire: Wire) -> Environment {
         match wire {
@@ -82,8 +98,8 @@ impl Facts {
 impl Reading {
     fn begin(install: Install, options: ThreadOptions) -> Result<Self, Failure> {
         let env = with_threads_own(&install.env, &options);
-        let disk = Disk::read(options.cwd.as_deref(), &env)?;
-        let files = Files::read(&install.home, &disk)?;
+        let disk = Disk::read(options.cwd.as_deref(), &install.home, &env)?;
+        let files = Files::read(&install.home, &disk, &install.env)?;
         Ok(Self { install, options, env, disk, files })
     }
 
@@ -94,8 +110,10 @@ impl Reading {
             return self.finish(layers);
         };
         // A file that changed meanwhile may not be the one that Codex read.
+        // Requirements may come from the cloud or from device management, so any at all are asked for again.
         if is_from_files
-            && let Ok(files) = Files::read(&self.install.home, &self.disk)
+            && layers.requirements == Default::default()
+            && let Ok(files) = Files::read(&self.install.home, &self.disk, &self.install.env)
             && files == self.files
         {
             remembered::remember(&self.install.program, files, layers.clone());
@@ -107,11 +125,27 @@ impl Reading {
         let Self { install, options, env, mut disk, .. } = self;
         let given = Tree::of_options(&options.config, &options.config_overrides)?;
         let user = UserConfig::new(layers, &given, &disk.project_names);
-        disk.resolve(sandbox::named_paths(&options, &user, &env));
+        sandbox::survey(&mut disk, &options, &user, &env);
+        let mut passed = install.passed;
+        passed.extend(options.env.keys().cloned());
+        passed.retain(|name| env.get(name).is_some());
+        // Windows knows no case in their names, and `Environment` spells them in capitals there.
+        let passed =
+            Environment::from_iter(passed.iter().map(|name| (name, ""))).iter().map(|(name, _)| name.clone()).collect();
         let mut dotenv = Environment::default();
         dotenv.lay_over(&install.home.join(".env"));
         let missing_home = Some(install.home).filter(|home| !home.exists());
-        Ok(Facts { given, user, disk, process_env: install.env, dotenv, missing_home, mark: Mark::unique() })
+        Ok(Facts {
+            given,
+            user,
+            disk,
+            process_env: install.env,
+            passed,
+            dotenv,
+            missing_home,
+            mark: Mark::unique(),
+            hooks: Vec::new(),
+        })
     }
 }
 

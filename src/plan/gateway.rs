@@ -15,7 +15,7 @@ use crate::options::ThreadOptions;
 const PROVIDER_ID: &str = "codex-host";
 
 /// Where a thread's prompts go.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Route {
     /// None means one of Codex's built-in providers.
     pub gateway: Option<Gateway>,

@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::draft::Draft;
+use super::rewrites;
 use crate::config::Tree;
 use crate::event::Failure;
+use crate::protocol::request::Hook;
 
 /// No host tool can have these names, and the bridge does not list them: hooks reach them, the model cannot.
 pub const GUARD_TOOL: &str = "codex-host.guard";
@@ -23,7 +25,7 @@ pub struct Hooks {
     pub keys: Vec<String>,
 }
 
-pub(super) fn install(draft: &mut Draft, server: &str) -> Result<Hooks, Failure> {
+pub(super) fn install(draft: &mut Draft, server: &str, users: &[Hook]) -> Result<Hooks, Failure> {
     draft.require(&["features", "hooks"], true, "the guard is a hook")?;
     draft.require(&["features", "unified_exec_tty"], false, "the guard cannot see what is typed into a terminal")?;
     let config = &mut draft.config;
@@ -32,14 +34,16 @@ pub(super) fn install(draft: &mut Draft, server: &str) -> Result<Hooks, Failure>
     ours.set(&["hooks"], config.get(&["hooks"]).cloned());
     ours.set(&["features", "hooks"], true);
     ours.set(&["features", "unified_exec_tty"], false);
-    let keys = vec![
-        add(&mut ours, ("PreToolUse", "pre_tool_use"), handler(server, GUARD_TOOL, action)),
+    let mut keys = vec![
+        add(&mut ours, ("PreToolUse", "pre_tool_use"), None, handler(server, GUARD_TOOL, action)),
         add(
             &mut ours,
             ("UserPromptSubmit", "user_prompt_submit"),
+            None,
             handler(server, PROOF_TOOL, json!({ "cwd": "${cwd}" })),
         ),
     ];
+    keys.extend(rewrites::forbid(&mut ours, users)?);
     let assignments = ours.assignments();
     config.lay(ours);
     Ok(Hooks { assignments, keys })
@@ -53,15 +57,32 @@ fn handler(server: &str, tool: &str, input: Value) -> Value {
 }
 
 /// Trusts this hook alone, by its hash. Bypassing trust would run a repository's hooks too.
-fn add(config: &mut Tree, (event, event_key): (&str, &str), handler: Value) -> String {
-    let mut identity = json!({ "event_name": event_key, "hooks": [handler] });
-    identity.sort_all_objects();
-    let hash = format!("sha256:{}", hex::encode(Sha256::digest(identity.to_string())));
-
+pub(super) fn add(
+    config: &mut Tree,
+    (event, event_key): (&str, &str),
+    matcher: Option<&str>,
+    handler: Value,
+) -> String {
     let mut groups = config.list(&["hooks", event]).to_vec();
     let key = format!("{SOURCE}:{event_key}:{}:0", groups.len());
-    groups.push(json!({ "hooks": [handler] }));
+    groups.push(group(matcher, &handler));
     config.set(&["hooks", event], groups);
-    config.set(&["hooks", "state", &key], json!({ "enabled": true, "trusted_hash": hash }));
+    config
+        .set(&["hooks", "state", &key], json!({ "enabled": true, "trusted_hash": hash(event_key, matcher, &handler) }));
     key
+}
+
+pub(super) fn hash(event_key: &str, matcher: Option<&str>, handler: &Value) -> String {
+    let mut identity = group(matcher, handler);
+    identity["event_name"] = event_key.into();
+    identity.sort_all_objects();
+    format!("sha256:{}", hex::encode(Sha256::digest(identity.to_string())))
+}
+
+fn group(matcher: Option<&str>, handler: &Value) -> Value {
+    let mut group = json!({ "hooks": [handler] });
+    if let Some(matcher) = matcher {
+        group["matcher"] = matcher.into();
+    }
+    group
 }

@@ -12,6 +12,8 @@ use crate::process::Launch;
 /// Linux allows 128 KiB for one argument, and Windows 32 K characters for all of them.
 const LONGEST_SETTING: usize = if cfg!(windows) { 8 << 10 } else { 100 << 10 };
 
+pub const PRIVATE_FILE_PREFIX: &str = "codex-host-";
+
 impl Plan {
     /// All but [`Plan::sandbox_mode`]. Also gives the private file, which may go once Codex has read it.
     pub fn launch(&self, install: &Install, args: &[&str]) -> (Launch, Option<PathBuf>) {
@@ -47,5 +49,5 @@ pub(super) fn check_private_file_wins(draft: &Draft, facts: &Facts) -> Result<()
 }
 
 pub fn unique_file_name() -> String {
-    format!("codex-host-{}", uuid::Uuid::new_v4().simple())
+    format!("{PRIVATE_FILE_PREFIX}{}", uuid::Uuid::new_v4().simple())
 }

@@ -6,7 +6,8 @@ use super::disk::Disk;
 use crate::config::read::{SIZE_LIMIT, read_text};
 use crate::config::{ReadError, Tree, parse_values};
 use crate::event::Failure;
-use crate::protocol::config::{ConfigLayerSource, ConfigRead};
+use crate::process::Environment;
+use crate::protocol::config::{ConfigLayerSource, ConfigRead, Requirements, RequirementsRead};
 use crate::rpc::Client;
 
 #[derive(Clone, Default)]
@@ -17,13 +18,16 @@ pub struct Layers {
     pub projects: Vec<Tree>,
     /// An administrator's settings, which rank above a thread's own.
     pub managed: Tree,
+    pub requirements: Requirements,
 }
 
 impl Layers {
-    /// Also tells whether files alone decide the answer.
+    /// Also tells whether files alone decide the layers.
     pub async fn ask(codex: &Client, cwd: &Path) -> Result<(Self, bool), Failure> {
-        let answer = codex.request(&ConfigRead { cwd: cwd.to_owned(), include_layers: true }).await?;
-        let (mut layers, mut is_from_files) = (Self::default(), true);
+        let answer = codex.request(&ConfigRead { cwd: cwd.to_owned(), include_layers: true });
+        let required = codex.request(&RequirementsRead);
+        let (answer, requirements) = (answer.await?, required.await?.requirements.unwrap_or_default());
+        let (mut layers, mut is_from_files) = (Self { requirements, ..Self::default() }, true);
         for layer in answer.layers.into_iter().rev() {
             use ConfigLayerSource::*;
             is_from_files &= !matches!(layer.name, LegacyManagedConfigTomlFromMdm | Other);
@@ -46,41 +50,45 @@ pub struct Files {
     own: Option<String>,
     system: Option<String>,
     managed: Option<String>,
+    requirements: Option<String>,
     projects: Vec<(PathBuf, String)>,
 }
 
 impl Files {
     /// Blocks.
-    pub fn read(home: &Path, disk: &Disk) -> Result<Self, Failure> {
+    pub fn read(home: &Path, disk: &Disk, env: &Environment) -> Result<Self, Failure> {
         let own_path = home.join("config.toml");
         let own = read_text(&own_path, SIZE_LIMIT).map_err(|error| unusable(&own_path, &error))?;
         // Codex reports the faults of the other files, where it reads them at all.
         let lenient = |path: &Path| read_text(path, SIZE_LIMIT).ok().flatten();
-        let (system, managed) = if cfg!(unix) {
-            (lenient(Path::new("/etc/codex/config.toml")), lenient(Path::new("/etc/codex/managed_config.toml")))
-        } else {
-            (None, None)
+        let folder = match cfg!(windows) {
+            true => Path::new(env.filled("ProgramData").unwrap_or(r"C:\ProgramData")).join(r"OpenAI\Codex"),
+            false => PathBuf::from("/etc/codex"),
         };
+        let [system, managed, requirements] =
+            ["config.toml", "managed_config.toml", "requirements.toml"].map(|name| lenient(&folder.join(name)));
         let top = disk.checkout.as_deref().unwrap_or(&disk.cwd);
         let folders = disk.cwd.ancestors().take_while(|folder| folder.starts_with(top));
         let paths = folders.map(|folder| folder.join(".codex").join("config.toml")).filter(|path| *path != own_path);
         let mut projects: Vec<_> = paths.filter_map(|path| lenient(&path).map(|text| (path, text))).collect();
         projects.reverse();
-        Ok(Self { own_path, own, system, managed, projects })
+        Ok(Self { own_path, own, system, managed, requirements, projects })
     }
 
     pub fn size(&self) -> usize {
-        let texts = [&self.own, &self.system, &self.managed].into_iter().flatten();
+        let texts = [&self.own, &self.system, &self.managed, &self.requirements].into_iter().flatten();
         texts.chain(self.projects.iter().map(|(_, text)| text)).map(String::len).sum()
     }
 
     pub fn parse(&self) -> Result<Layers, Failure> {
         let parse = |text: Option<&str>| parse_values(text.unwrap_or_default()).map(Tree);
         let own = parse(self.own.as_deref()).map_err(|error| unusable(&self.own_path, &error))?;
+        let requirements = parse(self.requirements.as_deref()).unwrap_or_default();
         Ok(Layers {
             own: vec![parse(self.system.as_deref()).unwrap_or_default(), own],
             projects: self.projects.iter().filter_map(|(_, text)| parse(Some(text)).ok()).collect(),
             managed: parse(self.managed.as_deref()).unwrap_or_default(),
+            requirements: serde_json::from_value(requirements.0.into()).unwrap_or_default(),
         })
     }
 }

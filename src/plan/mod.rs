@@ -2,7 +2,7 @@
 //!
 //! [`Facts`] are read first, and that is the only I/O. A [`Plan`] is a pure function of them and never changes.
 
-mod access;
+mod credentials;
 mod disk;
 mod draft;
 mod facts;
@@ -10,9 +10,11 @@ mod gateway;
 pub mod hooks;
 mod launch;
 mod layers;
+mod managed;
 mod params;
 mod remembered;
 mod reporting;
+mod rewrites;
 mod sandbox;
 mod servers;
 #[cfg(test)]
@@ -23,12 +25,15 @@ mod variables;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+pub use disk::Held;
 use draft::Draft;
 pub use facts::Facts;
 pub use gateway::Route;
 use hooks::Hooks;
+use launch::PRIVATE_FILE_PREFIX;
 pub use launch::unique_file_name;
 use sandbox::Confinement;
+pub use sandbox::{Abilities, PROFILE_WITH_PATHS};
 pub use servers::{BridgeAddress, BridgeAlone, for_bridge_alone};
 
 use crate::config::Tree;
@@ -67,6 +72,7 @@ pub struct Plan {
     pub cwd: PathBuf,
     pub thread_id: Option<String>,
     pub ephemeral: bool,
+    pub keeps_background: bool,
     pub instructions: Option<String>,
     /// As Codex knows it.
     pub provider_id: String,
@@ -81,8 +87,6 @@ pub struct Plan {
     /// The bridge's MCP server name, if the thread lends tools or has a guard.
     pub bridge_name: Option<String>,
     pub hooks: Option<Hooks>,
-    /// For the caller to make before Codex starts the thread.
-    pub folders: Vec<PathBuf>,
     pub redactor: Redactor,
     pub warnings: Vec<String>,
     confinement: Confinement,
@@ -102,20 +106,23 @@ impl Plan {
             Draft::new(setting.wire, facts.given.clone(), facts.env(options, setting.wire), facts.mark.clone());
         draft.require(&["approval_policy"], "never", "nobody is there to approve")?;
         set_model(&mut draft, options);
-        variables::set(&mut draft, facts, options, setting.others_secret_variables);
         reporting::set(&mut draft, facts)?;
         let provider_id = route.set(&mut draft, facts)?;
-        let (confinement, mut folders) = sandbox::confine(&mut draft, facts, options)?;
+        let mut confinement = sandbox::confine(&mut draft, facts, options)?;
         let (bridge_name, hooks) = servers::add(&mut draft, facts, options, setting.bridge)?;
+        variables::set(&mut draft, facts, options, setting.others_secret_variables);
+        managed::check_provider(&draft, facts, &provider_id)?;
+        managed::check_sandbox(&draft, facts, &confinement)?;
         if setting.wire == Wire::Exec {
             launch::check_private_file_wins(&draft, facts)?;
             // Codex makes its default home on first use, which is too late for the private file.
-            folders.extend(facts.missing_home.clone());
+            confinement.needs.folders.extend(facts.missing_home.clone());
         }
         Ok(Self {
             cwd: facts.disk.cwd.clone(),
             thread_id,
             ephemeral: options.ephemeral,
+            keeps_background: options.keep_background,
             instructions: draft.config.text(&["developer_instructions"]).map(str::to_owned),
             provider_id,
             route,
@@ -125,7 +132,6 @@ impl Plan {
             mark: draft.mark,
             bridge_name,
             hooks,
-            folders,
             redactor: draft.redactor,
             warnings: draft.warnings,
             confinement,
@@ -134,13 +140,13 @@ impl Plan {
         })
     }
 
-    /// Makes [`Self::folders`].
-    pub async fn make_folders(&self) -> Result<(), Failure> {
-        if self.folders.is_empty() {
-            return Ok(());
+    /// Makes what the sandbox needs on disk. Call it before Codex starts the thread.
+    pub async fn prepare(&self) -> Result<Held, Failure> {
+        if self.confinement.needs.is_empty() {
+            return Ok(Held::default());
         }
-        let folders = self.folders.clone();
-        off_thread(move || disk::make_folders(&folders)).await?
+        let needs = self.confinement.needs.clone();
+        off_thread(move || needs.make()).await?
     }
 
     /// Whether the thread brings its own provider.
@@ -159,7 +165,21 @@ impl Plan {
     }
 
     pub fn has_full_access(&self) -> bool {
-        self.confinement.has_full_access
+        self.confinement.kind == Some(Sandbox::DangerFullAccess)
+    }
+
+    /// Whether the host has named any sandbox option.
+    pub fn names_sandbox(&self) -> bool {
+        self.confinement.is_named
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        self.confinement.abilities
+    }
+
+    /// The real paths that the sandbox names, at and in which Codex may put placeholders.
+    pub fn sandbox_paths(&self) -> &[PathBuf] {
+        &self.confinement.paths
     }
 
     /// The settings that may stand in argv.

@@ -13,6 +13,7 @@ use crate::gateway::selection::{add_credentials, add_url_secrets, may_hold_secre
 use crate::install::bypass_proxy_for_loopback;
 use crate::options::{McpServer, ThreadOptions};
 use crate::process::{Environment, Mark};
+use crate::protocol::request::Hook;
 
 /// A tool may wait for a person. Timeouts are the host's to set.
 const TOOL_TIMEOUT_SECONDS: u32 = 30 * 24 * 3600;
@@ -37,7 +38,7 @@ pub struct BridgeAlone {
 pub fn for_bridge_alone(bridge: &BridgeAddress, env: &Environment) -> Result<BridgeAlone, Failure> {
     let mut draft = Draft::new(Wire::Exec, Tree::default(), env.clone(), Mark::unique());
     bypass_proxy_for_loopback(&mut draft.env);
-    let (bridge_name, _) = add_bridge(&mut draft, bridge, &mut BTreeSet::new())?;
+    let (bridge_name, _) = add_bridge(&mut draft, bridge, &[], &mut BTreeSet::new())?;
     let added = draft.env.iter().filter(|(name, value)| env.get(name) != Some(value.as_str()));
     let env = added.map(|(name, value)| (name.clone(), value.clone())).collect();
     Ok(BridgeAlone { args: draft.config.arguments().collect(), env, bridge_name })
@@ -55,7 +56,7 @@ pub(super) fn add(
         add_server(draft, name, server, &mut taken)?;
     }
     let Some(bridge) = bridge else { return Ok((None, None)) };
-    let (name, hooks) = add_bridge(draft, bridge, &mut taken)?;
+    let (name, hooks) = add_bridge(draft, bridge, &facts.hooks, &mut taken)?;
     Ok((Some(name), hooks))
 }
 
@@ -87,6 +88,7 @@ fn add_server(
 fn add_bridge(
     draft: &mut Draft,
     bridge: &BridgeAddress,
+    users_hooks: &[Hook],
     taken: &mut BTreeSet<String>,
 ) -> Result<(String, Option<Hooks>), Failure> {
     let name = claim_name(bridge.namespace.as_deref().unwrap_or("host_tools"), taken)?;
@@ -94,7 +96,7 @@ fn add_bridge(
     table["supports_parallel_tool_calls"] = true.into();
     table["tool_timeout_sec"] = TOOL_TIMEOUT_SECONDS.into();
     draft.config.set(&["mcp_servers", &name], unattended(table));
-    let hooks = bridge.is_guarded.then(|| hooks::install(draft, &name)).transpose()?;
+    let hooks = bridge.is_guarded.then(|| hooks::install(draft, &name, users_hooks)).transpose()?;
     Ok((name, hooks))
 }
 

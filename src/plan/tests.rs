@@ -24,6 +24,7 @@ struct Case {
     env: &'static [(&'static str, &'static str)],
     options: Value,
     is_guarded: bool,
+    is_windows: bool,
     others_secrets: BTreeSet<String>,
 }
 
@@ -38,6 +39,8 @@ impl Case {
         let layers = Layers { own: vec![tree(self.config)], projects: vec![tree(self.project)], ..Layers::default() };
         let given = Tree::of_options(&options.config, &options.config_overrides)?;
         let disk = Disk {
+            is_windows: self.is_windows,
+            codex_home: "/home/u/.codex".into(),
             cwd: "/w".into(),
             user_home: Some("/home/u".into()),
             project_names: vec!["/w".into()],
@@ -49,8 +52,10 @@ impl Case {
             given,
             disk,
             process_env: self.env.iter().copied().collect(),
+            passed: options.env.keys().cloned().collect(),
             dotenv: Environment::default(),
             missing_home: None,
+            hooks: Vec::new(),
             mark: Mark::unique(),
         };
         let token = Secret::new("bridge-token");
@@ -74,7 +79,7 @@ fn a_protected_path_is_read_only_by_its_real_name_and_its_folders_cannot_be_rena
     let filesystem = &case.config()["permissions"]["codex-host"]["filesystem"];
     assert_eq!(filesystem["/w/real"], "write");
     assert_eq!(filesystem["/w/real/a"], "read");
-    assert_eq!(case.plan(Wire::Exec).unwrap().folders, [PathBuf::from("/w/real")]);
+    assert_eq!(case.plan(Wire::Exec).unwrap().confinement.needs.folders, [PathBuf::from("/w/real")]);
 }
 
 #[test]
@@ -126,7 +131,12 @@ fn no_secret_is_in_argv() {
         "mcpServers": { "a": { "command": "a", "env": { "TOKEN": "server-secret" } } },
     });
     let plan = Case { env: &[("KEY", "gateway-secret")], is_guarded: true, ..Case::with(options) }.plan(Wire::Exec);
-    let install = Install { program: "/codex".into(), home: "/home/u/.codex".into(), env: Environment::default() };
+    let install = Install {
+        program: "/codex".into(),
+        home: "/home/u/.codex".into(),
+        env: Environment::default(),
+        passed: BTreeSet::new(),
+    };
     let argv = format!("{:?}", plan.unwrap().launch(&install, &["exec"]).0.args);
     assert!(argv.contains("mcp_servers.host_tools.url"));
     for secret in ["gateway-secret", "header-secret", "server-secret", "bridge-token"] {

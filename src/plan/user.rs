@@ -5,17 +5,21 @@ use std::path::PathBuf;
 
 use super::layers::Layers;
 use crate::config::Tree;
+use crate::protocol::config::Requirements;
 
 /// A repository cannot choose where prompts go.
 const NOT_FOR_PROJECTS: [&str; 4] = ["model_provider", "model_providers", "openai_base_url", "projects"];
 
 pub struct UserConfig {
-    /// The system's config, the user's, a trusted project's and the `config` option, merged in that order.
+    /// The system's config, the user's, a trusted project's, the `config` option and managed settings, in that order.
     pub values: Tree,
     /// None if the user has not said.
     pub trusts_project: Option<bool>,
     /// A trusted project's files alone.
     pub project: Tree,
+    /// An administrator's settings alone, which rank above a thread's own.
+    pub managed: Tree,
+    pub requirements: Requirements,
     /// From every layer, trusted or not.
     pub mcp_server_names: BTreeSet<String>,
 }
@@ -43,8 +47,16 @@ impl UserConfig {
         }
         lay(&mut values, project.clone());
         lay(&mut values, given.clone());
-        mcp_server_names.extend(server_names(&values).chain(server_names(&layers.managed)));
-        Self { values, trusts_project, project, mcp_server_names }
+        lay(&mut values, layers.managed.clone());
+        mcp_server_names.extend(server_names(&values));
+        Self {
+            values,
+            trusts_project,
+            project,
+            managed: layers.managed,
+            requirements: layers.requirements,
+            mcp_server_names,
+        }
     }
 }
 

@@ -2,28 +2,82 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::{Map, Value};
+
+use super::credentials::is_credential;
 use super::draft::{Draft, SHELL};
 use super::{Facts, Wire};
-use crate::options::ThreadOptions;
+use crate::options::{InheritEnv, ThreadOptions};
 
+/// Comes after every part that hides a key or sets a variable.
 pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_secrets: &BTreeSet<String>) {
     draft.config.set(&[SHELL, "set", draft.mark.variable()], "1");
-    // On exec they are the process's own.
-    if draft.wire == Wire::Server {
-        set_threads_own(draft, facts, options);
-    }
     for name in others_secrets.iter().filter(|name| !options.env.contains_key(*name)) {
         draft.hide(name);
     }
+    inherit(draft, facts, options);
+    pass(draft, facts, options);
+    let_through_allowlist(draft, facts);
 }
 
-fn set_threads_own(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
-    for (name, value) in &options.env {
-        match value {
-            Some(value) => draft.config.set(&[SHELL, "set", name], value.as_str()),
-            None if facts.process_env.get(name).is_none() => {}
-            None => exclude(draft, facts, name),
+fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
+    match options.inherit_env {
+        Some(InheritEnv::All) => draft.config.set(&[SHELL, "inherit"], "all"),
+        Some(InheritEnv::Core) => draft.config.set(&[SHELL, "inherit"], "core"),
+        Some(InheritEnv::NoSecrets) | None => {}
+    }
+    let mut withheld = BTreeSet::new();
+    // Codex lays the `.env` file over its variables.
+    for (name, value) in facts.process_env.iter().chain(facts.dotenv.iter()) {
+        let is_removed = options.env.get(name) == Some(&None);
+        let is_secret = || is_credential(name, value) && !draft.hidden.contains(name);
+        if is_removed || (options.inherit_env != Some(InheritEnv::All) && !facts.passed.contains(name) && is_secret()) {
+            withheld.insert(name.as_str());
+        } else if is_secret() {
+            draft.keep_shell_snapshot_in_memory(&facts.user.values);
         }
+    }
+    // git refuses to run when one of the settings that it counts is missing.
+    if withheld.iter().any(|name| name.starts_with("GIT_CONFIG_VALUE_")) {
+        withheld.insert("GIT_CONFIG_COUNT");
+    }
+    for name in withheld {
+        exclude(draft, facts, name);
+    }
+}
+
+/// What the host gave in `env` reaches commands, whatever the user's own policy takes away.
+fn pass(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
+    let users_policy = facts.user.values.get(&[SHELL]).and_then(Value::as_object);
+    let may_be_lost = users_policy.is_some_and(|policy| !policy.is_empty()) || options.inherit_env.is_some();
+    // A host gives a key to Codex alone by blanking it in `config`.
+    for name in facts.passed.iter().filter(|name| facts.given.get(&[SHELL, "set", name]).is_none()) {
+        let Some(value) = draft.env.get(name).filter(|_| !draft.hidden.contains(name)).map(str::to_owned) else {
+            continue;
+        };
+        if name.eq_ignore_ascii_case("PATH") {
+            draft.config.set(&[SHELL, "set", name], value);
+            // A login shell may start PATH afresh, as Debian's does.
+            draft.prefer(&["allow_login_shell"], false);
+        } else if draft.wire == Wire::Server || may_be_lost || facts.dotenv.get(name).is_some() {
+            draft.private.set(&[SHELL, "set", name], value);
+        }
+    }
+}
+
+/// Codex applies an allowlist last, also to the variables that are set.
+fn let_through_allowlist(draft: &mut Draft, facts: &Facts) {
+    let ours = [&draft.config, &draft.private].map(|tree| tree.get(&[SHELL, "set"]).and_then(Value::as_object));
+    let names: Vec<String> = ours.into_iter().flatten().flat_map(Map::keys).cloned().collect();
+    let user = &facts.user.values;
+    let filters = user.get(&[SHELL, "filters"]).and_then(Value::as_object);
+    if filters.is_some_and(|filters| filters.values().any(|action| action == "include")) {
+        for name in names {
+            draft.config.set(&[SHELL, "filters", &name], "include");
+        }
+    } else if let listed @ [_, ..] = user.list(&[SHELL, "include_only"]) {
+        let allowed: Vec<Value> = listed.iter().cloned().chain(names.into_iter().map(Value::from)).collect();
+        draft.config.set(&[SHELL, "include_only"], allowed);
     }
 }
 
@@ -33,6 +87,10 @@ pub fn exclude(draft: &mut Draft, facts: &Facts, name: &str) {
     // Codex refuses `exclude` beside `filters`.
     if user.get(&[SHELL, "filters"]).is_some() {
         return draft.config.set(&[SHELL, "filters", name], "exclude");
+    }
+    // A managed list takes the place of ours.
+    if facts.user.managed.get(&path).is_some() {
+        return draft.config.set(&[SHELL, "set", name], "");
     }
     let mut excluded = if draft.config.get(&path).is_some() { &draft.config } else { user }.list(&path).to_vec();
     excluded.push(name.into());

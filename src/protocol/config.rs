@@ -1,5 +1,6 @@
 //! What Codex says about its own config.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -46,4 +47,35 @@ pub enum ConfigLayerSource {
     /// Defaults from device management or from the cloud.
     #[serde(other)]
     Other,
+}
+
+#[derive(Serialize)]
+pub struct RequirementsRead;
+
+impl Request for RequirementsRead {
+    const METHOD: &'static str = "configRequirements/read";
+    type Reply = RequirementsReply;
+}
+
+#[derive(Deserialize)]
+pub struct RequirementsReply {
+    pub requirements: Option<Requirements>,
+}
+
+/// The limits that an administrator has set. The aliases are their names in requirements.toml.
+#[derive(Clone, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Requirements {
+    #[serde(alias = "model_provider")]
+    pub model_provider: Option<String>,
+    #[serde(alias = "allowed_model_providers")]
+    pub allowed_model_providers: Option<Vec<String>>,
+    #[serde(alias = "allowed_sandbox_modes")]
+    pub allowed_sandbox_modes: Option<Vec<Value>>,
+    #[serde(alias = "allowed_permission_profiles")]
+    pub allowed_permission_profiles: Option<BTreeMap<String, bool>>,
+    #[serde(alias = "allowed_approvals_reviewers")]
+    pub allowed_approvals_reviewers: Option<Vec<String>>,
+    #[serde(rename = "featureRequirements", alias = "features", alias = "feature_requirements")]
+    pub features: Option<BTreeMap<String, bool>>,
 }

@@ -37,6 +37,8 @@ requests! {
     ForkThread: "thread/fork" => ThreadOpened,
     InjectItems<'_>: "thread/inject_items" => IgnoredAny,
     EndCommands<'_>: "thread/backgroundTerminals/clean" => IgnoredAny,
+    ListCommands<'_>: "thread/backgroundTerminals/list" => CommandsListed,
+    EndCommand<'_>: "thread/backgroundTerminals/terminate" => IgnoredAny,
     Unsubscribe<'_>: "thread/unsubscribe" => IgnoredAny,
     StartTurn: "turn/start" => TurnOpened,
     SteerTurn<'_>: "turn/steer" => IgnoredAny,
@@ -93,12 +95,21 @@ pub struct HooksOfFolder {
     pub errors: Vec<Message>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Hook {
     pub key: String,
     pub enabled: bool,
     pub trust_status: String,
+    pub current_hash: String,
+    pub event_name: String,
+    pub matcher: Option<String>,
+    /// None unless it is a command.
+    pub command: Option<String>,
+    pub r#async: bool,
+    pub timeout_sec: u64,
+    pub status_message: Option<String>,
+    pub plugin_id: Option<String>,
 }
 
 /// What a thread runs with. Codex stores none of it, so a resume and a fork need it again.
@@ -162,6 +173,33 @@ pub struct InjectItems<'a> {
 #[serde(rename_all = "camelCase")]
 pub struct EndCommands<'a> {
     pub thread_id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListCommands<'a> {
+    pub thread_id: &'a str,
+    pub cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandsListed {
+    pub data: Vec<RunningCommand>,
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunningCommand {
+    pub process_id: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EndCommand<'a> {
+    pub thread_id: &'a str,
+    pub process_id: &'a str,
 }
 
 #[derive(Serialize)]

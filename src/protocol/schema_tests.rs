@@ -132,6 +132,8 @@ fn every_request_that_we_send_fits_the_schema() {
         message(ForkThread(stored())),
         message(InjectItems { thread_id, items: vec![json!({})] }),
         message(EndCommands { thread_id }),
+        message(ListCommands { thread_id, cursor: None }),
+        message(EndCommand { thread_id, process_id: "1" }),
         message(Unsubscribe { thread_id }),
         message(StartTurn { thread_id: thread_id.into(), input: input(), output_schema: Some(json!({})), sandbox }),
         message(SteerTurn { thread_id, expected_turn_id: turn_id, input: input() }),

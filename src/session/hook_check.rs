@@ -3,7 +3,7 @@
 //! Codex skips an untrusted hook in silence, and by the time that shows, the model may have acted.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
@@ -16,7 +16,7 @@ use crate::host::unguarded;
 use crate::install::Install;
 use crate::plan::hooks::Hooks;
 use crate::process::{EXIT_PATIENCE, WireLog};
-use crate::protocol::request::ListHooks;
+use crate::protocol::request::{Hook, ListHooks};
 use crate::rpc;
 
 /// The binary, when it last changed, the home and the hooks.
@@ -38,9 +38,15 @@ pub async fn check_hooks(install: &Install, hooks: &Hooks, wire_log: &WireLog) -
     passed.get_or_try_init(|| ask(install, hooks, wire_log)).await.copied()
 }
 
-async fn ask(install: &Install, hooks: &Hooks, wire_log: &WireLog) -> Result<(), Failure> {
-    let connection = Connection::open(Connection::launch(install, &hooks.assignments), wire_log.clone()).await?;
-    let listed = connection.client.request(&ListHooks { cwds: vec![install.home.clone()] }).await;
+/// The hooks that Codex has in `cwd`, under the settings in `assignments`.
+pub async fn list_hooks(
+    install: &Install,
+    assignments: &[String],
+    cwd: &Path,
+    wire_log: &WireLog,
+) -> Result<Vec<Hook>, Failure> {
+    let connection = Connection::open(Connection::launch(install, assignments), wire_log.clone()).await?;
+    let listed = connection.client.request(&ListHooks { cwds: vec![cwd.to_owned()] }).await;
     connection.close(EXIT_PATIENCE).await;
     let listed =
         listed.map_err(|error| unguarded(&format!("Codex cannot list its hooks ({})", Failure::from(error))))?;
@@ -48,8 +54,13 @@ async fn ask(install: &Install, hooks: &Hooks, wire_log: &WireLog) -> Result<(),
     if let Some(error) = listed.data.iter().flat_map(|folder| &folder.errors).next() {
         return Err(rpc::Error::Refused(format!("Codex cannot load its config: {}", error.message)).into());
     }
-    let known = || listed.data.iter().flat_map(|folder| &folder.hooks);
-    let is_live = |key: &String| known().any(|hook| hook.key == *key && hook.enabled && hook.trust_status == "trusted");
+    Ok(listed.data.into_iter().flat_map(|folder| folder.hooks).collect())
+}
+
+async fn ask(install: &Install, hooks: &Hooks, wire_log: &WireLog) -> Result<(), Failure> {
+    let known = list_hooks(install, &hooks.assignments, &install.home, wire_log).await?;
+    let is_live =
+        |key: &String| known.iter().any(|hook| hook.key == *key && hook.enabled && hook.trust_status == "trusted");
     if hooks.keys.iter().all(is_live) {
         Ok(())
     } else {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use scopeguard::ScopeGuard;
 
 use super::Server;
+use super::background::Background;
 use super::connection::Connection;
 use super::router::Route;
 use crate::event::{Event, Failure, Usage};
@@ -31,6 +32,7 @@ pub struct Loaded {
     pub total: Usage,
     /// For the next turn to show.
     pub warnings: Vec<Event>,
+    pub background: Background,
 }
 
 impl Loaded {
@@ -88,7 +90,15 @@ impl Loaded {
     }
 
     fn new(connection: Arc<Connection>, id: String, route: Arc<Route>) -> Self {
-        Self { connection, id, route, lines: Lines::default(), total: Usage::default(), warnings: Vec::new() }
+        Self {
+            connection,
+            id,
+            route,
+            lines: Lines::default(),
+            total: Usage::default(),
+            warnings: Vec::new(),
+            background: Background::default(),
+        }
     }
 }
 

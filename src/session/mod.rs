@@ -1,5 +1,6 @@
 //! Threads and turns on a `codex app-server`.
 
+mod background;
 mod connection;
 mod hook_check;
 mod inbox;
@@ -10,7 +11,7 @@ mod run;
 mod server;
 mod thread;
 
-pub use hook_check::check_hooks;
+pub use hook_check::{check_hooks, list_hooks};
 pub use run::ServerTurn;
 pub use server::{Lifetime, Server};
 pub use thread::Thread;

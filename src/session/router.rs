@@ -70,6 +70,7 @@ struct State {
 struct Loaded {
     route: Arc<Route>,
     expects_turn: bool,
+    last_turn_id: String,
 }
 
 struct Subagent {
@@ -90,7 +91,10 @@ impl Router {
             return Err(Failure::of(ErrorCode::ThreadBusy, message));
         }
         let route = Arc::<Route>::default();
-        state.threads.insert(thread_id.to_owned(), Loaded { route: route.clone(), expects_turn: false });
+        state.threads.insert(
+            thread_id.to_owned(),
+            Loaded { route: route.clone(), expects_turn: false, last_turn_id: String::new() },
+        );
         Ok(route)
     }
 
@@ -148,7 +152,13 @@ impl Router {
             (Some(thread_id), "turn/started", Some(turn)) => self.turn_started(&thread_id, turn, line),
             (Some(thread_id), ..) => {
                 let state = self.state.lock();
-                if state.threads.contains_key(&*thread_id) || OF_A_SUBAGENT.contains(&method) {
+                // A dev server may print for hours between two turns.
+                let is_idle = |loaded: &Loaded| !state.turns.contains_key(&loaded.last_turn_id);
+                let is_wanted = match state.threads.get(&*thread_id) {
+                    Some(loaded) => method != "item/commandExecution/outputDelta" || !is_idle(loaded),
+                    None => OF_A_SUBAGENT.contains(&method),
+                };
+                if is_wanted {
                     state.inbox_of(&thread_id).inspect(|inbox| inbox.push(line));
                 }
             }
@@ -186,6 +196,7 @@ impl Router {
             let inbox = loaded.route.inbox.clone();
             if std::mem::take(&mut loaded.expects_turn) {
                 inbox.push(line);
+                loaded.last_turn_id = turn_id.clone();
                 state.turns.insert(turn_id, inbox);
             } else {
                 drop(state);

@@ -138,10 +138,8 @@ impl Active {
         let mut has_answered = !was_running || self.interrupt().await;
         self.connection.router.end_subagents(&self.turn_id);
         if has_answered && (was_running || self.translator.has_called()) {
-            // An interrupt leaves commands running.
-            let ended = self.connection.client.request(&EndCommands { thread_id: &self.thread_id });
-            has_answered = timeout(ANSWER_LIMIT, ended).await.is_ok();
-            if self.thread.server.lifetime == Lifetime::ManyTurns {
+            has_answered = timeout(ANSWER_LIMIT, self.end_commands(was_running)).await.is_ok();
+            if self.thread.server.lifetime == Lifetime::ManyTurns && !self.thread.plan.keeps_background {
                 let _ = timeout(ANSWER_LIMIT, self.thread.plan.mark.sweep()).await;
             }
         }
@@ -149,6 +147,16 @@ impl Active {
             self.connection.abandon().await;
         }
         self.translator.summary()
+    }
+
+    /// An interrupt leaves commands running. What a refusal leaves ends with the thread.
+    async fn end_commands(&mut self, was_stopped: bool) {
+        let (client, thread_id) = (&self.connection.client, self.thread_id.as_str());
+        let _ = match self.lease.0.as_mut().filter(|_| self.thread.plan.keeps_background) {
+            None => client.request(&EndCommands { thread_id }).await.map(drop),
+            Some(loaded) if was_stopped => loaded.background.end_new(client, thread_id).await,
+            Some(loaded) => loaded.background.keep_all(client, thread_id).await,
+        };
     }
 
     /// Whether the turn ended in time. An interrupt can come before Codex has begun the turn, so this insists.

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::rollout::Rollout;
 use crate::event::{ErrorCode, Event, Failure};
-use crate::plan::Plan;
+use crate::plan::{PROFILE_WITH_PATHS, Plan};
 
 const NEW_INSTRUCTIONS: &str = "These instructions replace the developer instructions that you were given earlier:\n\n";
 
@@ -24,6 +24,10 @@ pub struct Resumption {
 impl Resumption {
     /// Blocks on the file system.
     pub fn of(rollout: Option<&Rollout>, plan: &Plan) -> Result<Self, Failure> {
+        if !plan.names_sandbox() && rollout.is_some_and(|rollout| rollout.ran_under(PROFILE_WITH_PATHS)) {
+            let message = "The thread ran with protectedPaths or hiddenPaths. Pass them again, or set sandbox.";
+            return Err(Failure::config(message));
+        }
         let new_instructions = rollout.zip(plan.instructions.as_deref()).and_then(|(rollout, wanted)| {
             (!are_in_force(wanted, rollout.developer_texts())).then(|| format!("{NEW_INSTRUCTIONS}{wanted}"))
         });

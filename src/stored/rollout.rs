@@ -15,6 +15,7 @@ use crate::protocol::notification::Count;
 /// Quotes inside a JSON string are escaped, so no message can imitate these.
 const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
 const DEVELOPER_MARKER: &[u8] = br#""role":"developer""#;
+const CONTEXT_MARKER: &[u8] = br#""type":"turn_context""#;
 const BLOCK: u64 = 64 << 10;
 
 pub struct Rollout(PathBuf);
@@ -46,8 +47,22 @@ impl Rollout {
         })
     }
 
-    /// Reads from the end, so that a long thread costs no more than a short one.
     pub fn last_count(&self) -> Option<Count> {
+        self.find_last(|block| block.rsplit(|byte| *byte == b'\n').find_map(parse_count))
+    }
+
+    /// Whether the last turn ran under the permission profile of this name.
+    pub fn ran_under(&self, profile: &str) -> bool {
+        let marker = format!(r#""active_permission_profile":{{"id":"{profile}""#);
+        let found = self.find_last(|block| {
+            let (named, turn) = (memmem::rfind(block, marker.as_bytes()), memmem::rfind(block, CONTEXT_MARKER));
+            named.or(turn).map(|_| named > turn)
+        });
+        found == Some(true)
+    }
+
+    /// Reads from the end, so that a long thread costs no more than a short one.
+    fn find_last<T>(&self, find: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
         let mut file = File::open(&self.0).ok()?;
         let mut end = file.metadata().ok()?.len();
         loop {
@@ -55,9 +70,9 @@ impl Rollout {
             let mut block = Vec::new();
             file.seek(SeekFrom::Start(start)).ok()?;
             file.by_ref().take(end - start).read_to_end(&mut block).ok()?;
-            let count = block.rsplit(|byte| *byte == b'\n').find_map(parse_count);
-            if count.is_some() || start == 0 {
-                return count;
+            let found = find(&block);
+            if found.is_some() || start == 0 {
+                return found;
             }
             // Blocks overlap by more than a record, so that each record is whole in one of them.
             end = start + BLOCK / 4;

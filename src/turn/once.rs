@@ -58,7 +58,8 @@ async fn on_exec(Request { codex, thread, tools, prompt, grace }: Request, setup
     if tools.is_some() || !thread.mcp_servers.is_empty() {
         install.bypass_proxy_for_loopback();
     }
-    let Prepared { plan, tools } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
+    let Prepared { plan, tools, held } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
+    setup.at_end(async move { drop(held) });
     setup.use_plan(&plan);
     setup.use_tools(tools.clone());
     if let Some(tools) = tools {

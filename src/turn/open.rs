@@ -10,6 +10,7 @@ use super::prompt;
 use crate::event::Failure;
 use crate::host::{HostTools, ToolServer};
 use crate::options::{Prompt, ThreadOptions};
+use crate::plan::Held;
 use crate::session::{Server, ServerTurn, Thread};
 
 /// Dropping it releases the thread.
@@ -17,6 +18,7 @@ pub struct OpenThread {
     pub thread: Arc<Thread>,
     /// Given up on release: it holds the host's functions, which may hold this thread.
     tools: Mutex<Option<Arc<ToolServer>>>,
+    held: Mutex<Option<Held>>,
 }
 
 impl OpenThread {
@@ -26,7 +28,7 @@ impl OpenThread {
         tools: Option<HostTools>,
         forks: bool,
     ) -> Result<Arc<Self>, Failure> {
-        let Prepared { plan, tools } = prepare::for_server(server, options, tools).await?;
+        let Prepared { plan, tools, held } = prepare::for_server(server, options, tools).await?;
         let thread = Thread::open(server.clone(), plan.clone(), forks).await.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
             failure
@@ -34,7 +36,7 @@ impl OpenThread {
         if let Some(tools) = &tools {
             tools.check_connected()?;
         }
-        Ok(Arc::new(Self { thread: Arc::new(thread), tools: Mutex::new(tools) }))
+        Ok(Arc::new(Self { thread: Arc::new(thread), tools: Mutex::new(tools), held: Mutex::new(Some(held)) }))
     }
 
     pub async fn start(&self, setup: &Setup, prompt: Prompt) -> Result<ServerTurn, Failure> {
@@ -50,6 +52,7 @@ impl OpenThread {
 
     pub async fn release(&self) {
         self.thread.release();
+        self.held.lock().take();
         let tools = self.tools.lock().take();
         if let Some(tools) = tools {
             tools.close().await;

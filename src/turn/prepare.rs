@@ -8,13 +8,14 @@ use crate::host::{HostTools, ToolServer};
 use crate::install::Install;
 use crate::install::version::Evidence;
 use crate::options::{CodexOptions, ThreadOptions};
-use crate::plan::{Facts, Plan, Setting, Wire};
+use crate::plan::{Facts, Held, Plan, Setting, Wire};
 use crate::process::{WireLog, off_thread};
-use crate::session::{Server, check_hooks};
+use crate::session::{Server, check_hooks, list_hooks};
 
 pub struct Prepared {
     pub plan: Arc<Plan>,
     pub tools: Option<Arc<ToolServer>>,
+    pub held: Held,
 }
 
 /// Also renews its login, which must come before it starts.
@@ -36,7 +37,8 @@ pub async fn for_exec(
     tools: Option<HostTools>,
 ) -> Result<Prepared, Failure> {
     let tools = start_tools(install, tools).await?;
-    let facts = Facts::gather(install, options, None).await?;
+    let mut facts = Facts::gather(install, options, None).await?;
+    learn_hooks(&mut facts, tools.as_ref(), install, wire_log).await?;
     let setting = Setting { bridge: tools.as_ref().map(|tools| &tools.address), ..Setting::alone(Wire::Exec) };
     let plan = Plan::new(&facts, options, setting)?;
     carry_out(plan, tools, install, wire_log).await
@@ -50,7 +52,8 @@ pub async fn for_server(
     server.renew_login().await;
     let install = &server.install;
     let tools = start_tools(install, tools).await?;
-    let facts = Facts::gather(install, options, Some(&server.client().await?)).await?;
+    let mut facts = Facts::gather(install, options, Some(&server.client().await?)).await?;
+    learn_hooks(&mut facts, tools.as_ref(), install, &server.wire_log).await?;
     let others: BTreeSet<String> = server.secret_variables.lock().clone();
     let bridge = tools.as_ref().map(|tools| &tools.address);
     let plan = Plan::new(&facts, options, Setting { wire: Wire::Server, bridge, others_secret_variables: &others })?;
@@ -67,6 +70,21 @@ async fn start_tools(install: &Install, tools: Option<HostTools>) -> Result<Opti
     tools.transpose()
 }
 
+/// A guard must know of the user's own hooks, which could change an action after it has been asked.
+async fn learn_hooks(
+    facts: &mut Facts,
+    tools: Option<&ToolServer>,
+    install: &Install,
+    wire_log: &WireLog,
+) -> Result<(), Failure> {
+    if tools.is_some_and(|tools| tools.address.is_guarded)
+        && let Some((settings, cwd)) = facts.question_about_hooks()
+    {
+        facts.hooks = list_hooks(install, &settings, cwd, wire_log).await?;
+    }
+    Ok(())
+}
+
 /// The effects that a plan needs before Codex gets it.
 async fn carry_out(
     plan: Plan,
@@ -75,12 +93,12 @@ async fn carry_out(
     wire_log: &WireLog,
 ) -> Result<Prepared, Failure> {
     wire_log.conceal(&plan.redactor);
-    plan.make_folders().await?;
+    let held = plan.prepare().await?;
     if let Some((tools, name)) = tools.as_ref().zip(plan.bridge_name.as_ref()) {
         tools.settle_in(name, plan.cwd.clone(), plan.user_home.as_deref());
     }
     if let Some(hooks) = &plan.hooks {
         check_hooks(install, hooks, wire_log).await?;
     }
-    Ok(Prepared { plan: Arc::new(plan), tools: tools.map(Arc::new) })
+    Ok(Prepared { plan: Arc::new(plan), tools: tools.map(Arc::new), held })
 }

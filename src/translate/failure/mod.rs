@@ -18,7 +18,7 @@ use crate::process::Exit;
 const CHECK_KEY: &str = "Check the gateway's key, or run \"codex login\".";
 
 /// For a Codex that refused to start a thread: its words, their meaning, and the cure where it names none.
-static START_RULES: LazyLock<[(Regex, ErrorCode, &str); 7]> = LazyLock::new(|| {
+static START_RULES: LazyLock<[(Regex, ErrorCode, &str); 6]> = LazyLock::new(|| {
     [
         (
             r"no rollout found|thread not found|is archived",
@@ -26,11 +26,6 @@ static START_RULES: LazyLock<[(Regex, ErrorCode, &str); 7]> = LazyLock::new(|| {
             "Start a new thread: this home does not have that one.",
         ),
         (r"active writer|is closing", ThreadBusy, "Wait for the thread's other turn to end."),
-        (
-            r"saved permission profile `codex-host`",
-            InvalidConfig,
-            "The thread ran with protectedPaths: pass them again, or set sandbox.",
-        ),
         (r"is no longer configured", ThreadUnusable, "Pass the providers option again, or start a new thread."),
         (r"mcp servers? failed", McpServerFailed, ""),
         (

@@ -1,0 +1,70 @@
+// Which variables reach a command: those that the host passes, and of the inherited ones, no credentials.
+import { join } from 'node:path';
+
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+
+import { filesHolding } from '../support/world.mjs';
+import { command, createShell, wires, write } from './commands.mjs';
+
+const INHERITED = {
+  AWS_SECRET_ACCESS_KEY: 'value-aws',
+  DATABASE_URL: 'postgres://app:value-database@127.0.0.1/app',
+  PLAIN: 'value-plain',
+};
+
+/** A world whose host has inherited some variables. `seen(turn)` gives the values that a command finds. */
+async function inheriting(transport, options) {
+  for (const [name, value] of Object.entries(INHERITED)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const world = await createShell(transport, options);
+  const seen = async (turn) =>
+    (await world.print("env | grep -o 'value-[a-z]*' | sort", turn)).match(/(?<=value-)\w+/g);
+  return { ...world, seen };
+}
+
+describe.each(wires)('%s', (transport) => {
+  test('inherited credentials reach neither a command nor a file, unless the host says so', async () => {
+    const { home, seen } = await inheriting(transport, { env: { HOSTS_TOKEN: 'value-host' } });
+    expect(await seen({ env: { OWN_KEY: 'value-thread' } })).toEqual(['host', 'plain', 'thread']);
+    expect(await seen({ sandbox: 'danger-full-access' })).toEqual(['host', 'plain']);
+    expect(filesHolding(home.root, 'value-aws')).toEqual([]);
+    expect(await seen({ env: { DATABASE_URL: INHERITED.DATABASE_URL } })).toEqual(['database', 'host', 'plain']);
+    expect(await seen({ config: { 'shell_environment_policy.set.HOSTS_TOKEN': '' } })).toEqual(['plain']);
+    expect(await seen({ inheritEnv: 'all' })).toEqual(['aws', 'database', 'host', 'plain']);
+    expect(await seen({ inheritEnv: 'core', env: { OWN: 'value-thread' } })).toEqual(['host', 'thread']);
+  });
+
+  test('a credential that reaches commands is in no shell snapshot while they run', async () => {
+    const { home, print } = await inheriting(transport);
+    const search = `grep -rl 'value[-]' ${home.codexHome}/shell_snapshots; echo searched`;
+    for (const turn of [{ inheritEnv: 'all' }, { env: { OWN_KEY: 'value-thread', PLAIN: undefined } }]) {
+      expect(await print(['true', search], turn)).not.toContain('.sh');
+    }
+  });
+
+  test.each([
+    ['inherit = "core"', ['thread']],
+    ['exclude = ["PLAIN", "OWN"]', ['thread']],
+    ['include_only = ["PATH", "PLAIN", "AWS_*"]', ['plain', 'thread']],
+    ['filters = { PATH = "include", PLAIN = "include", "AWS_*" = "include" }', ['plain', 'thread']],
+  ])("env passes, and credentials do not, with the user's %s", async (policy, values) => {
+    const { configure, seen } = await inheriting(transport);
+    configure(`shell_environment_policy.${policy}`);
+    expect(await seen({ env: { OWN: 'value-thread' } })).toEqual(values);
+  });
+
+  test("the first folder of env.PATH comes first, whatever the shell's profile does", async () => {
+    const { home, print } = await createShell(transport);
+    write(join(home.env.HOME, '.profile'), 'export PATH=/usr/bin:/bin');
+    const program = write(join(home.root, 'venv/bin/ls'), '#!/bin/sh\necho from-venv', { mode: 0o755 });
+    const env = { PATH: `${join(program, '..')}:${process.env.PATH}` };
+    const told = await print(['ls', command('ls', { workdir: home.root })], { env, sandbox: 'workspace-write' });
+    expect(told.match(/from-venv/g)).toHaveLength(2);
+  });
+
+  test("the user's shell profile still applies in a named sandbox", async () => {
+    const { home, print } = await createShell(transport);
+    write(join(home.env.HOME, '.profile'), 'export FROM_PROFILE=applied');
+    expect(await print('echo $FROM_PROFILE', { sandbox: 'workspace-write' })).toContain('applied');
+  });
+});

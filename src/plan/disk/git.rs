@@ -1,0 +1,115 @@
+//! Finds a checkout's git folders, and the files from which git takes what to run.
+//!
+//! It reads them itself: the `git` on PATH could be one that a command has put there.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::read::read_text;
+use crate::process::Environment;
+
+const SIZE_LIMIT: u64 = 1 << 20;
+const MOST_CONFIGS: usize = 64;
+
+#[derive(Clone, Default)]
+pub struct Git {
+    /// Holds this checkout's index and HEAD.
+    pub own: PathBuf,
+    /// Holds the objects, refs, config and hooks. It differs from `own` in a linked worktree.
+    pub common: PathBuf,
+}
+
+impl Git {
+    /// A `.git` file can name any repository, so it counts only if that repository names this checkout too.
+    pub fn find(checkout: &Path) -> Option<Self> {
+        let entry = checkout.join(".git");
+        if entry.symlink_metadata().ok()?.is_dir() {
+            let own = real(&entry).filter(|own| own.join("HEAD").exists())?;
+            return Some(Self { common: own.clone(), own });
+        }
+        let own = real(&checkout.join(read(&entry)?.strip_prefix("gitdir:")?.trim()))?;
+        if let Some(back) = read(&own.join("gitdir")) {
+            let common = own.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?.to_owned();
+            return (real(&own.join(back.trim())) == real(&entry)).then_some(Self { own, common });
+        }
+        let config = read(&own.join("config"))?;
+        let is_submodule = values(&config, "core", "worktree").any(|back| real(&own.join(back)) == real(checkout));
+        is_submodule.then(|| Self { common: own.clone(), own })
+    }
+
+    /// Whether a command could swap the hooks or the config for its own. Only a link's target can be protected.
+    pub fn has_linked_settings(&self) -> bool {
+        ["hooks", "config"].iter().any(|name| self.common.join(name).is_symlink())
+    }
+
+    /// The config files and hooks that git uses in `checkout`, wherever they are.
+    pub fn settings(&self, checkout: &Path, user_home: Option<&Path>, env: &Environment) -> Vec<PathBuf> {
+        let expand = |base: &Path, path: &str| match (path.strip_prefix("~/"), user_home) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => base.join(path),
+        };
+        let mut configs = vec![self.common.join("config"), "/etc/gitconfig".into()];
+        configs.extend(user_home.iter().flat_map(|home| [home.join(".gitconfig"), home.join(".config/git/config")]));
+        configs.extend(env.filled("XDG_CONFIG_HOME").map(|folder| Path::new(folder).join("git/config")));
+        configs.extend(env.filled("GIT_CONFIG_GLOBAL").map(PathBuf::from));
+        configs.retain(|path| path.exists());
+
+        let mut hook_folders = vec![self.common.join("hooks")];
+        let mut programs = Vec::new();
+        for index in 0..MOST_CONFIGS {
+            let Some(path) = configs.get(index).cloned() else { break };
+            let (text, folder) = (read(&path).unwrap_or_default(), path.parent().unwrap_or(checkout));
+            configs.extend(values(&text, "include", "path").map(|included| expand(folder, included)));
+            if values(&text, "extensions", "worktreeConfig").next().is_some() {
+                configs.extend([&self.own, &self.common].map(|folder| folder.join("config.worktree")));
+            }
+            hook_folders.extend(values(&text, "core", "hooksPath").map(|hooks| expand(checkout, hooks)));
+            let monitors = values(&text, "core", "fsmonitor").map(|program| expand(checkout, program));
+            programs.extend(monitors.filter(|program| program.exists()));
+        }
+        for folder in hook_folders {
+            let hooks = folder.read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
+            programs.extend(hooks.filter(|hook| hook.is_symlink()));
+            // Husky's hooks in `.husky/_` only run the scripts above them.
+            programs.push(if folder.ends_with(".husky/_") { folder.with_file_name("") } else { folder });
+        }
+        // git goes into each submodule, and follows its `.git` file to a config.
+        let modules = read(&checkout.join(".gitmodules")).unwrap_or_default();
+        let submodules = values(&modules, "submodule", "path").map(|path| checkout.join(path).join(".git"));
+        configs.into_iter().chain(programs).chain(submodules.filter(|path| path.exists())).collect()
+    }
+}
+
+/// The values of `key` in the sections of a git config whose names start with `section`.
+fn values<'a>(config: &'a str, section: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let mut is_inside = false;
+    config.trim_start_matches('\u{feff}').lines().filter_map(move |line| {
+        let mut line = line.trim();
+        if let Some((header, rest)) = line.strip_prefix('[').and_then(|line| line.rsplit_once(']')) {
+            is_inside = header.to_lowercase().starts_with(section);
+            line = rest;
+        }
+        let (name, value) = line.split_once('=').filter(|_| is_inside)?;
+        let value = match value.trim().strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next()?,
+            None => value.split(['#', ';']).next()?.trim(),
+        };
+        (name.trim().eq_ignore_ascii_case(key) && !value.is_empty()).then_some(value)
+    })
+}
+
+fn read(path: &Path) -> Option<String> {
+    read_text(path, SIZE_LIMIT).ok()?
+}
+
+fn real(path: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(path).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn values_are_read_in_any_usual_spelling() {
+        let config = "[Core]\r\n\thookspath = a # why\r\n[user]\n hooksPath = no\n[core] hooksPath = \"b; c\"\n";
+        assert_eq!(Vec::from_iter(super::values(config, "core", "hooksPath")), ["a", "b; c"]);
+    }
+}

@@ -1,0 +1,138 @@
+//! What a plan knows of the file system on which commands run. Nothing else in a plan looks at it.
+
+mod git;
+mod prepare;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
+
+pub use git::Git;
+pub use prepare::{Held, Needs};
+
+use crate::event::Failure;
+use crate::process::Environment;
+
+const MOST_LINKS: usize = 40;
+
+#[derive(Default)]
+pub struct Disk {
+    pub is_windows: bool,
+    pub cwd: PathBuf,
+    /// What `~` means.
+    pub user_home: Option<PathBuf>,
+    /// The top of the checkout that holds `cwd`.
+    pub checkout: Option<PathBuf>,
+    pub git: Option<Git>,
+    /// The names under which the user may have trusted the project, nearest first.
+    pub project_names: Vec<PathBuf>,
+    pub codex_home: PathBuf,
+    /// The names of the files at the top of the Codex home. See [`Self::list_codex_home`].
+    pub codex_home_files: Vec<String>,
+    /// Git's config files and hooks. None if they cannot be protected. See [`Self::read_git_settings`].
+    pub git_settings: Option<Vec<PathBuf>>,
+    /// Where a path leads, by its absolute spelling. See [`Self::resolve`].
+    pub real_paths: HashMap<PathBuf, PathBuf>,
+    /// The real paths at which there is nothing.
+    pub missing: HashSet<PathBuf>,
+}
+
+/// These block.
+impl Disk {
+    pub fn read(cwd: Option<&Path>, codex_home: &Path, env: &Environment) -> Result<Self, Failure> {
+        let given = cwd.unwrap_or(Path::new("."));
+        let cwd = std::path::absolute(given).ok().filter(|path| path.is_dir()).ok_or_else(|| {
+            let problem = format!("The working directory {} is not a folder.", given.display());
+            Failure::config(format!("{problem} Create it, or fix cwd."))
+        })?;
+        // A running sandbox holds the place of a missing `.git` with an empty folder.
+        let is_checkout = |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
+        let has_marker = |folder: &&Path| folder.join(".git").exists();
+        let checkout = cwd.ancestors().find(is_checkout).or(cwd.ancestors().find(has_marker)).map(Path::to_owned);
+        let git = checkout.as_deref().and_then(Git::find);
+        // A linked worktree has the trust of its repository.
+        let main = git.as_ref().filter(|git| git.own != git.common).and_then(|git| git.common.parent());
+        let folders = [Some(cwd.as_path()), checkout.as_deref(), main].into_iter().flatten();
+        let spellings = |folder: &Path| dunce::canonicalize(folder).into_iter().chain([folder.to_owned()]);
+        Ok(Self {
+            is_windows: cfg!(windows),
+            project_names: folders.flat_map(spellings).collect(),
+            user_home: ["HOME", "USERPROFILE"].into_iter().find_map(|name| env.filled(name)).map(PathBuf::from),
+            codex_home: codex_home.to_owned(),
+            cwd,
+            checkout,
+            git,
+            ..Self::default()
+        })
+    }
+
+    pub fn list_codex_home(&mut self) {
+        let entries = self.codex_home.read_dir().into_iter().flatten().flatten();
+        let files = entries.filter(|entry| entry.path().is_file());
+        self.codex_home_files = files.filter_map(|file| file.file_name().into_string().ok()).collect();
+    }
+
+    pub fn read_git_settings(&mut self, env: &Environment) {
+        let git = self.git.as_ref().filter(|git| !git.has_linked_settings()).zip(self.checkout.as_ref());
+        self.git_settings = git.map(|(git, checkout)| git.settings(checkout, self.user_home.as_deref(), env));
+    }
+
+    /// Finds out where `paths` lead, and whether anything is there.
+    pub fn resolve(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        for path in paths {
+            self.real_paths.entry(self.absolute(&path)).or_insert_with_key(|path| {
+                dunce::canonicalize(path).unwrap_or_else(|_| {
+                    let real = follow_links(path);
+                    if !real.exists() {
+                        self.missing.insert(real.clone());
+                    }
+                    real
+                })
+            });
+        }
+    }
+}
+
+/// These answer for the paths that were given to [`Disk::resolve`].
+impl Disk {
+    /// Where a write to `path` lands. It may be relative to `cwd` or start with `~`, and need not exist.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        let path = self.absolute(path);
+        self.real_paths.get(&path).cloned().unwrap_or(path)
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        !self.missing.contains(&self.real(path))
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        let path = match (path.strip_prefix("~"), &self.user_home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.cwd.join(path),
+        };
+        path.components().collect()
+    }
+}
+
+/// Also follows a link to something that does not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    let follow = |path: &PathBuf| {
+        let (link, target) = path.ancestors().find_map(|link| Some((link, link.read_link().ok()?)))?;
+        Some(resolve_existing(&link.with_file_name(target).join(path.strip_prefix(link).ok()?)))
+    };
+    std::iter::successors(Some(resolve_existing(path)), follow).take(MOST_LINKS).last().unwrap_or_default()
+}
+
+fn resolve_existing(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(real.pop()),
+            Component::Normal(name) => {
+                real.push(name);
+                real = dunce::canonicalize(&real).unwrap_or(real);
+            }
+            _ => real.push(component),
+        }
+    }
+    real
+}

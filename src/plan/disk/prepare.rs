@@ -1,0 +1,110 @@
+//! Makes what a plan needs on disk before Codex starts.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use crate::event::Failure;
+
+/// Names the folder that it is in, so git behaves as without it.
+const OWN_FOLDER: &str = "./\n";
+
+#[derive(Clone, Default)]
+pub struct Needs {
+    pub folders: Vec<PathBuf>,
+    /// Each link with its target. They are for tools in the sandbox, so one that cannot be made is no error.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// A git folder's `commondir`, through which a command could give git another config and other hooks.
+    /// Codex protects a missing file with an empty one, on which git dies, so a harmless one must exist.
+    pub commondir: Option<PathBuf>,
+}
+
+/// Keep it for as long as the thread's commands can run.
+#[must_use]
+#[derive(Default)]
+pub struct Held {
+    _commondir: Option<Commondir>,
+}
+
+impl Needs {
+    pub fn is_empty(&self) -> bool {
+        self.folders.is_empty() && self.links.is_empty() && self.commondir.is_none()
+    }
+
+    /// Blocks.
+    pub fn make(&self) -> Result<Held, Failure> {
+        let failed = |path: &Path, error| {
+            Failure::config(format!("The sandbox needs {}, which cannot be made: {error}", path.display()))
+        };
+        for folder in &self.folders {
+            fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
+        }
+        for (link, target) in &self.links {
+            #[cfg(unix)]
+            let _ = std::os::unix::fs::symlink(target, link);
+            #[cfg(windows)]
+            let _ = fs::hard_link(target, link);
+        }
+        let hold = |path: &PathBuf| Commondir::hold(path).map_err(|error| failed(path, error));
+        Ok(Held { _commondir: self.commondir.as_ref().map(hold).transpose()?.flatten() })
+    }
+}
+
+/// Threads of any process share the file, each with a lock on it. The last one removes it.
+struct Commondir {
+    path: PathBuf,
+    file: File,
+}
+
+impl Commondir {
+    /// None if the repository has such a file of its own.
+    fn hold(path: &Path) -> io::Result<Option<Self>> {
+        loop {
+            let file = match File::open(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+                    create(path)?;
+                    continue;
+                }
+                opened => opened?,
+            };
+            file.lock_shared()?;
+            let mut content = Vec::new();
+            (&file).take(16).read_to_end(&mut content)?;
+            if content != OWN_FOLDER.as_bytes() {
+                return Ok(None);
+            }
+            // Its last holder may have removed it while we waited.
+            if is_linked(&file) {
+                return Ok(Some(Self { path: path.to_owned(), file }));
+            }
+        }
+    }
+}
+
+impl Drop for Commondir {
+    fn drop(&mut self) {
+        if self.file.unlock().is_ok() && self.file.try_lock().is_ok() && is_linked(&self.file) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// In one step, so that git never sees it empty.
+fn create(path: &Path) -> io::Result<()> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+    let mut file = builder.tempfile_in(path.with_file_name(""))?;
+    file.write_all(OWN_FOLDER.as_bytes())?;
+    match file.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
+        _ => Ok(()),
+    }
+}
+
+fn is_linked(file: &File) -> bool {
+    #[cfg(unix)]
+    return file.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 0);
+    #[cfg(not(unix))]
+    file.metadata().is_ok()
+}

@@ -1,0 +1,254 @@
+//! Turns the sandbox options into a permission profile that binds, whatever the user's config says.
+
+mod access;
+mod base;
+mod development;
+mod home;
+mod profile;
+
+use std::path::{Path, PathBuf};
+
+use access::Access;
+use base::Base;
+use profile::Profile;
+use serde_json::json;
+
+use super::Facts;
+use super::disk::{Disk, Needs};
+use super::draft::{Draft, SHELL};
+use super::user::UserConfig;
+use crate::event::Failure;
+use crate::options::{Sandbox, ThreadOptions};
+use crate::process::Environment;
+use crate::protocol::TurnSandbox;
+
+/// Codex records a thread's profile by name, so a later turn can tell that it had paths to keep.
+pub const PROFILE_WITH_PATHS: &str = "codex-host";
+const PROFILE: &str = "codex-host-sandbox";
+
+#[derive(Default)]
+pub struct Confinement {
+    /// None when a profile or the user's config decides.
+    pub mode: Option<Sandbox>,
+    /// Ours, if the host has named a sandbox.
+    pub profile: Option<&'static str>,
+    /// Whether the host has named any sandbox option.
+    pub is_named: bool,
+    /// The mode that Codex takes it for.
+    pub kind: Option<Sandbox>,
+    pub abilities: Abilities,
+    /// A server that starts a thread which may write marks its project as trusted in config.toml, and then runs
+    /// that project's MCP servers. So the thread starts read-only, and its first turn brings this.
+    pub first_turn: TurnSandbox,
+    pub needs: Needs,
+    pub paths: Vec<PathBuf>,
+}
+
+/// What commands can do.
+#[derive(Clone, Copy, Default, Debug, PartialEq)]
+pub struct Abilities {
+    pub write: bool,
+    /// None outside a git repository.
+    pub commit: Option<bool>,
+    pub network: bool,
+}
+
+/// Looks up all that [`confine`] needs to know of the disk. Blocks.
+pub fn survey(disk: &mut Disk, options: &ThreadOptions, user: &UserConfig, env: &Environment) {
+    let base = Base::of(options, user);
+    let entries = access::entries(&access::flatten(&base.table(&user.values), &user.values), env);
+    disk.resolve(entries.into_iter().map(|(path, _)| path).chain(base.roots(options, &user.values)));
+    disk.resolve([disk.cwd.clone()]);
+    if !is_named(options) || base.is(Sandbox::DangerFullAccess) {
+        return;
+    }
+    disk.list_codex_home();
+    disk.resolve(home::secrets(disk, &user.values, env).into_iter().chain([disk.codex_home.clone()]));
+    disk.resolve(options.protected_paths.iter().chain(&options.hidden_paths).cloned());
+    if base.is(Sandbox::Development) {
+        disk.read_git_settings(env);
+        disk.resolve(development::named_paths(disk, env));
+    }
+}
+
+pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Result<Confinement, Failure> {
+    let Facts { user, disk, .. } = facts;
+    // A reviewer would let commands out of the sandbox.
+    draft.require(&["approvals_reviewer"], "user", "no model may approve in the host's place")?;
+    let base = Base::of(options, user);
+    let is_trust_open = user.trusts_project.is_none();
+    if base.is(Sandbox::DangerFullAccess) {
+        check_needs_no_sandbox(facts, options)?;
+        let policy = is_trust_open.then(|| json!({ "type": "dangerFullAccess" }));
+        return Ok(Confinement {
+            mode: Some(Sandbox::DangerFullAccess).filter(|_| is_named(options) || options.thread_id.is_some()),
+            is_named: is_named(options),
+            kind: Some(Sandbox::DangerFullAccess),
+            abilities: Abilities { write: true, commit: disk.checkout.as_ref().map(|_| true), network: true },
+            first_turn: TurnSandbox { sandbox_policy: policy, permissions: None },
+            ..Confinement::default()
+        });
+    }
+
+    let mut table = base.table(&user.values);
+    if let Some(has_network) = options.network {
+        table["network"]["enabled"] = has_network.into();
+    }
+    let mut profile = Profile::new(table, &user.values, &draft.env, disk);
+    let roots: Vec<_> = base.roots(options, &user.values).iter().map(|root| disk.real(root)).collect();
+    let mut confinement = Confinement { is_named: is_named(options), ..Confinement::default() };
+    if confinement.is_named {
+        bind(draft, facts, options, &roots, &mut profile)?;
+        let has_paths = !options.protected_paths.is_empty() || !options.hidden_paths.is_empty();
+        let name = if has_paths { PROFILE_WITH_PATHS } else { PROFILE };
+        if user.values.get(&["permissions", name]).is_some() {
+            return Err(Failure::config(format!("The permission profile {name:?} is reserved. Rename it.")));
+        }
+        // Any sandbox mode beside it would silently discard the profile.
+        draft.config.0.shift_remove("sandbox_mode");
+        draft.config.set(&["permissions", name], profile.table.clone());
+        draft.config.set(&["default_permissions"], name);
+        confinement.profile = Some(name);
+        confinement.first_turn.permissions = Some(name.to_owned());
+    } else {
+        for root in &roots {
+            profile.rules.set(root, Access::Write);
+        }
+        leave_to_user(draft, facts, options, base, &roots, &mut confinement);
+    }
+
+    let Profile { rules, needs, has_network, .. } = profile;
+    let can_write = rules.writable_roots().next().is_some();
+    if !can_write || !is_trust_open {
+        confinement.first_turn = TurnSandbox::default();
+    }
+    let can_commit = disk.git.as_ref().is_some_and(|git| rules.can_write(&git.own) && rules.can_write(&git.common));
+    Ok(Confinement {
+        kind: Some(if can_write { Sandbox::WorkspaceWrite } else { Sandbox::ReadOnly }),
+        abilities: Abilities {
+            write: rules.can_write(&disk.real(&disk.cwd)),
+            commit: disk.checkout.as_ref().map(|_| can_commit),
+            network: has_network,
+        },
+        needs,
+        paths: rules.paths().map(Path::to_owned).chain([disk.real(&disk.cwd)]).collect(),
+        ..confinement
+    })
+}
+
+fn is_named(options: &ThreadOptions) -> bool {
+    let lists = [&options.writable_roots, &options.protected_paths, &options.hidden_paths];
+    options.sandbox.is_some() || options.network.is_some() || lists.iter().any(|paths| !paths.is_empty())
+}
+
+fn check_needs_no_sandbox(facts: &Facts, options: &ThreadOptions) -> Result<(), Failure> {
+    let needs = [
+        ("protectedPaths", !options.protected_paths.is_empty()),
+        ("hiddenPaths", !options.hidden_paths.is_empty()),
+        ("network: false", options.network == Some(false)),
+        ("A deny entry in config.permissions", !base::denials(&facts.given, false).is_empty()),
+    ];
+    match needs.iter().find(|(_, is_given)| *is_given) {
+        Some((option, _)) => Err(Failure::config(format!(
+            "{option} needs a sandbox, and this turn has full access. Set sandbox to \"workspace-write\"."
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Any denial in a profile also keeps a command in the sandbox that one of the user's rules allows.
+fn bind(
+    draft: &mut Draft,
+    facts: &Facts,
+    options: &ThreadOptions,
+    roots: &[PathBuf],
+    profile: &mut Profile,
+) -> Result<(), Failure> {
+    let Facts { user, disk, .. } = facts;
+    draft.require(&["features", "exec_permission_approvals"], false, "it lets a command widen its own sandbox")?;
+    let can_hide = !disk.is_windows || enable_windows_sandbox(draft, facts, options)?;
+    for root in roots {
+        profile.open(root)?;
+    }
+    home::protect(profile)?;
+    if options.sandbox == Some(Sandbox::Development) {
+        for (variable, folder) in development::open(profile, &draft.env, can_hide)? {
+            if !facts.passed.contains(&variable) && facts.given.get(&[SHELL, "set", &variable]).is_none() {
+                draft.config.set(&[SHELL, "set", &variable], folder.to_string_lossy());
+            }
+        }
+        if disk.checkout.is_some() && disk.git_settings.is_none() {
+            let cause = "its .git, hooks or config is a link, which a command could replace";
+            draft.warnings.push(format!("Commands cannot commit in this repository: {cause}."));
+        }
+    }
+    // Outer paths first, as those inside them then need no entry.
+    let real = |paths: &[PathBuf]| std::collections::BTreeSet::from_iter(paths.iter().map(|path| disk.real(path)));
+    let (protected, hidden) = (real(&options.protected_paths), real(&options.hidden_paths));
+    for path in &protected {
+        profile.protect(path)?;
+    }
+    for path in &hidden {
+        profile.hide(path)?;
+    }
+    for (needed, name) in [(&disk.cwd, "working directory"), (&disk.codex_home, "Codex home")] {
+        let needed = disk.real(needed);
+        if hidden.iter().any(|path| needed.starts_with(path)) && profile.rules.at(&needed) == Some(Access::Deny) {
+            return Err(Failure::config(format!(
+                "hiddenPaths hides the {name} {}, without which Codex cannot work. Name the paths beside it.",
+                needed.display()
+            )));
+        }
+    }
+    if can_hide {
+        home::hide(profile, &user.values, &draft.env)?;
+        draft.keep_shell_snapshot_in_memory(&user.values);
+    }
+    Ok(())
+}
+
+/// Without it, Codex is read-only whatever it is told. Gives whether it can hide paths.
+fn enable_windows_sandbox(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Result<bool, Failure> {
+    const CURE: &str = "Set windows.sandbox to \"elevated\" in config.toml, and run \"codex\" once to set that up.";
+    match facts.user.values.text(&["windows", "sandbox"]) {
+        None => draft.config.set(&["windows", "sandbox"], "unelevated"),
+        Some("unelevated") => {}
+        Some(_) => return Ok(true),
+    }
+    if !options.hidden_paths.is_empty() {
+        return Err(Failure::config(format!("Codex's unelevated Windows sandbox cannot keep hiddenPaths. {CURE}")));
+    }
+    let gaps = "commands can read the Codex home, and those that a rule allows run outside it";
+    draft.warnings.push(format!("In Codex's unelevated Windows sandbox, {gaps}. {CURE}"));
+    Ok(false)
+}
+
+/// A stored thread would ask for the profile that it last ran under, so a resume names the user's choice.
+fn leave_to_user(
+    draft: &mut Draft,
+    facts: &Facts,
+    options: &ThreadOptions,
+    base: Base,
+    roots: &[PathBuf],
+    confinement: &mut Confinement,
+) {
+    let is_on = |switch| base::is_on(&facts.user.values, switch);
+    match base {
+        Base::Profile(name) => {
+            if options.thread_id.is_some() {
+                draft.config.set(&["default_permissions"], name.as_str());
+            }
+            confinement.first_turn.permissions = Some(name);
+        }
+        Base::Mode(mode) => {
+            confinement.mode = options.thread_id.is_some().then_some(mode);
+            confinement.first_turn.sandbox_policy = Some(json!({
+                "type": "workspaceWrite",
+                "writableRoots": Vec::from_iter(roots.iter().map(|root| root.to_string_lossy())),
+                "networkAccess": is_on("network_access"),
+                "excludeTmpdirEnvVar": is_on("exclude_tmpdir_env_var"),
+                "excludeSlashTmp": is_on("exclude_slash_tmp"),
+            }));
+        }
+    }
+}
