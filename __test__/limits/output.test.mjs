@@ -5,7 +5,7 @@ import { cappedTest, inCappedHost, MiB } from './capped.mjs';
 
 /** Prints a command's result as one line of `bytes`, whose `field` holds `unit` over and over. */
 async function printLine(
-  { write, emit, end, serve },
+  { write, emit, say, end, serve },
   { bytes, unit = 'x', around = ['"', '"'], field = 'aggregated_output' },
 ) {
   async function print(before, after) {
@@ -18,11 +18,16 @@ async function printLine(
     }
     await write(`${tail}\n`);
   }
-  if (process.argv[2] === 'exec') return print('{"type":"item.completed","item":', '}').then(() => end());
+  if (process.argv[2] === 'exec')
+    return print('{"type":"item.completed","item":', '}')
+      .then(() => say('Done.'))
+      .then(() => end());
   const turn = { id: 'turn', status: 'completed' };
   async function play({ id, params: { threadId } }) {
     await emit({ id, result: { turn } });
     await print(`{"method":"item/completed","params":{"threadId":"${threadId}","turnId":"turn","item":`, '}}');
+    const item = { id: 'm', type: 'agentMessage', text: 'Done.' };
+    await emit({ method: 'item/completed', params: { threadId, turnId: 'turn', item } });
     await emit({ method: 'turn/completed', params: { threadId, turn } });
   }
   serve(undefined, (message) => message.method === 'turn/start' && play(message));
@@ -48,15 +53,17 @@ describe.each(['exec', 'server'])('on %s', (transport) => {
     expect(sizes[0]).toBeGreaterThan(128 * MiB - 300);
   });
 
-  for (const [name, bytes] of [
-    ['one byte more', 128 * MiB + 1],
-    ['a terabyte', 2 ** 40],
-  ]) {
-    cappedTest(`a line of ${name} ends the turn`, async () => {
-      const ending = await turnOn({}, printLine, { bytes });
-      expect(ending).toMatchObject({ category: 'crash', message: expect.stringContaining('128 MiB') });
-    });
-  }
+  const tooLong = { category: 'crash', message: expect.stringContaining('128 MiB') };
+
+  cappedTest(`a longer line ${transport === 'exec' ? 'ends the turn' : 'has its text cut'}`, async () => {
+    const ending = await turnOn({ memoryMiB: 1280 }, printLine, { bytes: 130 * MiB });
+    const cut = { stopReason: 'stop', sizes: [expect.closeTo(128 * MiB, -6)] };
+    expect(ending).toMatchObject(transport === 'exec' ? tooLong : cut);
+  });
+
+  cappedTest('a line of a terabyte ends the turn', async () => {
+    expect(await turnOn({}, printLine, { bytes: 2 ** 40 })).toMatchObject(tooLong);
+  });
 
   cappedTest('a line that is nested a million deep does not overflow the stack', async () => {
     const line = { bytes: MiB, field: 'extra', unit: '[', around: ['', ''] };
@@ -104,6 +111,9 @@ cappedTest('a check stops reading a Codex that prints without end', async () => 
   const options = standIn(async ({ write }) => {
     for (const block = Buffer.alloc(1 << 20, 'x'); ;) await write(block);
   });
-  const message = await inCappedHost({}, (host, data) => host.listCodexModels(data).catch(String), options);
+  const message = await inCappedHost({}, (host, data) => host.listCodexModels(data).catch(String), {
+    ...options,
+    prompt: undefined,
+  });
   expect(message).toMatch(/more than 64 MiB|within 10 seconds/);
 });

@@ -39,9 +39,7 @@ describe.each(setups)('$transport with $style', ({ transport, model, ...act }) =
     const { run, home } = await createWorld(transport, replies);
     writeFileSync(join(home.cwd, 'a.txt'), 'a\n');
     writeFileSync(join(home.cwd, 'kept'), 'A file, not a folder.');
-    const patches = callsOf((await run({ model, sandbox: 'workspace-write' })).events).filter(
-      ({ name }) => name !== 'exec',
-    );
+    const patches = callsOf((await run({ model, sandbox: 'workspace-write' })).events);
 
     expect(patches).toMatchObject([
       {

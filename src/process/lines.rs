@@ -20,9 +20,16 @@ impl From<LineTooLong> for Failure {
 #[derive(Default)]
 pub struct Lines {
     unfinished: Vec<u8>,
+    /// Allowed beyond the limit.
+    margin: usize,
 }
 
 impl Lines {
+    /// For lines that are cut at the limit, and then still need their ends.
+    pub fn with_margin() -> Self {
+        Self { unfinished: Vec::new(), margin: 1 << 20 }
+    }
+
     /// Calls `each` for every line that `chunk` completes. Only `\n` ends a line; blank ones are skipped.
     pub fn push(&mut self, chunk: &[u8], mut each: impl FnMut(&str)) -> Result<(), LineTooLong> {
         let mut start = 0;
@@ -51,7 +58,7 @@ impl Lines {
     }
 
     fn keep(&mut self, bytes: &[u8]) -> Result<(), LineTooLong> {
-        if self.unfinished.len() + bytes.len() > LINE_LIMIT {
+        if self.unfinished.len() + bytes.len() > LINE_LIMIT + self.margin {
             self.unfinished = Vec::new();
             return Err(LineTooLong);
         }

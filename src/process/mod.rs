@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub use child::{Child, Exit, Launch};
 pub use environment::Environment;
-pub use lines::{LineTooLong, Lines};
+pub use lines::{LINE_LIMIT, LineTooLong, Lines};
 pub use mark::{Mark, Watch};
 pub use output::Output;
 pub use wire_log::WireLog;

@@ -2,19 +2,26 @@
 //!
 //! Codex puts the whole of a deleted file in one message, and all the threads of a server share the stream.
 
-use crate::process::{LineTooLong, Lines};
+use crate::process::{LINE_LIMIT, LineTooLong, Lines};
 
-/// Under half of the limit of a line, as a message may hold a text twice.
-const LONGEST_STRING: usize = 60 << 20;
+/// What is kept of each string once a line has reached its limit: enough for a key, an id or a path.
+const SHORT_STRING: usize = 4 << 10;
+/// A line that is longer even than this is taken to have no end.
+const LONGEST_READ: usize = 1 << 30;
 /// Lines below this size are not looked into.
 const ORDINARY_LINE: usize = 1 << 20;
-const CUT_MARK: &[u8] = b" [cut at 60 MiB]";
+const CUT_MARK: &[u8] = b" [cut at 128 MiB]";
 
-#[derive(Default)]
 pub struct Framing {
     lines: Lines,
     /// Set while a line is longer than an ordinary one.
     scanner: Option<Scanner>,
+}
+
+impl Default for Framing {
+    fn default() -> Self {
+        Self { lines: Lines::with_margin(), scanner: None }
+    }
 }
 
 impl Framing {
@@ -38,6 +45,8 @@ impl Framing {
 /// Follows the strings of one JSON text.
 #[derive(Default)]
 struct Scanner {
+    /// The length of the line so far.
+    read: usize,
     /// The length so far of the string that is open.
     string: Option<usize>,
     is_escaped: bool,
@@ -65,7 +74,8 @@ impl Scanner {
                 self.string = if self.string.is_some() { None } else { Some(0) };
                 self.is_cutting = false;
             } else if let Some(so_far) = &mut self.string {
-                if *so_far > LONGEST_STRING && !self.is_cutting && !self.is_escaped && self.escape_left == 0 {
+                let is_too_long = self.read > LINE_LIMIT && *so_far > SHORT_STRING;
+                if is_too_long && !self.is_cutting && !self.is_escaped && self.escape_left == 0 {
                     self.is_cutting = true;
                     out(CUT_MARK)?;
                 }
@@ -75,11 +85,12 @@ impl Scanner {
                 true => 5,
                 false => self.escape_left.saturating_sub(length),
             };
+            self.read += length;
             self.is_escaped = is_special && first == b'\\';
             if !self.is_cutting {
                 out(piece)?;
             }
         }
-        Ok(())
+        if self.read > LONGEST_READ { Err(LineTooLong) } else { Ok(()) }
     }
 }

@@ -114,6 +114,6 @@ async fn an_overlong_string_is_cut_and_the_rest_of_its_message_is_kept() {
     peer.say(r#"{"method":"m","params":2}"#);
     let heard = recorder.heard.lock();
     let [cut, after]: [String; 2] = serde_json::from_str(&heard[0]).unwrap();
-    assert!(cut.len() < 61 << 20 && cut.ends_with(" [cut at 60 MiB]"));
+    assert!(cut.len() < 129 << 20 && cut.ends_with(" [cut at 128 MiB]"));
     assert_eq!((&after[..], &heard[1][..]), ("after", "2"));
 }

@@ -94,7 +94,7 @@ impl Loaded {
             connection,
             id,
             route,
-            lines: Lines::default(),
+            lines: Lines::with_margin(),
             total: Usage::default(),
             warnings: Vec::new(),
             background: Background::default(),

@@ -1,5 +1,6 @@
 //! Turns on the records that we need in Codex's log, and takes them out of its stderr.
 
+use memchr::{memchr, memmem, memrchr};
 use serde_json::{Map, Value};
 
 use crate::event::Credential;
@@ -43,8 +44,18 @@ pub struct LogReader {
 
 impl LogReader {
     /// Calls `each` for the records in the next bytes of stderr, and adds all other lines to `rest`.
-    pub fn push(&mut self, bytes: &[u8], rest: &mut Vec<u8>, mut each: impl FnMut(Record)) {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+    pub fn push(&mut self, mut bytes: &[u8], rest: &mut Vec<u8>, mut each: impl FnMut(Record)) {
+        while !bytes.is_empty() {
+            // Lines that are plainly no records pass in bulk.
+            if self.pending.is_empty() {
+                let candidate =
+                    [memmem::find(bytes, TARGET.as_bytes()), memchr(b'{', bytes)].into_iter().flatten().min();
+                let end = memrchr(b'\n', &bytes[..candidate.unwrap_or(bytes.len())]).map_or(0, |at| at + 1);
+                rest.extend_from_slice(&bytes[..end]);
+                bytes = &bytes[end..];
+            }
+            let piece;
+            (piece, bytes) = bytes.split_at(memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1));
             self.pending.extend_from_slice(piece);
             if !piece.ends_with(b"\n") && self.pending.len() < LONGEST_RECORD {
                 return;
@@ -73,7 +84,7 @@ impl LogReader {
 }
 
 fn contains(bytes: &[u8], text: &str) -> bool {
-    memchr::memmem::find(bytes, text.as_bytes()).is_some()
+    memmem::find(bytes, text.as_bytes()).is_some()
 }
 
 fn is_text_record(line: &[u8]) -> bool {
@@ -94,7 +105,7 @@ fn json_fields(line: &str, rest: &mut Vec<u8>) -> Option<Map<String, Value>> {
             let words = fields.values().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
             rest.extend(format!("{target}: {}\n", words.collect::<Vec<_>>().join(" ")).bytes());
         }
-        _ => rest.extend(line.bytes()),
+        _ => rest.extend_from_slice(line.as_bytes()),
     }
     None
 }

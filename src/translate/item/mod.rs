@@ -60,6 +60,8 @@ pub struct Items {
     question: Option<String>,
     /// The calls that the sandbox has denied, until their results are logged.
     denied: HashSet<String>,
+    /// How the last tool that failed began its output.
+    last_failure: String,
     warnings: HashSet<String>,
 }
 
@@ -74,6 +76,7 @@ impl Items {
             answer: None,
             question: None,
             denied: HashSet::new(),
+            last_failure: String::new(),
             warnings: HashSet::new(),
         }
     }
@@ -177,6 +180,12 @@ impl Items {
         let is_hosts = Some(&record.mcp_server) == self.context.bridge_name.as_ref();
         if agent.is_root {
             self.question = record.question().or(self.question.take());
+        }
+        if record.is_script_ended_by(&self.last_failure) {
+            return;
+        }
+        if !record.is_success && !record.is_plumbing() {
+            self.last_failure = opening(&record.output).to_owned();
         }
         if !has_items {
             if !(is_hosts || (record.is_plumbing() && record.is_success)) {

@@ -28,6 +28,12 @@ impl ToolRecord {
         self.name == "apply_patch" && self.report().0.is_empty()
     }
 
+    /// Whether this is a script that failed only because one of its calls did, which has been shown.
+    pub(super) fn is_script_ended_by(&self, failure: &str) -> bool {
+        let quotes = |text: &str| !text.is_empty() && self.output.contains(text);
+        self.is_plumbing() && !self.is_success && (quotes(failure) || quotes("blocked by PreToolUse hook"))
+    }
+
     /// The first line of a question for a person.
     pub(super) fn question(&self) -> Option<String> {
         let arguments = (self.name == "request_user_input_async").then(|| self.parsed_arguments())?;
