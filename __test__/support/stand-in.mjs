@@ -30,7 +30,7 @@ function kit(threadId) {
           if (onMessage(message) || id === undefined || !method) return;
           const thread = { id: method === 'thread/resume' ? params.threadId : crypto.randomUUID() };
           const turn = { id: crypto.randomUUID(), status: 'completed' };
-          emit({ id, result: { thread, turn, modelProvider: params.modelProvider ?? 'openai' } });
+          emit({ id, result: { thread, turn, modelProvider: params?.modelProvider ?? 'openai' } });
           const notify = (name, fields) =>
             emit({ method: name, params: { threadId: params.threadId, turnId: turn.id, ...fields } });
           if (method === 'thread/unsubscribe') notify('thread/closed');
