@@ -15,8 +15,14 @@ const gateway = await startGateway([
 const home = await createQuietHome(gateway);
 const prompt = 'Write a script that greets the current user.';
 
+let message = '';
+
 function show(event) {
-  if (event.type === 'text_delta') console.log(`codex  ${event.text}`);
+  if (event.type === 'text_delta') message += event.text;
+  if (event.type === 'text_end') {
+    console.log(`codex  ${message}`);
+    message = '';
+  }
   if (event.type === 'notice') console.log(`note   ${event.message}`);
   if (event.type === 'tool_call_start')
     console.log(`tool   ${event.toolName} ${event.detail?.replace(`${home.cwd}/`, '') ?? ''}`);
