@@ -192,6 +192,8 @@ export interface McpServer {
   args?: string[];
   /** The variables of `command`. */
   env?: Record<string, string>;
+  /** With `false`, the turn goes on without a server that is slow to start or fails to. Default: `true`. */
+  required?: boolean;
 }
 
 /** A model in Codex's catalog. */

@@ -92,4 +92,6 @@ pub struct McpServer {
     pub args: Vec<String>,
     /// The variables of `command`.
     pub env: BTreeMap<String, String>,
+    /// With `false`, the turn goes on without a server that is slow to start or fails to. Default: `true`.
+    pub required: Option<bool>,
 }

@@ -81,7 +81,11 @@ fn add_server(
         _ => return Err(invalid("needs either a url or a command.")),
     };
     let name = claim_name(wanted, taken)?;
-    draft.tree(is_private).set(&["mcp_servers", &name], unattended(table));
+    let mut table = unattended(table);
+    if let Some(required) = server.required {
+        table["required"] = required.into();
+    }
+    draft.tree(is_private).set(&["mcp_servers", &name], table);
     Ok(())
 }
 

@@ -68,7 +68,8 @@ export function mcpServers(servers: AdapterRuntimeMcpServer[]): Record<string, M
     const stem = words.join('_').slice(0, 40);
     let unique = stem;
     for (let copy = 2; named.has(unique); copy++) unique = `${stem}_${copy}`;
-    named.set(unique, { url, bearerToken: token });
+    // Paperclip also names servers that turn this run away, as its connections do a run without a task.
+    named.set(unique, { url, bearerToken: token, required: false });
   }
   return Object.fromEntries(named);
 }
