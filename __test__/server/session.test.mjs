@@ -96,12 +96,25 @@ test.each(transports.filter((transport) => transport !== 'exec'))(
   },
 );
 
-test('exec takes the same instructions on a resume, and refuses others', async () => {
-  const { run, fail } = await createWorld('exec', [[say('Done.')]]);
+test('on exec, new instructions go before the prompt, once for each change', async () => {
+  const { run, gateway } = await createWorld('exec', [[say('Done.')]]);
   const { threadId } = await run({ instructions: 'Speak French.' });
-  await run({ threadId, instructions: 'Speak French.' });
-  const error = await fail({ threadId, instructions: 'Speak Dutch.' });
-  expect(error).toMatchObject({ category: 'config', message: expect.stringContaining('instructions') });
+  const prompts = [];
+  for (const instructions of ['Speak French.', 'Speak Dutch.', 'Speak Dutch.', 'Speak French.']) {
+    await run({ threadId, instructions });
+    prompts.push(gateway.requests.at(-1).body.input.findLast(({ role }) => role === 'user').content[0].text);
+  }
+  expect(prompts).toEqual([
+    'Go.',
+    expect.stringMatching(/replace[^]*Speak Dutch\.[^]*\nGo\.$/),
+    'Go.',
+    expect.stringMatching(/replace[^]*Speak French\.[^]*\nGo\.$/),
+  ]);
+});
+
+test('an MCP server that is not required may fail', async () => {
+  const { run } = await createWorld('default', [[say('Done.')]]);
+  expect((await run({ mcpServers: { extra: { command: 'false', required: false } } })).text).toBe('Done.');
 });
 
 test('collecting a closed thread does not hold up a fork of the same thread, opened again', async () => {

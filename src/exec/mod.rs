@@ -62,11 +62,7 @@ impl ExecTurn {
             Ok::<_, Failure>((command, resumption, total.unwrap_or_default(), prompt.text))
         })
         .await??;
-        if resumption.new_instructions.is_some() {
-            return Err(Failure::config(
-                "codex exec cannot change the instructions of a thread. Give the same instructions, or leave transport out.",
-            ));
-        }
+        let text = resumption.before_prompt(text);
 
         command.launch.grace = grace;
         log::turn_on(&mut command.launch.env);

@@ -13,6 +13,8 @@ use crate::plan::{PROFILE_WITH_PATHS, Plan};
 
 const NEW_INSTRUCTIONS: &str = "These instructions replace the developer instructions that you were given earlier:\n\n";
 
+const END_OF_INSTRUCTIONS: &str = "\n\n(End of the instructions. The user's message follows.)\n\n";
+
 #[derive(Default)]
 pub struct Resumption {
     pub forks: bool,
@@ -22,6 +24,14 @@ pub struct Resumption {
 }
 
 impl Resumption {
+    /// On exec the prompt is the only message there is, so new instructions go before it.
+    pub fn before_prompt(&self, prompt: String) -> String {
+        match &self.new_instructions {
+            Some(instructions) => format!("{instructions}{END_OF_INSTRUCTIONS}{prompt}"),
+            None => prompt,
+        }
+    }
+
     /// Blocks on the file system.
     pub fn of(rollout: Option<&Rollout>, plan: &Plan) -> Result<Self, Failure> {
         if !plan.names_sandbox() && rollout.is_some_and(|rollout| rollout.ran_under(PROFILE_WITH_PATHS)) {
@@ -29,7 +39,8 @@ impl Resumption {
             return Err(Failure::config(message));
         }
         let new_instructions = rollout.zip(plan.instructions.as_deref()).and_then(|(rollout, wanted)| {
-            (!are_in_force(wanted, rollout.developer_texts())).then(|| format!("{NEW_INSTRUCTIONS}{wanted}"))
+            (!are_in_force(wanted, rollout.instruction_texts(NEW_INSTRUCTIONS.trim_end())))
+                .then(|| format!("{NEW_INSTRUCTIONS}{wanted}"))
         });
         // Codex pins a thread to its provider, but lets a fork take any: also, unasked, the default one.
         let Some(pinned) = rollout.and_then(Rollout::provider).filter(|pinned| *pinned != plan.provider_id) else {
@@ -51,9 +62,9 @@ impl Resumption {
     }
 }
 
-fn are_in_force(wanted: &str, developer_texts: impl Iterator<Item = String>) -> bool {
-    developer_texts.fold(wanted.is_empty(), |are_in_force, text| match text.strip_prefix(NEW_INSTRUCTIONS) {
-        Some(replacement) => replacement == wanted,
+fn are_in_force(wanted: &str, texts: impl Iterator<Item = String>) -> bool {
+    texts.fold(wanted.is_empty(), |are_in_force, text| match text.strip_prefix(NEW_INSTRUCTIONS) {
+        Some(replacement) => replacement.split(END_OF_INSTRUCTIONS).next() == Some(wanted),
         None => are_in_force || text == wanted,
     })
 }

@@ -34,16 +34,23 @@ impl Rollout {
         header.pointer("/payload/model_provider")?.as_str().map(str::to_owned)
     }
 
-    /// The texts of the developer messages, oldest first.
-    pub fn developer_texts(&self) -> impl Iterator<Item = String> {
-        let lines = self.lines().into_iter().flatten().filter(|line| memmem::find(line, DEVELOPER_MARKER).is_some());
-        lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).flat_map(|record| {
+    /// The texts of the developer messages, and those of the user's that start with `opening`, oldest first.
+    pub fn instruction_texts(&self, opening: &str) -> impl Iterator<Item = String> {
+        let markers = [DEVELOPER_MARKER, opening.as_bytes()].map(memmem::Finder::new);
+        let may_instruct = move |line: &Vec<u8>| markers.iter().any(|marker| marker.find(line).is_some());
+        let lines = self.lines().into_iter().flatten().filter(may_instruct);
+        lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).flat_map(move |record| {
             // A compaction stores the whole of the history that it leaves.
             let payload = &record["payload"];
             let items = payload["replacement_history"].as_array().map_or(std::slice::from_ref(payload), Vec::as_slice);
-            let messages = items.iter().filter(|item| item["role"] == "developer");
-            let parts = messages.filter_map(|message| message["content"].as_array()).flatten();
-            parts.filter_map(|part| part["text"].as_str().map(str::to_owned)).collect::<Vec<_>>()
+            let mut texts = Vec::new();
+            for item in items {
+                let parts = item["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+                let instructs =
+                    |text: &&str| item["role"] == "developer" || (item["role"] == "user" && text.starts_with(opening));
+                texts.extend(parts.filter(instructs).map(str::to_owned));
+            }
+            texts
         })
     }
 

@@ -1,6 +1,4 @@
 // One host session and its Codex thread: decides whether a request continues a turn, resumes the thread or starts anew.
-import { hash } from 'node:crypto';
-
 import type { AssistantMessage } from '@earendil-works/pi-ai';
 import type { TurnEvent, TurnResult } from 'codex-host';
 
@@ -33,7 +31,7 @@ export class Conversation {
   #mark?: ThreadMark;
   #exchange?: Exchange;
   /** The thread of the turn under way. It is `established` once it is known to hold the history. */
-  #thread: { id?: string; instructions?: string; established?: boolean } = {};
+  #thread: { id?: string; established?: boolean } = {};
 
   /** Without a session, nothing is stored: such calls are the host's summaries and the like. */
   constructor(
@@ -62,7 +60,7 @@ export class Conversation {
       const run = (exchange: Exchange, signal: AbortSignal): Promise<TurnResult> =>
         this.#run(request, exchange, signal, resumable);
       const { host, rows } = this.services;
-      this.#thread = resumable ? { id: mark?.threadId, instructions: mark?.instructions, established: true } : {};
+      this.#thread = resumable ? { id: mark?.threadId, established: true } : {};
       if (!resumable) this.#gauge.set();
       this.#exchange = new Exchange(host, rows, request, reply, run, unseen && interrupted);
       interrupted?.forget();
@@ -130,7 +128,6 @@ export class Conversation {
 
   async #run(request: Request, exchange: Exchange, signal: AbortSignal, unseen?: ChatMessage[]): Promise<TurnResult> {
     const { options, input } = await planTurn(this.services, request, () => this.#exchange ?? exchange);
-    const instructions = hash('sha256', options.instructions ?? '');
     const onEvent = (event: TurnEvent): void => {
       if (event.type === 'thread_started') this.#thread.id = event.threadId;
       if (event.type === 'usage') this.#gauge.set(splitUsage(event.usage, Infinity).last);
@@ -145,24 +142,12 @@ export class Conversation {
         this.#transport.run(thread, { ...input, prompt: text, images: paths, signal }, onEvent),
       );
     };
-    const told = this.#thread.instructions;
-    this.#thread.instructions = instructions;
     if (unseen) {
-      const { text, images } = promptToResume(unseen);
-      // Codex keeps a thread's first instructions, whatever it is given on resuming.
-      const update =
-        told === instructions
-          ? ''
-          : `These instructions replace the earlier ones:\n<instructions>\n${options.instructions}\n</instructions>\n\n`;
       try {
-        const result = await send({ text: update + text, images }, this.#thread.id);
-        // An early abort may have kept the update from the thread.
-        if (result.stopReason === 'cancel' && exchange.replies.length === 0) this.#thread.instructions = told;
-        return result;
+        return await send(promptToResume(unseen), this.#thread.id);
       } catch (error) {
-        this.#thread.instructions = told;
         if ((error as Failure).category !== 'session') throw error;
-        this.#thread = { instructions };
+        this.#thread = {};
       }
     }
     return send(promptForNew(request.messages));
@@ -206,7 +191,6 @@ export class Conversation {
       ...markAfter(messages, message),
       sessionId: this.sessionId,
       threadId,
-      instructions: thread.instructions,
     };
     if (this.sessionId !== undefined) message.codexThread = this.#mark;
   }

@@ -9,8 +9,6 @@ export interface ThreadMark {
   /** A forked session copies the marks, but must not share the thread. */
   sessionId?: string;
   threadId?: string;
-  /** A digest of the instructions that the thread was last given. */
-  instructions?: string;
   /** How many finished replies the history held, and the timestamp of the last. */
   replies: number;
   lastReply?: number;

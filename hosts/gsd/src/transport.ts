@@ -66,7 +66,7 @@ export class Transport {
 
   /** A loaded thread keeps its settings, so new ones mean loading it again. */
   async #thread(options: ThreadOptions): Promise<CodexThread> {
-    const settings = JSON.stringify({ ...options, threadId: undefined, instructions: undefined });
+    const settings = JSON.stringify({ ...options, threadId: undefined });
     const open = this.#open;
     if (open && open.thread.id === options.threadId && open.settings === settings) return open.thread;
     await this.close();
