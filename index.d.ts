@@ -3,6 +3,15 @@ interface ActivityLogOptions {
   dir: string;
   name: string;
 }
+/** What one turn may spend, with its sub-agents. Once any part is spent, no further model request is sent. */
+interface Budget {
+  /** In dollars. It is refused if a model of the turn has no known price. */
+  usd?: number;
+  /** Input and output together, cached or not. */
+  tokens?: number;
+  /** Model requests. A retry of one is not another. */
+  requests?: number;
+}
 /** One finding. It holds no secret, so it can be shown or logged. */
 interface Check {
   id: CheckId;
@@ -43,9 +52,9 @@ interface CodexOptions {
  */
 type Credential = "chatgpt" | "api_key" | "provider";
 /** The kind of a failure, by what the host can do about it. */
-type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
+type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "budget" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
 /** What went wrong. Later versions may add codes, but never change the meaning of one. */
-type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
+type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "budget_spent" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
 /** Why a call failed. A `CodexError` has these fields. */
 interface Failure {
   category: ErrorCategory;
@@ -63,7 +72,7 @@ interface Failure {
   stderr?: string;
 }
 /** What the probe found wrong with a gateway. */
-type GatewayDiagnosis = "unreachable" | "certificate" | "proxy" | "key_rejected" | "missing_v1" | "chat_only" | "unknown_model" | "html_page" | "not_streaming" | "redirect" | "rate_limit" | "slow" | "error";
+type GatewayDiagnosis = "unreachable" | "certificate" | "proxy" | "key_rejected" | "missing_v1" | "chat_only" | "wrong_api" | "unknown_model" | "html_page" | "not_streaming" | "redirect" | "rate_limit" | "slow" | "error";
 /** Something that the model is about to do. */
 interface GuardAction {
   kind: GuardActionKind;
@@ -122,6 +131,27 @@ interface Model {
   /** Whether Codex leaves it out of its own picker. */
   hidden: boolean;
 }
+/** What the host knows of a model. */
+interface ModelSettings {
+  /** In tokens. Codex compacts the thread before it is full. */
+  contextWindow?: number;
+  /** The longest reply to ask a gateway for. */
+  maxOutputTokens?: number;
+  /** Wins over the gateway's own figure and the built-in table. */
+  price?: Price;
+}
+/** What one model used at one provider. */
+interface ModelUsage {
+  /** The name under which the provider was asked for it. */
+  model: string;
+  /** The provider's id. */
+  provider: string;
+  /** The model requests that are counted here. */
+  requests: number;
+  usage: Usage;
+  /** Absent when the price is not known. */
+  costUsd?: number;
+}
 /** What bears on the list of models, besides which Codex it is. */
 interface ModelsOptions {
   /** Where Codex is asked, as a trusted project may have a catalog of its own. */
@@ -133,12 +163,22 @@ interface ModelsOptions {
 }
 /** What a notice is about. */
 type NoticeKind = "retry" | "warning" | "soft_timeout";
+/** Dollars for a million tokens. */
+interface Price {
+  input: number;
+  /** Also for reasoning. */
+  output: number;
+  /** Default: `input`. */
+  cacheRead?: number;
+  /** Default: `input`. */
+  cacheWrite?: number;
+}
 /** What `checkCodex` takes besides the options of a turn. */
 interface ProbeOptions {
   /** Also send one small model request to the selected gateway. It uses a few tokens. */
   probe?: boolean;
 }
-/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
+/** The gateway that answered last. Absent for Codex's built-in OpenAI provider at its own address. */
 interface ProviderUsed {
   id: string;
   /** Without credentials or query. */
@@ -180,6 +220,8 @@ interface ThreadOptions extends HostOptions {
   keepBackground?: boolean;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
+  /** Context windows, output limits and prices, by the name under which a gateway is asked for the model. */
+  models?: Record<string, ModelSettings>;
   /** Used beside the user's own MCP servers. Their tools need no approval. */
   mcpServers?: Record<string, McpServer>;
   /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
@@ -270,10 +312,15 @@ type TurnEvent = {
 } | {
   type: "usage";
   usage: Usage;
+  model?: string;
+  costUsd?: number;
 } | {
   type: "completion";
   usage: Usage;
   stopReason: StopReason;
+  model?: string;
+  costUsd?: number;
+  usageByModel?: ModelUsage[];
 } | {
   type: "error";
   message: string;
@@ -282,7 +329,11 @@ type TurnEvent = {
   retryable: boolean;
   httpStatus?: number;
   retryAfterMs?: number; /** The model's last message, if it gave one. */
-  text?: string;
+  text?: string; /** Absent when nothing was used. */
+  usage?: Usage;
+  model?: string;
+  costUsd?: number;
+  usageByModel?: ModelUsage[];
 };
 /** One prompt. */
 interface TurnInput {
@@ -294,6 +345,8 @@ interface TurnInput {
   outputSchema?: object;
   /** Limits on the turn. */
   timeouts?: Timeouts;
+  /** Fails the turn as `budget` once it is spent. */
+  budget?: Budget;
   /** Ends the turn with `stopReason: 'cancel'`. */
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
@@ -312,6 +365,12 @@ interface TurnResult {
   threadId?: string;
   /** This turn alone, with its sub-agents, also on a resumed thread. */
   usage: Usage;
+  /** The model that answered last. */
+  model?: string;
+  /** In dollars. Absent, and never 0, when a price is not known. */
+  costUsd?: number;
+  /** Only when several models or gateways served the turn. */
+  usageByModel?: ModelUsage[];
   /** The size of the last model request. */
   contextTokens?: number;
   provider?: ProviderUsed;
@@ -333,14 +392,14 @@ interface Usage {
 type Awaitable<T> = T | PromiseLike<T>;
 /** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
 interface Provider {
-  /** The address that `/responses` is appended to. */
+  /** The root of its API, which usually ends in `/v1`. */
   base_url?: string;
   /** Default: the provider's id. */
   name?: string;
   /** The variable that holds the key. */
   env_key?: string;
-  /** Codex supports only `'responses'`. */
-  wire_api?: string;
+  /** The API that it speaks. Default: `'responses'`. */
+  wire_api?: 'responses' | 'chat' | 'anthropic' | (string & {});
   http_headers?: Record<string, string>;
   /** Header name to variable name. */
   env_http_headers?: Record<string, string>;
@@ -352,6 +411,11 @@ interface Providers {
   providers: Record<string, Provider>;
   /** The id to use. Without it, the selection in the user's config.toml stands. */
   model_provider?: string;
+  /** Tried in order on an outage, a rate limit or a spent quota. `model` defaults to the turn's. */
+  fallbacks?: {
+    provider: string;
+    model?: string;
+  }[];
 }
 /** Everything that `runCodexTurn` takes. */
 type TurnOptions = CodexOptions & ThreadOptions & TurnInput;
@@ -440,6 +504,18 @@ interface ToolBridge extends AsyncDisposable {
   codexEnv: Record<string, string>;
   close(): Promise<void>;
 }
+/** A running relay for a host that starts Codex itself. */
+interface Relay extends AsyncDisposable {
+  /** It serves the Responses API at `${baseUrl}/responses`. */
+  baseUrl: string;
+  /** The bearer token that every request must carry. */
+  token: string;
+  /** Arguments for `codex` that select this relay. */
+  codexArgs: string[];
+  /** Variables to lay over Codex's: those that the arguments refer to, and the gateways' keys as blanks. */
+  codexEnv: Record<string, string>;
+  close(): Promise<void>;
+}
 /** Serves tools over MCP on loopback, for a host that starts Codex itself. It does not keep Node alive. */
 declare function startToolBridge(options: ToolBridgeOptions): Promise<ToolBridge>;
 /** Tells whether a turn with these options can run. A bad setup is a failed check, never a rejection. */
@@ -464,7 +540,7 @@ declare function prepareCodexRuntimeConfig(input: {
 /** Returns the text of a config.toml without the provider blocks that a merge put in it. */
 declare function stripManagedCodexProviderBlocks(content: string): string;
 /** What a failed turn had come to. */
-type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'credential' | 'activityLogPath'>>;
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'provider' | 'credential' | 'activityLogPath'>>;
 /** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
 interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {
   category: ErrorCategory;
@@ -475,6 +551,8 @@ declare class CodexError extends ErrorWithDetails {
   readonly name = "CodexError";
   constructor(message: string, details: CodexErrorDetails);
 }
+/** Serves any gateway as the Responses API on loopback, for a host that starts Codex itself. It does not keep Node alive. */
+declare function startRelay(options: RelayOptions): Promise<Relay>;
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
 declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<TurnResult>;
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */

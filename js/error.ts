@@ -2,7 +2,12 @@
 import type { ErrorCategory, Failure, TurnResult } from './generated.js';
 
 /** What a failed turn had come to. */
-type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'provider' | 'credential' | 'activityLogPath'>>;
+type Progress = Partial<
+  Pick<
+    TurnResult,
+    'threadId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'provider' | 'credential' | 'activityLogPath'
+  >
+>;
 
 /** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
 export interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {

@@ -7,6 +7,16 @@ export interface ActivityLogOptions {
   name: string;
 }
 
+/** What one turn may spend, with its sub-agents. Once any part is spent, no further model request is sent. */
+export interface Budget {
+  /** In dollars. It is refused if a model of the turn has no known price. */
+  usd?: number;
+  /** Input and output together, cached or not. */
+  tokens?: number;
+  /** Model requests. A retry of one is not another. */
+  requests?: number;
+}
+
 /** One finding. It holds no secret, so it can be shown or logged. */
 export interface Check {
   id: CheckId;
@@ -66,6 +76,7 @@ export type ErrorCategory =
   | "rate_limit"
   | "timeout"
   | "context_window"
+  | "budget"
   | "gateway"
   | "session"
   | "config"
@@ -89,6 +100,7 @@ export type ErrorCode =
   | "command_timeout"
   | "codex_timeout"
   | "context_window"
+  | "budget_spent"
   | "connection_failed"
   | "stream_cut"
   | "overloaded"
@@ -143,6 +155,7 @@ export type GatewayDiagnosis =
   | "key_rejected"
   | "missing_v1"
   | "chat_only"
+  | "wrong_api"
   | "unknown_model"
   | "html_page"
   | "not_streaming"
@@ -215,6 +228,29 @@ export interface Model {
   hidden: boolean;
 }
 
+/** What the host knows of a model. */
+export interface ModelSettings {
+  /** In tokens. Codex compacts the thread before it is full. */
+  contextWindow?: number;
+  /** The longest reply to ask a gateway for. */
+  maxOutputTokens?: number;
+  /** Wins over the gateway's own figure and the built-in table. */
+  price?: Price;
+}
+
+/** What one model used at one provider. */
+export interface ModelUsage {
+  /** The name under which the provider was asked for it. */
+  model: string;
+  /** The provider's id. */
+  provider: string;
+  /** The model requests that are counted here. */
+  requests: number;
+  usage: Usage;
+  /** Absent when the price is not known. */
+  costUsd?: number;
+}
+
 /** What bears on the list of models, besides which Codex it is. */
 export interface ModelsOptions {
   /** Where Codex is asked, as a trusted project may have a catalog of its own. */
@@ -228,13 +264,24 @@ export interface ModelsOptions {
 /** What a notice is about. */
 export type NoticeKind = "retry" | "warning" | "soft_timeout";
 
+/** Dollars for a million tokens. */
+export interface Price {
+  input: number;
+  /** Also for reasoning. */
+  output: number;
+  /** Default: `input`. */
+  cacheRead?: number;
+  /** Default: `input`. */
+  cacheWrite?: number;
+}
+
 /** What `checkCodex` takes besides the options of a turn. */
 export interface ProbeOptions {
   /** Also send one small model request to the selected gateway. It uses a few tokens. */
   probe?: boolean;
 }
 
-/** The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address. */
+/** The gateway that answered last. Absent for Codex's built-in OpenAI provider at its own address. */
 export interface ProviderUsed {
   id: string;
   /** Without credentials or query. */
@@ -280,6 +327,8 @@ export interface ThreadOptions extends HostOptions {
   keepBackground?: boolean;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
+  /** Context windows, output limits and prices, by the name under which a gateway is asked for the model. */
+  models?: Record<string, ModelSettings>;
   /** Used beside the user's own MCP servers. Their tools need no approval. */
   mcpServers?: Record<string, McpServer>;
   /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
@@ -343,11 +392,13 @@ export type TurnEvent =
   | { type: "tool_result", toolCallId: string, toolName: string, result: ToolResult }
   | { type: "notice", kind: NoticeKind, message: string }
   | { type: "compaction" }
-  | { type: "usage", usage: Usage }
-  | { type: "completion", usage: Usage, stopReason: StopReason }
+  | { type: "usage", usage: Usage, model?: string, costUsd?: number }
+  | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
 /** The model's last message, if it gave one. */
-text?: string };
+text?: string, 
+/** Absent when nothing was used. */
+usage?: Usage, model?: string, costUsd?: number, usageByModel?: ModelUsage[] };
 
 /** One prompt. */
 export interface TurnInput {
@@ -359,6 +410,8 @@ export interface TurnInput {
   outputSchema?: object;
   /** Limits on the turn. */
   timeouts?: Timeouts;
+  /** Fails the turn as `budget` once it is spent. */
+  budget?: Budget;
   /** Ends the turn with `stopReason: 'cancel'`. */
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
@@ -378,6 +431,12 @@ export interface TurnResult {
   threadId?: string;
   /** This turn alone, with its sub-agents, also on a resumed thread. */
   usage: Usage;
+  /** The model that answered last. */
+  model?: string;
+  /** In dollars. Absent, and never 0, when a price is not known. */
+  costUsd?: number;
+  /** Only when several models or gateways served the turn. */
+  usageByModel?: ModelUsage[];
   /** The size of the last model request. */
   contextTokens?: number;
   provider?: ProviderUsed;

@@ -62,8 +62,8 @@ export async function runTurn(
   }
   const { failure, ...result } = JSON.parse(outcome) as Outcome;
   if (!failure) return result;
-  const { threadId, usage, provider, credential, activityLogPath } = result;
-  throw toError({ ...failure, threadId, usage, provider, credential, activityLogPath });
+  const { threadId, usage, model, costUsd, usageByModel, provider, credential, activityLogPath } = result;
+  throw toError({ ...failure, threadId, usage, model, costUsd, usageByModel, provider, credential, activityLogPath });
 }
 
 /** Waits for a consumer's promises until the turn is overdue, so that a stuck one cannot outlast an abort. */

@@ -17,14 +17,14 @@ export type Awaitable<T> = T | PromiseLike<T>;
 
 /** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
 export interface Provider {
-  /** The address that `/responses` is appended to. */
+  /** The root of its API, which usually ends in `/v1`. */
   base_url?: string;
   /** Default: the provider's id. */
   name?: string;
   /** The variable that holds the key. */
   env_key?: string;
-  /** Codex supports only `'responses'`. */
-  wire_api?: string;
+  /** The API that it speaks. Default: `'responses'`. */
+  wire_api?: 'responses' | 'chat' | 'anthropic' | (string & {});
   http_headers?: Record<string, string>;
   /** Header name to variable name. */
   env_http_headers?: Record<string, string>;
@@ -37,6 +37,8 @@ export interface Providers {
   providers: Record<string, Provider>;
   /** The id to use. Without it, the selection in the user's config.toml stands. */
   model_provider?: string;
+  /** Tried in order on an outage, a rate limit or a spent quota. `model` defaults to the turn's. */
+  fallbacks?: { provider: string; model?: string }[];
 }
 
 /** Everything that `runCodexTurn` takes. */
@@ -130,6 +132,19 @@ export interface ToolBridge extends AsyncDisposable {
   /** Arguments for `codex exec` that add this bridge, and the guard's hooks. */
   codexArgs: string[];
   /** The variables that those arguments refer to. */
+  codexEnv: Record<string, string>;
+  close(): Promise<void>;
+}
+
+/** A running relay for a host that starts Codex itself. */
+export interface Relay extends AsyncDisposable {
+  /** It serves the Responses API at `${baseUrl}/responses`. */
+  baseUrl: string;
+  /** The bearer token that every request must carry. */
+  token: string;
+  /** Arguments for `codex` that select this relay. */
+  codexArgs: string[];
+  /** Variables to lay over Codex's: those that the arguments refer to, and the gateways' keys as blanks. */
   codexEnv: Record<string, string>;
   close(): Promise<void>;
 }

@@ -9,12 +9,16 @@ use ts_rs::{Config, TS, TypeVisitor};
 use crate::doctor::{Model, Report};
 use crate::event::{Event, Failure, Outcome, Secret};
 use crate::host::guard::hook::Action;
-use crate::options::{BridgeOptions, CodexOptions, HostOptions, ModelsOptions, ProbeOptions, ThreadOptions, TurnInput};
+use crate::options::{
+    BridgeOptions, CodexOptions, HostOptions, ModelsOptions, ProbeOptions, RelayOptions, ThreadOptions, TurnInput,
+};
 
 const HEADER: &str = "// Generated from the Rust types by `npm run types`. Do not edit.\n";
 
 /// Every field of an option may be left out, but for these.
-const REQUIRED_OPTIONS: [(&str, &str); 4] = [
+const REQUIRED_OPTIONS: [(&str, &str); 6] = [
+    ("Price", "input"),
+    ("Price", "output"),
     ("TurnInput", "prompt"),
     ("ToolBridgeOptions", "tools"),
     ("ActivityLogOptions", "dir"),
@@ -38,6 +42,7 @@ fn declarations() -> BTreeMap<String, String> {
     writer.visit::<ProbeOptions>();
     writer.visit::<ModelsOptions>();
     writer.visit::<BridgeOptions>();
+    writer.visit::<RelayOptions>();
     writer.written
 }
 

@@ -80,7 +80,7 @@ test("without a selection, the user's own stays", async () => {
 });
 
 test.each([
-  [{ gw: { wire_api: 'chat' } }, /no longer supported.*LiteLLM/],
+  [{ gw: { wire_api: 'chat' } }, /no longer supported.*startRelay/],
   [{ openai: { base_url: 'http://gw.example' } }, /reserved.*Rename it/],
   [{ gw: { base_url: 'http://{env:CODEX_HOST_UNSET}/v1' } }, /\{env:CODEX_HOST_UNSET\} left unexpanded/],
 ])('%j is merged as given, with a note that names the cure', async (providers, note) => {

@@ -36,7 +36,7 @@ describe.each(transports)('%s', (transport) => {
       expect(readFileSync(file, 'utf8')).toBe('patched\n');
       expect(result).toMatchObject({ text: 'All done.', stopReason: 'stop', usage: requests(3), contextTokens: 100 });
       expect(events[0]).toEqual({ type: 'thread_started', threadId: result.threadId });
-      expect(events.at(-1)).toEqual({ type: 'completion', stopReason: 'stop', usage: requests(3) });
+      expect(events.at(-1)).toMatchObject({ type: 'completion', stopReason: 'stop', usage: requests(3) });
       expect(callsOf(events)).toMatchObject([
         { name: 'Bash', detail: `echo "it's" here`, text: "it's here\n", result: { isError: false } },
         { name: 'apply_patch', args: { changes: [{ path: file, kind: 'add' }] }, result: { isError: false } },

@@ -11,6 +11,7 @@ export const SHARED_FLAGS = {
   model: { type: 'string', short: 'm' },
   gateway: { type: 'string' },
   'key-env': { type: 'string' },
+  api: { type: 'string' },
   providers: { type: 'string' },
   sandbox: { type: 'string', short: 's' },
   cwd: { type: 'string', short: 'C' },
@@ -26,11 +27,15 @@ type SharedValues = ReturnType<typeof parseArgs<{ options: typeof SHARED_FLAGS }
 
 const SANDBOXES: Sandbox[] = ['read-only', 'workspace-write', 'development', 'danger-full-access'];
 const TRANSPORTS: Transport[] = ['server', 'exec'];
+const APIS = ['responses', 'chat', 'anthropic'];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 const FLAG_OF_OPTION = {
   codexPath: '--codex-path',
   codexHome: '--codex-home',
+  'budget.usd': '--budget-usd',
+  'budget.tokens': '--budget-tokens',
+  'budget.requests': '--budget-requests',
   'timeouts.hardMs': '--timeout',
   'timeouts.idleMs': '--idle-timeout',
 };
@@ -70,12 +75,17 @@ function oneOf<Choice extends string>(flag: string, choices: Choice[], given: st
   return choice;
 }
 
-function providersOf({ gateway, 'key-env': variable, providers }: SharedValues): ThreadOptions['providers'] {
+function providersOf({ gateway, 'key-env': variable, api, providers }: SharedValues): ThreadOptions['providers'] {
   if (gateway !== undefined) {
     if (providers !== undefined) throw new UsageError('Give --gateway or --providers, not both.');
-    return { providers: { gateway: { base_url: gateway, env_key: variable } }, model_provider: 'gateway' };
+    if (api !== undefined && !APIS.includes(api)) throw new UsageError(`--api must be one of ${APIS.join(', ')}.`);
+    return {
+      providers: { gateway: { base_url: gateway, env_key: variable, wire_api: api } },
+      model_provider: 'gateway',
+    };
   }
   if (variable !== undefined) throw new UsageError('--key-env needs --gateway.');
+  if (api !== undefined) throw new UsageError('--api needs --gateway.');
   return providers === undefined ? undefined : readProviders(providers);
 }
 
@@ -92,11 +102,19 @@ function readProviders(path: string): string {
   return json;
 }
 
+/** An amount above zero, which is whole unless it is dollars. */
+export function amount(flag: string, text: string | undefined, { isWhole = true } = {}): number | undefined {
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  if (value > 0 && (isWhole ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
+  throw new UsageError(`${flag} must be a ${isWhole ? 'whole ' : ''}number above zero.`);
+}
+
 /** A bare number is seconds. */
 export function milliseconds(flag: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
-  const [, amount, unit = 's'] = /^([\d.]+)([a-z]+)?$/.exec(text) ?? [];
-  const time = Number(amount) * Number(UNITS[unit]);
+  const [, count, unit = 's'] = /^([\d.]+)([a-z]+)?$/.exec(text) ?? [];
+  const time = Number(count) * Number(UNITS[unit]);
   if (!(time > 0)) throw new UsageError(`${flag} must be a time above zero, such as 500ms, 90s, 10m or 1h.`);
   return time;
 }

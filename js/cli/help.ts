@@ -6,6 +6,7 @@ Flags of both:
   -m, --model NAME         Default: the Codex config
       --gateway URL        The gateway's base URL, which usually ends in /v1
       --key-env VARIABLE   The variable that holds that gateway's key
+      --api NAME           What it speaks: responses (the default), chat or anthropic
       --providers FILE     Gateways as JSON. Default: $PAPERCLIP_CODEX_PROVIDERS
   -s, --sandbox MODE       read-only, workspace-write, development or danger-full-access
   -C, --cwd FOLDER         The working directory
@@ -23,6 +24,10 @@ Flags of run:
   -i, --image FILE         Attach an image; may be repeated
   -r, --resume THREAD      Continue an earlier thread
       --ephemeral          Store nothing
+      --context-window N   The model's context window, in tokens
+      --budget-usd N       Fail once this many dollars are spent
+      --budget-tokens N    Fail once this many tokens are spent
+      --budget-requests N  Fail once this many model requests are spent
       --timeout TIME       Fail after this long, such as 90s, 10m or 1h
       --idle-timeout TIME  Fail after this long without progress
       --soft-timeout TIME  Ask the model to wrap up after this long

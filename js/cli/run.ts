@@ -6,7 +6,7 @@ import { isatty } from 'node:tty';
 
 import { streamCodexTurn, type TurnEvent, type TurnOptions } from 'codex-host';
 
-import { milliseconds, parse, SHARED_FLAGS, sharedOptions, UsageError } from './flags.js';
+import { amount, milliseconds, parse, SHARED_FLAGS, sharedOptions, UsageError } from './flags.js';
 import { HELP } from './help.js';
 import { err, out } from './terminal.js';
 import { TurnView } from './view.js';
@@ -17,6 +17,10 @@ const FLAGS = {
   image: { type: 'string', short: 'i', multiple: true },
   resume: { type: 'string', short: 'r' },
   ephemeral: { type: 'boolean' },
+  'context-window': { type: 'string' },
+  'budget-usd': { type: 'string' },
+  'budget-tokens': { type: 'string' },
+  'budget-requests': { type: 'string' },
   timeout: { type: 'string' },
   'idle-timeout': { type: 'string' },
   'soft-timeout': { type: 'string' },
@@ -37,6 +41,12 @@ export async function run(args: string[]): Promise<number> {
     images: values.image,
     threadId: values.resume,
     ephemeral: values.ephemeral,
+    models: modelsOf(values.model, amount('--context-window', values['context-window'])),
+    budget: {
+      usd: amount('--budget-usd', values['budget-usd'], { isWhole: false }),
+      tokens: amount('--budget-tokens', values['budget-tokens']),
+      requests: amount('--budget-requests', values['budget-requests']),
+    },
     timeouts: {
       hardMs: milliseconds('--timeout', values.timeout),
       idleMs: milliseconds('--idle-timeout', values['idle-timeout']),
@@ -55,6 +65,12 @@ export async function run(args: string[]): Promise<number> {
   }
   if (last?.type !== 'completion') return 1;
   return last.stopReason === 'stop' ? 0 : Number(signal.reason ?? 1);
+}
+
+function modelsOf(model: string | undefined, contextWindow: number | undefined): TurnOptions['models'] {
+  if (contextWindow === undefined) return undefined;
+  if (model === undefined) throw new UsageError('--context-window needs --model.');
+  return { [model]: { contextWindow } };
 }
 
 /** Stdin is read only when asked for: one that is inherited and never closed would hang the run. */

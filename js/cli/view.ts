@@ -1,10 +1,11 @@
 // Shows a turn to a person. The model's words go to stdout and all else to stderr; a pipe gets the answer alone.
-import type { ErrorCategory, TurnEvent, Usage } from 'codex-host';
+import type { ErrorCategory, TurnEvent, TurnResult } from 'codex-host';
 
 import { inTermsOfFlags } from './flags.js';
 import { type Colour, err, harmless, out } from './terminal.js';
 
 type EventOf<Type> = Extract<TurnEvent, { type: Type }>;
+type Spending = Pick<TurnResult, 'usage' | 'model' | 'costUsd' | 'usageByModel'>;
 
 const OUTPUT_LINES = 5;
 const LONGEST_LINE = 200;
@@ -125,17 +126,20 @@ export class TurnView {
     if (result.isError) this.#note('red', exitCode ? `  exit ${exitCode}` : '  failed');
   }
 
-  #complete({ usage, stopReason }: EventOf<'completion'>): void {
+  #complete(event: EventOf<'completion'>): void {
+    const { stopReason } = event;
     if (stopReason === 'cancel') this.#showAside();
     else if (this.#answer) out.write(asLine(this.#answer));
     const seconds = ((performance.now() - this.#start) / 1000).toFixed(1);
-    this.#note('dim', `\n${stopReason === 'stop' ? 'Done in' : 'Cancelled after'} ${seconds} s. ${tokens(usage)}`);
+    this.#note('dim', `\n${stopReason === 'stop' ? 'Done in' : 'Cancelled after'} ${seconds} s. ${spending(event)}`);
     this.#offerResume();
   }
 
-  #fail({ message, category }: EventOf<'error'>): void {
+  #fail(event: EventOf<'error'>): void {
+    const { message, category, usage } = event;
     this.#showAside();
     this.#note('red', `error: ${inTermsOfFlags(message)}`);
+    if (usage?.inputTokens) this.#note('dim', spending({ ...event, usage }));
     if (SETUP_FAULTS.includes(category)) this.#note('dim', '"codex-host doctor --probe" can tell more.');
     this.#offerResume();
   }
@@ -160,6 +164,11 @@ function count(number: number): string {
   return number.toLocaleString('en-US');
 }
 
-function tokens({ inputTokens, cacheReadTokens, outputTokens }: Usage): string {
-  return `Tokens: ${count(inputTokens)} in (${count(cacheReadTokens)} cached), ${count(outputTokens)} out.`;
+function spending({ usage, model, costUsd, usageByModel = [] }: Spending): string {
+  const { inputTokens, cacheReadTokens, outputTokens } = usage;
+  const tokens = `Tokens: ${count(inputTokens)} in (${count(cacheReadTokens)} cached), ${count(outputTokens)} out.`;
+  const cost = costUsd === undefined ? '' : ` Cost: $${costUsd.toFixed(4)}.`;
+  if (usageByModel.length === 0) return `${tokens}${cost}${model ? ` Model: ${model}.` : ''}`;
+  const lines = usageByModel.map((line) => `\n  At ${line.provider}: ${spending(line)}`);
+  return `${tokens}${cost}${lines.join('')}`;
 }

@@ -5,7 +5,7 @@ use std::mem::take;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::event::{Block, ErrorCategory, Event, NoticeKind, StopReason, Usage};
+use crate::event::{Block, ErrorCategory, Event, ModelUsage, NoticeKind, StopReason, Usage};
 
 /// What has begun and is not yet finished.
 #[derive(Debug, Default)]
@@ -33,12 +33,42 @@ struct Line<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 enum Entry<'a> {
-    Message { message: Message<'a> },
-    Thread { thread_id: &'a str },
-    Notice { kind: NoticeKind, message: &'a str },
+    Message {
+        message: Message<'a>,
+    },
+    Thread {
+        thread_id: &'a str,
+    },
+    Notice {
+        kind: NoticeKind,
+        message: &'a str,
+    },
     Compaction,
-    Completion { usage: Usage, stop_reason: StopReason },
-    Error { message: &'a str, category: ErrorCategory },
+    Completion {
+        usage: Usage,
+        stop_reason: StopReason,
+        #[serde(flatten)]
+        cost: Cost<'a>,
+    },
+    Error {
+        message: &'a str,
+        category: ErrorCategory,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+        #[serde(flatten)]
+        cost: Cost<'a>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Cost<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: &'a Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost_usd: &'a Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage_by_model: &'a Option<Vec<ModelUsage>>,
 }
 
 #[derive(Serialize)]
@@ -102,8 +132,14 @@ impl Entries {
             Event::ThreadStarted { thread_id } => return Some(Entry::Thread { thread_id }),
             Event::Compaction => return Some(Entry::Compaction),
             Event::Notice { kind, message } => return Some(Entry::Notice { kind: *kind, message }),
-            &Event::Completion { usage, stop_reason } => return Some(Entry::Completion { usage, stop_reason }),
-            Event::Error { message, category, .. } => return Some(Entry::Error { message, category: *category }),
+            Event::Completion { usage, stop_reason, model, cost_usd, usage_by_model } => {
+                let cost = Cost { model, cost_usd, usage_by_model };
+                return Some(Entry::Completion { usage: *usage, stop_reason: *stop_reason, cost });
+            }
+            Event::Error { message, category, usage, model, cost_usd, usage_by_model, .. } => {
+                let cost = Cost { model, cost_usd, usage_by_model };
+                return Some(Entry::Error { message, category: *category, usage: *usage, cost });
+            }
         }
         None
     }

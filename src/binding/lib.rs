@@ -11,5 +11,6 @@ mod config;
 mod context;
 mod host;
 mod rejection;
+mod relay;
 mod server;
 mod turn;

@@ -35,9 +35,9 @@ pub fn start_server<'env>(
     options: String,
     given: GivenCallbacks<'env>,
 ) -> Result<PromiseRaw<'env, ServerHandle>> {
-    let ServerCall { codex, fixed } = ServerCall::parse(&options).or_throw(env)?;
+    let ServerCall { codex, defaults, fixed } = ServerCall::parse(&options).or_throw(env)?;
     let default_callbacks = Mutex::new(callbacks(given));
-    let starting = WarmServer::start(codex, lifetime(env)?);
+    let starting = WarmServer::start(codex, defaults, lifetime(env)?);
     promise(env, async { starting.await.map(|server| ServerHandle { server, fixed, default_callbacks }) })
 }
 

@@ -11,7 +11,7 @@ mod version;
 
 use std::sync::Arc;
 
-pub use models::{Model, list_models};
+pub use models::{Model, bundled_models, list_models};
 pub use report::Report;
 use report::{Check, Id, Status};
 use setup::{FIX_CONFIG, Setup};

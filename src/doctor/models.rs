@@ -1,5 +1,10 @@
 //! Codex's own catalog of models.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::call::{call, with_settings};
@@ -84,6 +89,18 @@ pub(super) async fn selected_model(install: &Install, setup: &Setup) -> Result<S
     launch.cwd = Some(setup.plan.cwd.clone());
     let default = catalog(launch).await?.into_iter().find(|model| model.is_default);
     default.map(|model| model.id).ok_or_else(|| Failure::config("Codex's catalog is empty. Set model."))
+}
+
+/// The names in the catalog that is built into this Codex. None if it cannot list them.
+pub async fn bundled_models(install: &Install) -> Option<Arc<[String]>> {
+    static LISTED: Mutex<BTreeMap<PathBuf, Arc<[String]>>> = Mutex::new(BTreeMap::new());
+    if let Some(names) = LISTED.lock().get(&install.program) {
+        return Some(Arc::clone(names));
+    }
+    let models = catalog(install.launch(["debug", "models", "--bundled"])).await.ok()?;
+    let names: Arc<[String]> = models.into_iter().map(|model| model.id).collect();
+    LISTED.lock().insert(install.program.clone(), Arc::clone(&names));
+    Some(names)
 }
 
 async fn catalog(launch: Launch) -> Result<Vec<Model>, Failure> {

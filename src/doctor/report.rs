@@ -40,6 +40,7 @@ pub enum Diagnosis {
     KeyRejected,
     MissingV1,
     ChatOnly,
+    WrongApi,
     UnknownModel,
     HtmlPage,
     NotStreaming,

@@ -1,11 +1,9 @@
 //! Works out a turn's settings as a turn would, and tells which part of them is at fault.
 
-use serde_json::Value;
-
 use super::report::{Check, Id};
 use crate::config::Tree;
 use crate::event::{ErrorCategory, Failure};
-use crate::gateway::selection::{Gateway, address};
+use crate::gateway::selection::{Selection, Way};
 use crate::install::Install;
 use crate::options::{Sandbox, ThreadOptions};
 use crate::plan::{Facts, Plan, Route, Setting, Wire};
@@ -58,45 +56,44 @@ impl Setup {
         Ok(Self { plan, trial, values, has_provider })
     }
 
-    pub fn gateway(&self) -> Option<&Gateway> {
-        self.plan.route.gateway.as_ref()
+    pub fn selection(&self) -> Option<&Selection> {
+        self.plan.route.selection.as_ref()
     }
 
     pub fn provider_id(&self) -> &str {
-        let own = self.gateway().map(|gateway| gateway.id.as_str());
-        own.or(self.values.text(&["model_provider"])).unwrap_or("openai")
+        self.selection().map(Selection::id).or(self.values.text(&["model_provider"])).unwrap_or("openai")
     }
 
     /// Whether requests carry the credentials of `codex login`.
     pub fn uses_login(&self) -> bool {
-        match self.gateway() {
-            Some(gateway) => {
-                gateway.key.is_none() && gateway.settings.get("requires_openai_auth") == Some(&Value::Bool(true))
-            }
-            None => self.provider_id() == "openai",
-        }
+        self.selection().map_or(self.provider_id() == "openai", Selection::uses_login)
     }
 
-    /// Whether Codex gets the credentials from a command, or from AWS.
+    /// Whether Codex gets the credentials from a command, a sign-in or AWS.
     pub fn fetches_key(&self) -> bool {
-        let fetches = |gateway: &Gateway| ["auth", "aws"].iter().any(|name| gateway.settings.contains_key(*name));
-        self.gateway().is_some_and(fetches) || self.provider_id().starts_with("amazon-bedrock")
+        match self.selection().map(|selection| &selection.way) {
+            Some(Way::Direct(direct)) => {
+                ["auth", "aws", "gateway_oauth"].iter().any(|name| direct.settings.contains_key(*name))
+            }
+            Some(Way::Relayed(_)) => false,
+            None => self.provider_id().starts_with("amazon-bedrock"),
+        }
     }
 
     fn check_provider(&self) -> Check {
         let id = self.provider_id();
-        let selected = match self.gateway().map(|gateway| (gateway.base_url.as_ref().map(address), &gateway.settings)) {
-            Some((Some(address), _)) => format!("Turns go to {id:?} at {address}."),
-            Some((None, settings)) if settings.contains_key("base_url") => {
-                let problem = format!("provider {id:?}: base_url is not an http:// or https:// address.");
-                return Id::Providers.fail(problem, "Write it in full, such as \"http://localhost:4000/v1\".");
-            }
-            Some(_) if !self.fetches_key() => {
+        let mut selected = match self.selection().map(Selection::address) {
+            Some(Some(address)) => format!("Turns go to {id:?} at {}.", address.public()),
+            Some(None) if !self.fetches_key() => {
                 let problem = format!("provider {id:?} has no base_url, so its prompts and its key go to OpenAI.");
                 return Id::Providers.warn(problem, "Set base_url, unless that is what you want.");
             }
             _ => format!("Turns go to Codex's provider {id:?}."),
         };
+        for fallback in self.plan.route.chain().into_iter().flat_map(|chain| &chain.fallbacks) {
+            let gateway = &fallback.gateway;
+            selected.push_str(&format!(" Next comes {:?} at {}.", gateway.id, gateway.address.public()));
+        }
         match &self.plan.warnings[..] {
             [] => Id::Providers.pass(selected),
             warnings => Id::Providers.warn(selected, warnings.join(" ")),
@@ -104,11 +101,11 @@ impl Setup {
     }
 
     fn check_key(&self) -> Option<Check> {
-        let gateway = self.gateway().filter(|_| !self.uses_login())?;
-        Some(Id::Key.pass(match &gateway.key {
+        let credentials = self.selection().filter(|_| !self.uses_login())?.credentials();
+        Some(Id::Key.pass(match &credentials.key {
             Some(_) => "The provider's key is set.",
             None if self.fetches_key() => "Codex fetches the provider's key itself.",
-            None if gateway.headers.is_empty() => "The provider names no key, so none is sent.",
+            None if credentials.headers.is_empty() => "The provider names no key, so none is sent.",
             None => "The provider names no key, so only its headers are sent.",
         }))
     }

@@ -27,6 +27,8 @@ pub enum ErrorCode {
 
     ContextWindow,
 
+    BudgetSpent,
+
     ConnectionFailed,
     StreamCut,
     Overloaded,
@@ -70,6 +72,7 @@ impl ErrorCode {
             RateLimited | UsageLimit | QuotaExceeded | FlexUnavailable => ErrorCategory::RateLimit,
             IdleTimeout | HardTimeout | ModelTimeout | CommandTimeout | CodexTimeout => ErrorCategory::Timeout,
             ContextWindow => ErrorCategory::ContextWindow,
+            BudgetSpent => ErrorCategory::Budget,
             ConnectionFailed | StreamCut | Overloaded | ServerError | EndpointNotFound | InvalidRequest
             | ContentRefused | RegionBlocked | EmptyReply => ErrorCategory::Gateway,
             ThreadNotFound | ThreadBusy | ThreadClosed | ThreadUnusable => ErrorCategory::Session,

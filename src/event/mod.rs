@@ -4,6 +4,7 @@ mod code;
 mod error;
 mod outcome;
 mod secret;
+mod spending;
 mod tool;
 mod usage;
 
@@ -13,6 +14,7 @@ pub use code::ErrorCode;
 pub use error::{ErrorCategory, Failure};
 pub use outcome::{Credential, Outcome, ProviderUsed};
 pub use secret::{Redactor, Secret};
+pub use spending::{ModelUsage, Spending};
 pub use tool::{Block, ToolCall, ToolResult};
 pub use usage::Usage;
 
@@ -71,10 +73,20 @@ pub enum Event {
     /// Of one model request.
     Usage {
         usage: Usage,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
     },
     Completion {
         usage: Usage,
         stop_reason: StopReason,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage_by_model: Option<Vec<ModelUsage>>,
     },
     Error {
         message: String,
@@ -88,6 +100,15 @@ pub enum Event {
         /// The model's last message, if it gave one.
         #[serde(skip_serializing_if = "Option::is_none")]
         text: Option<String>,
+        /// Absent when nothing was used.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage_by_model: Option<Vec<ModelUsage>>,
     },
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Event, Failure, StopReason, Usage};
+use super::{Event, Failure, ModelUsage, Spending, StopReason, Usage};
 
 /// What a turn came to.
 #[derive(Default, Serialize)]
@@ -21,6 +21,15 @@ pub struct Outcome {
     pub thread_id: Option<String>,
     /// This turn alone, with its sub-agents, also on a resumed thread.
     pub usage: Usage,
+    /// The model that answered last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// In dollars. Absent, and never 0, when a price is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// Only when several models or gateways served the turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage_by_model: Option<Vec<ModelUsage>>,
     /// The size of the last model request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_tokens: Option<u64>,
@@ -42,12 +51,34 @@ impl Outcome {
         Self { failure: Some(failure), ..Self::default() }
     }
 
+    pub fn set_spending(&mut self, spending: Spending) {
+        self.model = spending.latest().map(|latest| latest.model.clone());
+        self.cost_usd = spending.cost_usd;
+        self.usage_by_model = Some(spending.usage_by_model).filter(|lines| lines.len() > 1);
+    }
+
     pub fn last_event(&self) -> Event {
+        let (model, cost_usd, usage_by_model) = (self.model.clone(), self.cost_usd, self.usage_by_model.clone());
         match self.failure.clone() {
             Some(Failure { message, category, code, retryable, http_status, retry_after_ms, text, .. }) => {
-                Event::Error { message, category, code, retryable, http_status, retry_after_ms, text }
+                let usage = Some(self.usage).filter(|usage| *usage != Usage::default());
+                Event::Error {
+                    message,
+                    category,
+                    code,
+                    retryable,
+                    http_status,
+                    retry_after_ms,
+                    text,
+                    usage,
+                    model,
+                    cost_usd,
+                    usage_by_model,
+                }
             }
-            None => Event::Completion { usage: self.usage, stop_reason: self.stop_reason },
+            None => {
+                Event::Completion { usage: self.usage, stop_reason: self.stop_reason, model, cost_usd, usage_by_model }
+            }
         }
     }
 }
@@ -63,7 +94,7 @@ pub enum Credential {
     Provider,
 }
 
-/// The gateway that a turn went to. Absent for Codex's built-in OpenAI provider at its own address.
+/// The gateway that answered last. Absent for Codex's built-in OpenAI provider at its own address.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]

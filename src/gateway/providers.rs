@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::process::Environment;
@@ -20,7 +21,15 @@ static PLACEHOLDER: LazyLock<Regex> =
 pub struct Providers {
     entries: Vec<Provider>,
     selected: Option<String>,
+    fallbacks: Vec<ListedFallback>,
     skipped: Vec<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ListedFallback {
+    provider: String,
+    model: Option<String>,
 }
 
 /// One `[model_providers.<id>]` table.
@@ -52,6 +61,8 @@ pub enum ProvidersError {
     NoUsableEntry { skipped: Vec<String> },
     SelectionNotText,
     UnknownSelection(String),
+    MalformedFallbacks,
+    UnknownFallback(String),
 }
 
 impl ProvidersError {
@@ -69,6 +80,14 @@ impl ProvidersError {
             Self::SelectionNotText => format!("{source}: model_provider must be a string, the id of one provider"),
             Self::UnknownSelection(id) => {
                 format!("{source}: model_provider {id:?} does not match any usable provider entry")
+            }
+            Self::MalformedFallbacks => {
+                format!(
+                    r#"{source}: write fallbacks as [{{"provider": "<id>", "model": "<name>"}}], where model may be left out"#
+                )
+            }
+            Self::UnknownFallback(id) => {
+                format!("{source}: the fallback {id:?} does not match any usable provider entry")
             }
         }
     }
@@ -104,9 +123,17 @@ impl Providers {
             Some(Value::String(id)) => Some(id.trim().to_owned()).filter(|id| !id.is_empty()),
             Some(_) => return Err(ProvidersError::SelectionNotText),
         };
+        let fallbacks = Option::<Vec<ListedFallback>>::deserialize(root.remove("fallbacks").unwrap_or_default())
+            .map_err(|_| ProvidersError::MalformedFallbacks)?
+            .unwrap_or_default();
+        for fallback in &fallbacks {
+            if entries.iter().all(|provider| provider.id != fallback.provider) {
+                return Err(ProvidersError::UnknownFallback(fallback.provider.clone()));
+            }
+        }
         match selected {
             Some(id) if entries.iter().all(|provider| provider.id != id) => Err(ProvidersError::UnknownSelection(id)),
-            selected => Ok(Self { entries, selected, skipped }),
+            selected => Ok(Self { entries, selected, fallbacks, skipped }),
         }
     }
 
@@ -120,6 +147,11 @@ impl Providers {
 
     pub fn selected(&self) -> Option<&Provider> {
         self.get(self.selected.as_deref()?)
+    }
+
+    /// Each with the model that takes the place of the turn's.
+    pub fn fallbacks(&self) -> impl Iterator<Item = (&Provider, Option<&str>)> {
+        self.fallbacks.iter().filter_map(|fallback| Some((self.get(&fallback.provider)?, fallback.model.as_deref())))
     }
 
     /// The names of entries that had an empty name or a value that is not an object.
@@ -144,9 +176,11 @@ impl Provider {
         let problem = match self.settings.get("wire_api")?.as_str() {
             Some("responses") => return None,
             Some("chat") => r#"wire_api = "chat" is no longer supported by Codex"#,
+            Some("anthropic") => r#"Codex does not know wire_api = "anthropic""#,
             _ => "Codex does not know this wire_api",
         };
-        Some(format!(r#"provider {:?}: {problem}. Use "responses", or put LiteLLM in front of the endpoint."#, self.id))
+        let cure = r#"Use "responses", or reach the gateway through runCodexTurn or startRelay, which translate."#;
+        Some(format!("provider {:?}: {problem}. {cure}", self.id))
     }
 }
 

@@ -1,50 +1,53 @@
-//! Works out the gateway that a thread talks to, with its key and headers.
+//! Works out which provider a thread talks to, and whether the relay can do the talking.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use hyper::header::{HeaderName, HeaderValue};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::{Map, Value};
-use url::Url;
+use serde_json::{Map, Value, json};
 
+use super::chain::{USES_LOGIN, codex_only_setting};
+use super::upstream::{Credentials, invalid, names_credential};
+use super::{Address, Chain, Gateway, PROVIDERS_VARIABLE, Placeholder, Provider, Providers};
 use crate::config::Tree;
-use crate::event::{ErrorCategory, Failure, Redactor, Secret};
-use crate::gateway::{PROVIDERS_VARIABLE, Placeholder, Provider, Providers};
+use crate::event::{Failure, Secret};
 use crate::process::Environment;
-
-/// Codex joins query values as they are. `%` stays, for values that were encoded with that in mind.
-const BREAKS_A_QUERY: &AsciiSet = &CONTROLS.add(b'&').add(b'#').add(b'+');
 
 /// Takes the place of `codex login`.
 pub const LOGIN_VARIABLE: &str = "CODEX_API_KEY";
 
-const USES_LOGIN: &str = "requires_openai_auth";
-
-/// A provider whose variables have been read.
+/// A provider that is not one of Codex's own.
 #[derive(Clone)]
-pub struct Gateway {
-    pub id: String,
-    pub base_url: Option<Url>,
-    pub key: Option<Secret>,
-    pub headers: BTreeMap<String, Secret>,
-    /// The provider's settings, without its key and headers.
-    pub settings: Map<String, Value>,
-    /// False when Codex finds it in the user's config by itself.
+pub struct Selection {
+    pub way: Way,
+    /// False when the thread runs under the provider's id in the user's config.
     pub is_carried: bool,
-    /// Whether `settings` may hold a secret.
-    pub is_private: bool,
+}
+
+#[derive(Clone)]
+pub enum Way {
+    Relayed(Box<Chain>),
+    Direct(Box<Direct>),
+}
+
+/// A provider whose requests only Codex can sign: with its login, a command's token or AWS credentials.
+#[derive(Clone)]
+pub struct Direct {
+    pub id: String,
+    pub address: Option<Address>,
+    pub credentials: Credentials,
+    /// All but the credentials.
+    pub settings: Map<String, Value>,
 }
 
 /// The `providers` option, or else the variable.
 pub fn parse_providers(option: Option<&Value>, env: &Environment) -> Result<Option<Providers>, Failure> {
     let (json, source) = match option {
-        Some(Value::String(json)) if !json.trim().is_empty() => (json.clone(), "providers"),
-        Some(value) if !value.is_string() => (value.to_string(), "providers"),
-        _ => (env.get(PROVIDERS_VARIABLE).unwrap_or_default().to_owned(), PROVIDERS_VARIABLE),
+        Some(Value::String(json)) => (json.clone(), "providers"),
+        Some(value) => (value.to_string(), "providers"),
+        None => match env.filled(PROVIDERS_VARIABLE) {
+            Some(json) => (json.to_owned(), PROVIDERS_VARIABLE),
+            None => return Ok(None),
+        },
     };
-    if json.trim().is_empty() {
-        return Ok(None);
-    }
     Providers::parse(&json, env).map(Some).map_err(|error| Failure::config(error.about(source)))
 }
 
@@ -56,11 +59,31 @@ pub fn selected_id(config: &Tree) -> &str {
 /// The variables that supply a key or a header to any provider, selected or not.
 pub fn secret_variables(providers: Option<&Providers>, config: &Tree) -> BTreeSet<String> {
     let given = || providers.into_iter().flat_map(Providers::iter);
-    let users = config.get(&["model_providers"]).and_then(Value::as_object).into_iter().flat_map(Map::values);
-    let tables = given().map(|provider| &provider.settings).chain(users.filter_map(Value::as_object));
+    let tables = given().map(|provider| &provider.settings).chain(users_providers(config));
     let placeholders = given().flat_map(|provider| &provider.placeholders).filter(|found| supplies_secret(found));
     let named = tables.flat_map(named_variables).chain(placeholders.map(|found| found.variable.as_str()));
     named.chain([PROVIDERS_VARIABLE, LOGIN_VARIABLE]).map(str::to_owned).collect()
+}
+
+/// Whether Codex itself reads this variable: for its login, a provider that it reaches directly, or an MCP server.
+pub fn is_read_by_codex(variable: &str, config: &Tree) -> bool {
+    let mut direct = users_providers(config).filter(|settings| !is_relayable(settings));
+    variable == LOGIN_VARIABLE
+        || direct.any(|settings| named_variables(settings).any(|name| name == variable))
+        || config.get(&["mcp_servers"]).is_some_and(|servers| holds_text(servers, variable))
+}
+
+fn holds_text(value: &Value, text: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| holds_text(item, text)),
+        Value::Object(fields) => fields.values().any(|field| holds_text(field, text)),
+        _ => value == text,
+    }
+}
+
+fn users_providers(config: &Tree) -> impl Iterator<Item = &Map<String, Value>> {
+    let tables = config.get(&["model_providers"]).and_then(Value::as_object).into_iter().flat_map(Map::values);
+    tables.filter_map(Value::as_object)
 }
 
 /// Others, such as the `HOME` in a helper's path, are needed in the shell.
@@ -74,169 +97,138 @@ fn named_variables(settings: &Map<String, Value>) -> impl Iterator<Item = &str> 
     headers.chain(settings.get("env_key")).filter_map(Value::as_str)
 }
 
-impl Gateway {
-    /// None means one of Codex's built-in providers. `is_threads_own` tells the variables that Codex cannot see.
-    pub fn select(
+fn is_relayable(settings: &Map<String, Value>) -> bool {
+    settings.contains_key("base_url") && codex_only_setting(settings).is_none()
+}
+
+impl Selection {
+    /// None means one of Codex's built-in providers. `is_threads_own` tells the variables that Codex's process lacks.
+    pub fn of(
         providers: Option<&Providers>,
         config: &Tree,
         env: &Environment,
         is_threads_own: impl Fn(&str) -> bool,
     ) -> Result<Option<Self>, Failure> {
-        let id = selected_id(config);
-        let given = providers.and_then(|given| given.selected().or_else(|| given.get(id)));
+        let users_id = selected_id(config);
+        let given = providers.and_then(|given| given.selected().or_else(|| given.get(users_id)));
         let has_own_login = is_threads_own(LOGIN_VARIABLE);
-        let mut gateway = match (given, config.get(&["model_providers", id])) {
-            (Some(provider), _) => Self::carried(provider, env)?,
-            (None, Some(Value::Object(settings))) => {
-                let is_carried = named_variables(settings).any(is_threads_own);
-                Self { is_carried, ..Self::read(id, settings.clone(), env)? }
+        let (id, mut settings, mut is_carried) = match (given, config.get(&["model_providers", users_id])) {
+            (Some(provider), _) => (provider.id.as_str(), given_settings(provider, env)?, true),
+            (None, Some(Value::Object(settings))) if !is_built_in(users_id) => {
+                (users_id, settings.clone(), named_variables(settings).any(&is_threads_own))
             }
-            _ if id == "openai" && has_own_login => {
-                let base_url = config.text(&["openai_base_url"]).unwrap_or("https://api.openai.com/v1");
-                let settings = [("name", "OpenAI".into()), ("base_url", base_url.into()), (USES_LOGIN, true.into())];
-                Self::read(id, settings.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(), env)?
-            }
-            _ => return Ok(None),
+            _ if users_id == "openai" && has_own_login => (users_id, openai_settings(config), true),
+            _ => return refuse_fallbacks(users_id, providers).map(|()| None),
         };
-        // A server has one login, so a thread with its own must carry it as a provider's key.
-        if has_own_login && gateway.key.is_none() && gateway.settings.shift_remove(USES_LOGIN) == Some(true.into()) {
-            let key = env.filled(LOGIN_VARIABLE).ok_or_else(|| {
-                Failure::config(format!(
-                    "A thread cannot remove the server's {LOGIN_VARIABLE}. Start a server without it."
-                ))
-            })?;
-            (gateway.key, gateway.is_carried) = (Some(Secret::new(key.trim())), true);
+        // A server has one login, so a thread's own must be used as a provider's key.
+        if has_own_login && codex_only_setting(&settings) == Some(USES_LOGIN) {
+            if env.filled(LOGIN_VARIABLE).is_none() {
+                let message =
+                    format!("A thread cannot remove the server's {LOGIN_VARIABLE}. Start a server without it.");
+                return Err(Failure::config(message));
+            }
+            settings.insert("env_key".to_owned(), LOGIN_VARIABLE.into());
+            is_carried = true;
         }
-        Ok(Some(gateway))
+
+        let way = if is_relayable(&settings) {
+            Way::Relayed(Chain::new(Gateway::read(id, settings, env)?, providers, env)?.into())
+        } else {
+            refuse_fallbacks(id, providers)?;
+            Way::Direct(Direct::read(id, settings, env)?.into())
+        };
+        Ok(Some(Self { way, is_carried }))
     }
 
-    fn carried(provider: &Provider, env: &Environment) -> Result<Self, Failure> {
-        let unusable = |problem: String| Failure::config(format!("provider {:?}: {problem}", provider.id));
-        if let Some(problem) = provider.unsupported_wire_api() {
-            return Err(Failure::config(problem));
+    pub fn chain(&self) -> Option<&Chain> {
+        match &self.way {
+            Way::Relayed(chain) => Some(chain),
+            Way::Direct(_) => None,
         }
-        if provider.placeholders.iter().any(|found| found.path == ["env_key"])
-            && provider.settings.get("env_key").and_then(Value::as_str).is_some_and(|name| env.get(name).is_none())
-        {
-            return Err(unusable(
-                "env_key takes the name of a variable. Write the name alone, without {env:…}.".into(),
-            ));
-        }
-        if let Some(unset) = provider.placeholders.iter().find(|found| !found.resolved) {
-            return Err(unusable(format!(
-                "{} needs {}, which is not set. Set it in env.",
-                unset.path.join("."),
-                unset.variable
-            )));
-        }
-        let mut gateway = Self::read(&provider.id, provider.settings.clone(), env)?;
-        // Without one, Codex would send the prompt and the key to OpenAI.
-        let url = gateway
-            .base_url
-            .as_ref()
-            .ok_or_else(|| unusable("base_url must be an http:// or https:// address.".into()))?;
-
-        let is_lifted = |field: &str| ["experimental_bearer_token", "http_headers"].contains(&field);
-        let is_plain = |(name, value): (&String, &Value)| match value.as_object() {
-            Some(table) => name == "query_params" && table.keys().all(|key| key == "api-version"),
-            None => true,
-        };
-        gateway.is_private = may_hold_secret(url)
-            || !gateway.settings.iter().all(is_plain)
-            || provider.placeholders.iter().any(|found| !is_lifted(&found.path[0]));
-        let query = gateway.settings.get_mut("query_params").and_then(Value::as_object_mut);
-        for value in query.into_iter().flat_map(Map::values_mut) {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            *value = utf8_percent_encode(&text, BREAKS_A_QUERY).to_string().into();
-        }
-        Ok(gateway)
     }
 
+    pub fn id(&self) -> &str {
+        match &self.way {
+            Way::Relayed(chain) => &chain.first.id,
+            Way::Direct(direct) => &direct.id,
+        }
+    }
+
+    pub fn address(&self) -> Option<&Address> {
+        match &self.way {
+            Way::Relayed(chain) => Some(&chain.first.address),
+            Way::Direct(direct) => direct.address.as_ref(),
+        }
+    }
+
+    pub fn credentials(&self) -> &Credentials {
+        match &self.way {
+            Way::Relayed(chain) => &chain.first.credentials,
+            Way::Direct(direct) => &direct.credentials,
+        }
+    }
+
+    /// Whether requests carry the credentials of `codex login`.
+    pub fn uses_login(&self) -> bool {
+        let Way::Direct(direct) = &self.way else { return false };
+        direct.credentials.key.is_none() && direct.settings.get(USES_LOGIN) == Some(&Value::Bool(true))
+    }
+
+    pub fn secrets(&self) -> Vec<Secret> {
+        match &self.way {
+            Way::Relayed(chain) => chain.secrets().collect(),
+            Way::Direct(direct) => {
+                direct.credentials.secrets().chain(direct.address.iter().flat_map(Address::secrets)).collect()
+            }
+        }
+    }
+}
+
+impl Direct {
     fn read(id: &str, mut settings: Map<String, Value>, env: &Environment) -> Result<Self, Failure> {
-        let invalid = |problem: &str| Failure::config(format!("provider {id:?}: {problem}"));
-        let mut text = |name: &str| match settings.shift_remove(name) {
-            None => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text)),
-            Some(_) => Err(invalid(&format!("{name} must be a string."))),
-        };
-        let key = match (text("env_key")?, text("experimental_bearer_token")?) {
-            (Some(variable), _) => Some(env.filled(&variable).ok_or_else(|| missing_key(id, &variable))?.to_owned()),
-            (None, token) => token,
-        };
-        let key = key.map(|key| Secret::new(key.trim()));
-        if key.as_ref().is_some_and(|key| HeaderValue::from_str(key.expose()).is_err()) {
-            return Err(invalid("its key has a control character in it. Copy the key again."));
+        if settings.get("wire_api").is_some_and(|api| api != "responses") {
+            let problem = r#"only Codex can reach it, and Codex speaks only wire_api = "responses". Give it base_url and env_key."#;
+            return Err(invalid(id, problem));
         }
-
-        let mut table = |name: &str| match settings.shift_remove(name) {
-            None => Ok(BTreeMap::<String, String>::new()),
-            Some(table) => {
-                serde_json::from_value(table).map_err(|_| invalid(&format!("{name} must map names to strings.")))
-            }
-        };
-        let literal = table("http_headers")?;
-        let from_env = table("env_http_headers")?
-            .into_iter()
-            .filter_map(|(name, variable)| Some((name, env.filled(&variable)?.to_owned())));
-        let mut headers = BTreeMap::new();
-        for (name, value) in literal.into_iter().chain(from_env) {
-            // Codex would drop such a header in silence.
-            if HeaderName::try_from(&name).is_err() || HeaderValue::from_str(value.trim()).is_err() {
-                return Err(invalid(&format!("the header {name:?} has a character that HTTP does not allow.")));
-            }
-            headers.insert(name.to_lowercase(), Secret::new(value.trim()));
+        let credentials = Credentials::take(id, &mut settings, env)?;
+        let address = settings.contains_key("base_url").then(|| Address::take(id, &mut settings)).transpose()?;
+        if let Some(address) = &address {
+            settings.extend(address.settings_for_codex());
         }
-
-        let base_url = settings.get("base_url").and_then(Value::as_str).and_then(|url| Url::parse(url).ok());
-        let base_url = base_url.filter(|url| ["http", "https"].contains(&url.scheme()));
-        Ok(Self { id: id.to_owned(), base_url, key, headers, settings, is_carried: true, is_private: true })
-    }
-
-    pub fn add_secrets_to(&self, redactor: &mut Redactor) {
-        self.key.iter().for_each(|key| redactor.add(key));
-        add_credentials(&self.headers, redactor);
-        self.base_url.iter().for_each(|url| add_url_secrets(url, redactor));
-        for (name, value) in self.settings.get("query_params").and_then(Value::as_object).into_iter().flatten() {
-            if let Some(value) = value.as_str().filter(|_| name != "api-version") {
-                redactor.add(&Secret::new(value));
-                redactor.add(&Secret::new(percent_encoding::percent_decode_str(value).decode_utf8_lossy()));
-            }
-        }
+        Ok(Self { id: id.to_owned(), address, credentials, settings })
     }
 }
 
-/// The address, without any part that may be a secret.
-pub fn address(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path())
+/// The user's config can only adjust these.
+fn is_built_in(id: &str) -> bool {
+    super::providers::BEDROCK_IDS.contains(&id) || id == "gcp"
 }
 
-fn missing_key(id: &str, variable: &str) -> Failure {
-    // People paste the key itself here.
-    let is_name = variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && (variable.len() < 20 || !variable.bytes().any(|byte| byte.is_ascii_lowercase()));
-    let problem = match is_name {
-        true => format!("its key variable {variable} is not set. Set it in env."),
-        false => "env_key names no variable that is set. It takes the name of a variable, not the key.".to_owned(),
-    };
-    Failure::new(ErrorCategory::Auth, format!("provider {id:?}: {problem}"))
+fn given_settings(provider: &Provider, env: &Environment) -> Result<Map<String, Value>, Failure> {
+    let settings = provider.complete_settings(env)?;
+    // Without one, Codex would send the prompt and the key to OpenAI.
+    Address::take(&provider.id, &mut settings.clone())?;
+    Ok(settings)
 }
 
-pub fn may_hold_secret(url: &Url) -> bool {
-    url.query().is_some() || url.password().is_some() || !url.username().is_empty()
+/// Codex's built-in provider, as a table.
+fn openai_settings(config: &Tree) -> Map<String, Value> {
+    let base_url = config.text(&["openai_base_url"]).unwrap_or("https://api.openai.com/v1");
+    let headers = json!({ "OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT" });
+    let settings = [
+        ("name", "OpenAI".into()),
+        ("base_url", base_url.into()),
+        ("env_http_headers", headers),
+        (USES_LOGIN, true.into()),
+    ];
+    settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-pub fn add_url_secrets(url: &Url, redactor: &mut Redactor) {
-    let query =
-        url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| Some(pair.split_once('=')?.1));
-    query.chain(url.password()).chain([url.username()]).for_each(|part| redactor.add(&Secret::new(part)));
-}
-
-/// Other values, such as a team's name or a content type, also occur in ordinary output.
-pub fn add_credentials<'a>(values: impl IntoIterator<Item = (&'a String, &'a Secret)>, redactor: &mut Redactor) {
-    values.into_iter().filter(|(name, _)| names_credential(name)).for_each(|(_, value)| redactor.add(value));
-}
-
-fn names_credential(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["auth", "key", "token", "secret", "pass", "cookie", "credential"].iter().any(|hint| name.contains(hint))
+fn refuse_fallbacks(id: &str, providers: Option<&Providers>) -> Result<(), Failure> {
+    if providers.is_some_and(|providers| providers.fallbacks().next().is_some()) {
+        let problem =
+            "only Codex can reach it, so it cannot have fallbacks. Select a provider with base_url and a key.";
+        return Err(invalid(id, problem));
+    }
+    Ok(())
 }

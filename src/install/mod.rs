@@ -44,10 +44,6 @@ impl Install {
         Ok(Self { program, home, env, passed })
     }
 
-    pub fn bypass_proxy_for_loopback(&mut self) {
-        bypass_proxy_for_loopback(&mut self.env);
-    }
-
     pub fn launch(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
         Launch {
             program: self.program.clone(),

@@ -7,12 +7,14 @@ use crate::gateway::providers::{BEDROCK_IDS, PROVIDERS_VARIABLE, Provider, Provi
 
 const RESERVED_IDS: [&str; 3] = ["openai", "ollama", "lmstudio"];
 const BEDROCK_SETTINGS: [&str; 4] = ["base_url", "auth", "http_headers", "aws"];
+const NO_FALLBACKS: &str = "fallbacks are left out, as Codex has none. They work with runCodexTurn and startRelay.";
 
 /// Everything in `providers` that will not work as its author meant.
 pub fn warnings(providers: &Providers) -> Vec<String> {
     let skipped = Some(providers.skipped()).filter(|names| !names.is_empty()).map(|it| skipped_entries(it) + ".");
     let problems = providers.iter().flat_map(|it| [it.unsupported_wire_api(), reserved_id(it), unresolved(it)]);
-    problems.chain([skipped]).flatten().map(|problem| format!("{PROVIDERS_VARIABLE}: {problem}")).collect()
+    let fallbacks = providers.fallbacks().next().map(|_| NO_FALLBACKS.to_owned());
+    problems.chain([skipped, fallbacks]).flatten().map(|problem| format!("{PROVIDERS_VARIABLE}: {problem}")).collect()
 }
 
 pub fn merged(providers: &Providers, config: &Path) -> String {

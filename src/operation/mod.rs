@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use crate::event::{Credential, Event, Failure, Usage};
+use crate::event::{Credential, Event, Failure, Spending, Usage};
 
 /// Work that Codex has been given.
 pub trait Operation: Send {
@@ -42,6 +42,17 @@ pub type Ending = Result<(), Failure>;
 pub struct Progress {
     pub events: Vec<Event>,
     pub landmarks: Vec<Landmark>,
+    /// The model requests that Codex has counted since the last read.
+    pub replies: Vec<Reply>,
+    /// Whether the work went on without an event, as when a model writes a long call.
+    pub has_advanced: bool,
+}
+
+pub struct Reply {
+    pub model: Option<String>,
+    pub usage: Usage,
+    /// False for a sub-agent's.
+    pub is_own: bool,
 }
 
 /// A call reaches the host by HTTP, and the text before it by a pipe. So it is shown when the pipe has come to this.
@@ -69,9 +80,10 @@ pub enum Activity {
 }
 
 /// What the work came to.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     pub usage: Usage,
+    pub spending: Spending,
     pub context_tokens: Option<u64>,
     /// Whether the last message is the model's answer, and not a note on the way to it.
     pub is_answered: bool,

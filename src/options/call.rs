@@ -49,6 +49,8 @@ fn not_on_exec(name: &str) -> OptionError {
 /// `startCodexServer`.
 pub struct ServerCall {
     pub codex: CodexOptions,
+    /// For its threads.
+    pub defaults: ThreadOptions,
     pub fixed: Fixed,
 }
 
@@ -65,10 +67,10 @@ impl ServerCall {
             return Err(OptionError(message.into()));
         }
         // A wrong default is refused now, not at the first thread.
-        request.options.read::<ThreadOptions>()?;
+        let defaults = request.options.read()?;
         request.options.read::<HostOptions>()?;
         let fixed = Fixed(request.options.clone());
-        request.finish(Self { codex, fixed })
+        request.finish(Self { codex, defaults, fixed })
     }
 }
 

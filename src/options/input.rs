@@ -7,6 +7,7 @@ use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use crate::gateway::account::Budget;
 use crate::process::DEFAULT_GRACE;
 
 /// One prompt.
@@ -23,6 +24,8 @@ pub struct TurnInput {
     pub output_schema: Option<Map<String, Value>>,
     /// Limits on the turn.
     pub timeouts: Timeouts,
+    /// Fails the turn as `budget` once it is spent.
+    pub budget: Budget,
     /// Ends the turn with `stopReason: 'cancel'`.
     // Only whether it had fired before the turn began crosses from JavaScript.
     #[serde(rename = "signal")]

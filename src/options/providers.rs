@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::suggest::advice;
 
-const TOP_LEVEL: [&str; 2] = ["providers", "model_provider"];
+const TOP_LEVEL: [&str; 3] = ["providers", "model_provider", "fallbacks"];
 const COMMON_SETTINGS: [&str; 7] =
     ["base_url", "env_key", "env_http_headers", "http_headers", "name", "query_params", "wire_api"];
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::event::Secret;
+use crate::gateway::Models;
 
 /// The settings of one conversation. Give them again when resuming it.
 #[derive(Clone, Default, Deserialize)]
@@ -43,6 +44,8 @@ pub struct ThreadOptions {
     #[serde(deserialize_with = "super::providers::object_or_json")]
     #[cfg_attr(test, ts(type = "Providers | string"))]
     pub providers: Option<Value>,
+    /// Context windows, output limits and prices, by the name under which a gateway is asked for the model.
+    pub models: Models,
     /// Used beside the user's own MCP servers. Their tools need no approval.
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// On a server: for this thread's commands and keys alone. `undefined` removes a variable.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Wire;
 use crate::config::{Tree, toml_literal};
 use crate::event::{Failure, Redactor, Secret};
-use crate::gateway::selection::may_hold_secret;
+use crate::gateway::address::may_hold_secret;
 use crate::process::{Environment, Mark};
 
 pub const SHELL: &str = "shell_environment_policy";

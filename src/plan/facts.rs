@@ -82,14 +82,27 @@ impl Facts {
     }
 
     /// The variables that a thread runs with. On exec, the process already has the thread's own.
-    pub(super) fn env(&self, options: &ThreadOptions, wire: Wire) -> Environment {
+    pub fn env(&self, options: &ThreadOptions, wire: Wire) -> Environment {
         match wire {
             Wire::Exec => self.process_env.clone(),
             Wire::Server => with_threads_own(&self.process_env, options),
         }
     }
 
+    pub fn cwd(&self) -> &Path {
+        &self.disk.cwd
+    }
+
+    /// None for Codex's default.
+    pub fn model<'a>(&'a self, options: &'a ThreadOptions) -> Option<&'a str> {
+        options.model.as_deref().or(self.config().text(&["model"]))
+    }
+
     /// The user's config, with the `config` option laid over it.
+    pub fn config(&self) -> &Tree {
+        &self.user.values
+    }
+
     pub fn into_config(self) -> Tree {
         self.user.values
     }

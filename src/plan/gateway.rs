@@ -1,31 +1,49 @@
-//! Has a thread carry its own gateway, with the secrets out of argv and out of the model's shell.
+//! Points a thread at its gateway: through the relay wherever that can be done, so that Codex holds no key.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use url::Url;
 
 use super::draft::Draft;
 use super::{Facts, Wire};
+use crate::config::Tree;
 use crate::event::{Failure, ProviderUsed, Redactor, Secret};
-use crate::gateway::Providers;
-use crate::gateway::selection::{self, Gateway};
+use crate::gateway::relay::{RelayAddress, TOKEN_HEADER};
+use crate::gateway::selection::{self, Direct, Selection, Way};
+use crate::gateway::upstream::names_credential;
+use crate::gateway::{Address, Chain, Providers};
+use crate::install::bypass_proxy_for_loopback;
 use crate::options::ThreadOptions;
+use crate::process::{Environment, Mark};
 
 /// Codex deep-merges same-name providers, which would send the user's old token to this URL.
 /// It also pins a thread to its provider's id, so the id never changes.
 const PROVIDER_ID: &str = "codex-host";
 
+/// A layer of config cannot take `env_key` away, so it is pointed at this variable, which holds nothing secret.
+const NO_KEY_VARIABLE: &str = "CODEX_HOST_RELAYED";
+
 /// Where a thread's prompts go.
 #[derive(Clone, Default)]
 pub struct Route {
     /// None means one of Codex's built-in providers.
-    pub gateway: Option<Gateway>,
+    pub selection: Option<Selection>,
     providers: Option<Providers>,
-    /// The variable may hold keys even when the option has taken its place.
-    unused_providers: Option<Providers>,
+    /// Of any provider, selected or not.
+    secret_variables: BTreeSet<String>,
+    /// The values of those that are surely keys, which no model is sent.
+    pub known_keys: Vec<Secret>,
     /// Where the built-in `openai` provider has been pointed.
-    openai_base_url: Option<Url>,
+    openai_address: Option<Address>,
     /// Takes the place of the user's own selection.
     built_in: Option<&'static str>,
+}
+
+/// What a Codex that the host starts needs in order to use a relay.
+pub struct RelaySettings {
+    pub args: Vec<String>,
+    /// Only the variables to add.
+    pub env: BTreeMap<String, String>,
 }
 
 impl Route {
@@ -33,11 +51,16 @@ impl Route {
         let (config, env) = (&facts.user.values, &facts.env(options, wire));
         let providers = selection::parse_providers(options.providers.as_ref(), env)?;
         let is_threads_own = |name: &str| env.get(name) != facts.process_env.get(name);
+        let secret_variables = secret_variables(providers.as_ref(), config, env);
+        let key_variables = secret_variables.iter().filter(|name| names_credential(name));
+        let values =
+            key_variables.flat_map(|name| [env.get(name), facts.process_env.get(name), facts.dotenv.get(name)]);
         Ok(Self {
-            gateway: Gateway::select(providers.as_ref(), config, env, is_threads_own)?,
+            selection: Selection::of(providers.as_ref(), config, env, is_threads_own)?,
+            known_keys: values.flatten().map(Secret::new).collect(),
+            secret_variables,
             providers,
-            unused_providers: options.providers.as_ref().and_then(|_| selection::parse_providers(None, env).ok()?),
-            openai_base_url: config.text(&["openai_base_url"]).and_then(|url| url.parse().ok()),
+            openai_address: config.text(&["openai_base_url"]).and_then(Address::parse),
             built_in: None,
         })
     }
@@ -47,52 +70,162 @@ impl Route {
         Self { built_in: Some("openai"), ..Self::default() }
     }
 
-    pub(super) fn is_carried(&self) -> bool {
-        self.gateway.as_ref().is_some_and(|gateway| gateway.is_carried)
+    /// The gateways for a relay to ask. None when Codex does the asking.
+    pub fn chain(&self) -> Option<&Chain> {
+        self.selection.as_ref()?.chain()
     }
 
-    /// Gives the provider's id, as Codex will know it.
-    pub(super) fn set(&self, draft: &mut Draft, facts: &Facts) -> Result<String, Failure> {
+    pub(super) fn is_carried(&self) -> bool {
+        self.selection.as_ref().is_some_and(|selection| selection.is_carried)
+    }
+
+    /// Gives the provider's id, as Codex will know it. A plan that no turn runs on needs no `relay`.
+    pub(super) fn set(
+        &self,
+        draft: &mut Draft,
+        facts: &Facts,
+        relay: Option<&RelayAddress>,
+    ) -> Result<String, Failure> {
         self.hide_keys(draft, facts);
         if let Some(providers) = &self.providers {
             check_config_agrees(draft, providers)?;
-            draft.warnings.extend(provider_warnings(providers, self.is_carried()));
+            draft
+                .warnings
+                .extend(provider_warnings(providers, self.is_carried() || providers.fallbacks().next().is_some()));
         }
-        if let Some(gateway) = self.gateway.as_ref().filter(|gateway| gateway.is_carried) {
-            carry(draft, gateway, facts)?;
-            return Ok(PROVIDER_ID.to_owned());
+        let config = &facts.user.values;
+        let Some(selection) = &self.selection else {
+            draft.config.set(&["model_provider"], self.built_in);
+            return Ok(self.built_in.unwrap_or(selection::selected_id(config)).to_owned());
+        };
+        let id = if selection.is_carried { PROVIDER_ID } else { selection.id() };
+        let users_table = config.get(&["model_providers", id]);
+        if selection.is_carried && users_table.is_some() {
+            let message = format!("The provider id {PROVIDER_ID:?} is reserved. Rename it in config.toml.");
+            return Err(Failure::config(message));
         }
-        draft.config.set(&["model_provider"], self.built_in);
-        Ok(self.built_in.unwrap_or(selection::selected_id(&facts.user.values)).to_owned())
+        match (&selection.way, relay) {
+            (Way::Relayed(chain), Some(relay)) => use_relay(draft, id, chain, relay, users_table),
+            (Way::Relayed(chain), None) => {
+                let table = chain.settings_for_codex(&chain.first.address.public());
+                draft.private.set(&["model_providers", id], table);
+            }
+            (Way::Direct(direct), _) if selection.is_carried => carry(draft, direct),
+            (Way::Direct(_), _) => {}
+        }
+        // Apart from the table, so that losing the table is an error and not a fall back to another provider.
+        draft.config.set(&["model_provider"], id);
+        Ok(id.to_owned())
     }
 
-    pub(super) fn provider_used(&self, provider_id: &str, redactor: &Redactor) -> Option<ProviderUsed> {
-        let url = match provider_id {
-            "openai" => Some(self.openai_base_url.as_ref()?),
-            _ => self.gateway.as_ref().and_then(|gateway| gateway.base_url.as_ref()),
+    pub(super) fn provider_used(
+        &self,
+        provider_id: &str,
+        latest: Option<&str>,
+        redactor: &Redactor,
+    ) -> Option<ProviderUsed> {
+        let answered =
+            self.chain().and_then(|chain| chain.gateways().find(|gateway| Some(gateway.id.as_str()) == latest));
+        let (id, address) = match (answered, &self.selection) {
+            (Some(gateway), _) => (gateway.id.as_str(), Some(&gateway.address)),
+            (None, Some(selection)) => (selection.id(), selection.address()),
+            _ if provider_id == "openai" => (provider_id, Some(self.openai_address.as_ref()?)),
+            _ => (provider_id, None),
         };
-        let mut base_url = url.map(selection::address);
+        let mut base_url = address.map(Address::public);
         if let Some(address) = &mut base_url {
             redactor.text(address);
         }
-        let id = self.gateway.as_ref().map_or(provider_id, |gateway| &gateway.id);
         Some(ProviderUsed { id: id.to_owned(), base_url })
     }
 
     fn hide_keys(&self, draft: &mut Draft, facts: &Facts) {
-        for providers in [&self.providers, &self.unused_providers] {
-            for name in selection::secret_variables(providers.as_ref(), &facts.user.values) {
-                draft.hide(&name);
-                // For the user's own provider, Codex prefers the file's value to the variable's.
-                for value in [draft.env.get(&name), facts.dotenv.get(&name)].into_iter().flatten() {
-                    draft.redactor.add(&Secret::new(value));
-                }
+        for name in &self.secret_variables {
+            // Codex reads the home's `.env` by itself, and a shared server keeps the variables that it began with.
+            draft.hide(name);
+            for value in [draft.env.get(name), facts.dotenv.get(name)].into_iter().flatten() {
+                draft.redactor.add(&Secret::new(value));
             }
         }
-        if let Some(gateway) = &self.gateway {
-            gateway.add_secrets_to(&mut draft.redactor);
+        for secret in self.selection.iter().flat_map(Selection::secrets) {
+            draft.redactor.add(&secret);
+        }
+        if draft.wire == Wire::Exec {
+            withhold(&mut draft.env, &self.secret_variables, &facts.user.values);
         }
     }
+}
+
+/// The variables for an app-server: `env` without the keys of the providers that are known when it starts.
+pub fn server_environment(env: &Environment, providers: Option<&Value>, config: &Tree) -> Environment {
+    // A thread that uses faulty providers is told so.
+    let providers = selection::parse_providers(providers, env).unwrap_or_default();
+    let mut kept = env.clone();
+    withhold(&mut kept, &secret_variables(providers.as_ref(), config, env), config);
+    // The server is logged in with it by a request.
+    kept.remove(selection::LOGIN_VARIABLE);
+    kept
+}
+
+fn secret_variables(providers: Option<&Providers>, config: &Tree, env: &Environment) -> BTreeSet<String> {
+    // The variable may hold keys even when the option has taken its place.
+    let unused = selection::parse_providers(None, env).unwrap_or_default();
+    let mut names = selection::secret_variables(providers, config);
+    names.extend(selection::secret_variables(unused.as_ref(), config));
+    names
+}
+
+fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: &Tree) {
+    for name in secret_variables.iter().filter(|name| !selection::is_read_by_codex(name, config)) {
+        env.remove(name);
+    }
+    env.set(NO_KEY_VARIABLE, "1");
+    bypass_proxy_for_loopback(env);
+}
+
+/// A provider of config.toml keeps its id, so that its threads stay open to Codex's other clients.
+fn use_relay(draft: &mut Draft, id: &str, chain: &Chain, relay: &RelayAddress, users_table: Option<&Value>) {
+    let mut table = Value::Object(chain.settings_for_codex(&relay.base_url));
+    if users_table.is_some_and(|table| table.get("env_key").is_some()) {
+        table["env_key"] = NO_KEY_VARIABLE.into();
+    }
+    draft.carry_headers(&mut table, [(TOKEN_HEADER.to_owned(), relay.token.clone())]);
+    draft.config.set(&["model_providers", id], table);
+    draft.redactor.add(&relay.token);
+}
+
+fn carry(draft: &mut Draft, direct: &Direct) {
+    let mut table = Value::Object(direct.settings.clone());
+    if let Some(key) = &direct.credentials.key {
+        table["experimental_bearer_token"] = key.expose().into();
+    }
+    for (name, value) in &direct.credentials.headers {
+        table["http_headers"][name] = value.expose().into();
+    }
+    draft.private.set(&["model_providers", PROVIDER_ID], table);
+}
+
+/// `config` is added, and `env` is what that Codex will run with.
+pub fn for_relay_alone(
+    chain: &Chain,
+    providers: &Providers,
+    relay: &RelayAddress,
+    config: Tree,
+    env: &Environment,
+) -> RelaySettings {
+    let mut draft = Draft::new(Wire::Exec, config, env.clone(), Mark::unique());
+    use_relay(&mut draft, PROVIDER_ID, chain, relay, None);
+    draft.config.set(&["model_provider"], PROVIDER_ID);
+    bypass_proxy_for_loopback(&mut draft.env);
+    // The host lays these over its own variables, so a key can only be blanked.
+    for name in secret_variables(Some(providers), &Tree::default(), env) {
+        if env.get(&name).is_some() {
+            draft.env.set(&name, "");
+        }
+    }
+    let added = draft.env.iter().filter(|(name, value)| env.get(name) != Some(value.as_str()));
+    let env = added.map(|(name, value)| (name.clone(), value.clone())).collect();
+    RelaySettings { args: draft.config.arguments().collect(), env }
 }
 
 /// Either could be what the host meant, and a guess would send the prompt to the wrong gateway.
@@ -104,24 +237,6 @@ fn check_config_agrees(draft: &Draft, providers: &Providers) -> Result<(), Failu
         _ => return Ok(()),
     };
     Err(Failure::config(format!("The providers select {selected:?}, but config sets {conflict}. Say it in one place.")))
-}
-
-fn carry(draft: &mut Draft, gateway: &Gateway, facts: &Facts) -> Result<(), Failure> {
-    if facts.user.values.get(&["model_providers", PROVIDER_ID]).is_some() {
-        let message = format!("The provider id {PROVIDER_ID:?} is reserved. Rename it in config.toml.");
-        return Err(Failure::config(message));
-    }
-    let mut table = Value::Object(gateway.settings.clone());
-    match (&gateway.key, draft.wire) {
-        (Some(key), Wire::Exec) => table["env_key"] = draft.secret_variable(key).into(),
-        (Some(key), Wire::Server) => table["experimental_bearer_token"] = key.expose().into(),
-        (None, _) => {}
-    }
-    draft.carry_headers(&mut table, gateway.headers.clone());
-    draft.tree(gateway.is_private).set(&["model_providers", PROVIDER_ID], table);
-    // Apart from the table, so that losing the table is an error and not a fall back to another provider.
-    draft.config.set(&["model_provider"], PROVIDER_ID);
-    Ok(())
 }
 
 fn provider_warnings(providers: &Providers, is_used: bool) -> impl Iterator<Item = String> {

@@ -23,12 +23,12 @@ mod user;
 mod variables;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use disk::Held;
 use draft::Draft;
 pub use facts::Facts;
-pub use gateway::Route;
+pub use gateway::{RelaySettings, Route, for_relay_alone, server_environment};
 use hooks::Hooks;
 use launch::PRIVATE_FILE_PREFIX;
 pub use launch::unique_file_name;
@@ -37,7 +37,9 @@ pub use sandbox::{Abilities, PROFILE_WITH_PATHS};
 pub use servers::{BridgeAddress, BridgeAlone, for_bridge_alone};
 
 use crate::config::Tree;
-use crate::event::{Failure, ProviderUsed, Redactor};
+use crate::event::{Failure, ModelUsage, ProviderUsed, Redactor};
+use crate::gateway::relay::RelayAddress;
+use crate::gateway::{Models, catalog};
 use crate::options::{Sandbox, ThreadOptions};
 use crate::process::{Environment, Mark, off_thread};
 
@@ -54,21 +56,25 @@ pub enum Wire {
 pub struct Setting<'a> {
     pub wire: Wire,
     pub bridge: Option<&'a BridgeAddress>,
+    pub relay: Option<&'a RelayAddress>,
+    /// A file that describes the thread's model to Codex.
+    pub catalog: Option<&'a Path>,
     /// Variables of a shared server in which other threads have kept a key.
     pub others_secret_variables: &'a BTreeSet<String>,
 }
 
 impl Setting<'_> {
-    /// A thread with a process of its own, and no bridge.
+    /// A thread with a process of its own, and no bridge or relay.
     pub fn alone(wire: Wire) -> Self {
         static NONE: BTreeSet<String> = BTreeSet::new();
-        Self { wire, bridge: None, others_secret_variables: &NONE }
+        Self { wire, bridge: None, relay: None, catalog: None, others_secret_variables: &NONE }
     }
 }
 
 /// All that Codex is told about one thread.
 #[non_exhaustive]
 pub struct Plan {
+    pub wire: Wire,
     pub cwd: PathBuf,
     pub thread_id: Option<String>,
     pub ephemeral: bool,
@@ -77,6 +83,9 @@ pub struct Plan {
     /// As Codex knows it.
     pub provider_id: String,
     pub route: Route,
+    /// None for Codex's default.
+    pub model: Option<String>,
+    pub models: Models,
     /// The thread's variables; on exec, also those that carry its secrets.
     pub env: Environment,
     /// What `~` means.
@@ -96,6 +105,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    #[cfg(test)]
     pub fn new(facts: &Facts, options: &ThreadOptions, setting: Setting) -> Result<Self, Failure> {
         Self::with_route(facts, options, setting, Route::select(facts, options, setting.wire)?)
     }
@@ -107,7 +117,8 @@ impl Plan {
         draft.require(&["approval_policy"], "never", "nobody is there to approve")?;
         set_model(&mut draft, options);
         reporting::set(&mut draft, facts)?;
-        let provider_id = route.set(&mut draft, facts)?;
+        let provider_id = route.set(&mut draft, facts, setting.relay)?;
+        describe_model(&mut draft, facts.model(options), &route, options, setting.catalog);
         let mut confinement = sandbox::confine(&mut draft, facts, options)?;
         let (bridge_name, hooks) = servers::add(&mut draft, facts, options, setting.bridge)?;
         variables::set(&mut draft, facts, options, setting.others_secret_variables);
@@ -119,6 +130,9 @@ impl Plan {
             confinement.needs.folders.extend(facts.missing_home.clone());
         }
         Ok(Self {
+            wire: setting.wire,
+            model: facts.model(options).map(str::to_owned),
+            models: options.models.clone(),
             cwd: facts.disk.cwd.clone(),
             thread_id,
             ephemeral: options.ephemeral,
@@ -154,9 +168,9 @@ impl Plan {
         self.route.is_carried()
     }
 
-    /// None for OpenAI itself.
-    pub fn provider_used(&self) -> Option<ProviderUsed> {
-        self.route.provider_used(&self.provider_id, &self.redactor)
+    /// The provider that gave the `latest` reply, or else the one selected. None for OpenAI itself.
+    pub fn provider_used(&self, latest: Option<&ModelUsage>) -> Option<ProviderUsed> {
+        self.route.provider_used(&self.provider_id, latest.map(|used| used.provider.as_str()), &self.redactor)
     }
 
     /// The mode to name on the command line. None when a profile or the user's config decides.
@@ -193,6 +207,11 @@ fn set_model(draft: &mut Draft, options: &ThreadOptions) {
     draft.config.set(&["model_reasoning_effort"], options.reasoning_effort.clone());
     draft.config.set(&["developer_instructions"], options.instructions.clone());
     draft.prefer(&["features", "unbounded_connection_retries"], false);
+}
+
+fn describe_model(draft: &mut Draft, model: Option<&str>, route: &Route, options: &ThreadOptions, file: Option<&Path>) {
+    draft.config.set(&["model_catalog_json"], file.map(Path::to_string_lossy));
+    draft.config.set(&["model_context_window"], catalog::stated_window(model, route.chain(), &options.models));
 }
 
 /// Codex takes anything else for a name, and silently starts a new thread.

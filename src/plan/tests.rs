@@ -61,7 +61,11 @@ impl Case {
         let token = Secret::new("bridge-token");
         let bridge = BridgeAddress { url: "http://127.0.0.1:1/mcp".into(), token, namespace: None, is_guarded: true };
         let bridge = self.is_guarded.then_some(&bridge);
-        Plan::new(&facts, &options, Setting { wire, bridge, others_secret_variables: &self.others_secrets })
+        Plan::new(
+            &facts,
+            &options,
+            Setting { bridge, others_secret_variables: &self.others_secrets, ..Setting::alone(wire) },
+        )
     }
 
     fn config(&self) -> Value {

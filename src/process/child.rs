@@ -151,13 +151,13 @@ impl Drop for Child {
     }
 }
 
-struct PrivateFile {
+pub(super) struct PrivateFile {
     path: PathBuf,
     handle: File,
 }
 
 impl PrivateFile {
-    fn write((path, content): (PathBuf, Vec<u8>)) -> io::Result<Self> {
+    pub(super) fn write((path, content): (PathBuf, Vec<u8>)) -> io::Result<Self> {
         let name = path.display().to_string();
         let describe = |error| io::Error::other(format!("{name} could not be written: {error}"));
         let mut file = Self { handle: create_private(&path).map_err(describe)?, path };

@@ -59,7 +59,7 @@ impl Mark {
 }
 
 /// Kills every process with its mark when it is dropped, or when the host dies.
-pub struct Watch(Option<Group>);
+pub struct Watch(pub(super) Option<Group>);
 
 impl Watch {
     /// Waits until they are gone.

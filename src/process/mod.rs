@@ -9,6 +9,7 @@ mod mark;
 mod os;
 mod output;
 mod placeholders;
+mod scratch;
 mod stderr;
 mod wire_log;
 mod work;
@@ -20,6 +21,7 @@ pub use environment::Environment;
 pub use lines::{LINE_LIMIT, LineTooLong, Lines};
 pub use mark::{Mark, Watch};
 pub use output::Output;
+pub use scratch::ScratchFile;
 pub use wire_log::WireLog;
 pub use work::commands_stall;
 

@@ -28,7 +28,7 @@ pub enum RecordKind {
     /// The model has begun to answer a request.
     Responding,
     /// A reply is whole.
-    Replied(Tokens),
+    Replied(Option<String>, Tokens),
     /// Comes before the call's result.
     Denied {
         call_id: String,

@@ -154,6 +154,7 @@ pub struct StoredThread {
 pub struct ThreadOpened {
     pub thread: ThreadId,
     pub model_provider: String,
+    pub model: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -26,6 +26,7 @@ pub enum Source<'a> {
 pub struct Loaded {
     pub connection: Arc<Connection>,
     pub id: String,
+    pub model: Option<String>,
     pub route: Arc<Route>,
     pub lines: Lines,
     /// Codex's last count of the whole thread's tokens.
@@ -69,7 +70,7 @@ impl Loaded {
         let opening = connection.client.request_and(request, move |opened| {
             let connection = weak.upgrade().ok_or_else(super::closed)?;
             let route = connection.router.add(&opened.thread.id)?;
-            Ok((Self::new(connection, opened.thread.id, route), opened.model_provider))
+            Ok((Self::new(connection, opened.thread.id, opened.model, route), opened.model_provider))
         });
         opening.await?
     }
@@ -82,17 +83,18 @@ impl Loaded {
         // In a task, so that a thread whose caller has gone is still released.
         let opening = tokio::spawn(async move {
             let opened = reply.await.inspect_err(|_| connection.router.remove(&id))?;
-            Ok((Self::new(connection, id, route), opened.model_provider))
+            Ok((Self::new(connection, id, opened.model, route), opened.model_provider))
         });
         let opened = opening.await;
         ScopeGuard::into_inner(abandoned);
         opened?
     }
 
-    fn new(connection: Arc<Connection>, id: String, route: Arc<Route>) -> Self {
+    fn new(connection: Arc<Connection>, id: String, model: Option<String>, route: Arc<Route>) -> Self {
         Self {
             connection,
             id,
+            model,
             route,
             lines: Lines::with_margin(),
             total: Usage::default(),

@@ -11,12 +11,14 @@ use super::connection::{Connection, within_start_limit};
 use crate::event::Failure;
 use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
-use crate::process::WireLog;
+use crate::process::{Environment, WireLog};
 use crate::protocol::request::LogIn;
 use crate::rpc::Client;
 
 pub struct Server {
     pub install: Install,
+    /// The process's variables: the install's, without the gateways' keys.
+    process_env: Environment,
     pub wire_log: WireLog,
     pub lifetime: Lifetime,
     process: Mutex<Process>,
@@ -41,8 +43,15 @@ enum Process {
 
 impl Server {
     /// The process starts on first use.
-    pub fn new(install: Install, wire_log: WireLog, lifetime: Lifetime) -> Self {
-        Self { install, wire_log, lifetime, process: Process::NotStarted.into(), secret_variables: Default::default() }
+    pub fn new(install: Install, process_env: Environment, wire_log: WireLog, lifetime: Lifetime) -> Self {
+        Self {
+            install,
+            process_env,
+            wire_log,
+            lifetime,
+            process: Process::NotStarted.into(),
+            secret_variables: Default::default(),
+        }
     }
 
     pub async fn client(&self) -> Result<Client, Failure> {
@@ -85,6 +94,7 @@ impl Server {
             settings.push(r#"cli_auth_credentials_store="ephemeral""#.to_owned());
         }
         let mut launch = Connection::launch(&self.install, &settings);
+        launch.env = self.process_env.clone();
         if let Lifetime::OneTurn { grace } = self.lifetime {
             launch.grace = grace;
         }

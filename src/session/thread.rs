@@ -33,6 +33,12 @@ struct Identity {
 /// The right to run a turn on a thread.
 pub struct Lease(pub(super) OwnedMutexGuard<Option<Loaded>>);
 
+impl Lease {
+    pub fn model(&self) -> Option<&str> {
+        self.0.as_ref()?.model.as_deref()
+    }
+}
+
 impl Thread {
     /// Starts a thread, or resumes or forks the plan's.
     pub async fn open(server: Arc<Server>, plan: Arc<Plan>, forks: bool) -> Result<Self, Failure> {

@@ -108,8 +108,9 @@ impl Translator {
                 self.has_call_returned = false;
             }
             RecordKind::Responding => {}
-            RecordKind::Replied(tokens) => {
-                self.requests.replied(tokens.into(), is_root);
+            RecordKind::Replied(model, tokens) => {
+                self.requests.replied(tokens.into(), model, is_root);
+                progress.replies.append(&mut self.requests.replies);
                 self.requests.show(&mut progress.events);
                 if is_root {
                     self.requests.activity =
@@ -162,6 +163,7 @@ impl Translator {
             context_tokens: self.requests.context_tokens,
             is_answered,
             login: self.requests.login,
+            ..Summary::default()
         }
     }
 }

@@ -149,13 +149,16 @@ fn record(mut fields: Map<String, Value>) -> Option<Record> {
             RecordKind::Responding
         }
         "codex.websocket_request" => RecordKind::Responding,
-        "codex.sse_event" => RecordKind::Replied(Tokens {
-            input_tokens: Some(text("input_token_count").parse().ok()?),
-            output_tokens: text("output_token_count").parse().ok(),
-            cached_input_tokens: text("cached_token_count").parse().ok(),
-            cache_write_input_tokens: text("cache_write_token_count").parse().ok(),
-            reasoning_output_tokens: text("reasoning_token_count").parse().ok(),
-        }),
+        "codex.sse_event" => RecordKind::Replied(
+            Some(text("model")).filter(|model| !model.is_empty()),
+            Tokens {
+                input_tokens: Some(text("input_token_count").parse().ok()?),
+                output_tokens: text("output_token_count").parse().ok(),
+                cached_input_tokens: text("cached_token_count").parse().ok(),
+                cache_write_input_tokens: text("cache_write_token_count").parse().ok(),
+                reasoning_output_tokens: text("reasoning_token_count").parse().ok(),
+            },
+        ),
         "codex.sandbox_outcome" if text("outcome") == "denied" => RecordKind::Denied { call_id: text("call_id") },
         "codex.tool_result" => RecordKind::Returned(ToolRecord {
             call_id: text("call_id"),

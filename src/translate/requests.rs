@@ -1,7 +1,7 @@
 //! Follows a turn's model requests: whether one is awaited, and what they have used.
 
 use crate::event::{Credential, Event, Usage};
-use crate::operation::Activity;
+use crate::operation::{Activity, Reply};
 use crate::protocol::notification::Count;
 
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct Requests {
     counted: Usage,
     /// Requests that have had no event yet. The log tells of a reply before the wire has shown it.
     unshown: Vec<Usage>,
+    /// Requests that have not been passed on for pricing yet.
+    pub replies: Vec<Reply>,
     /// The thread's running total. It only tells a new count from a repeated one: a full context resets it.
     pub thread_total: Usage,
     pub context_tokens: Option<u64>,
@@ -21,7 +23,8 @@ pub struct Requests {
 
 impl Requests {
     /// `is_own` is false for a sub-agent's request, which says nothing of this thread's context.
-    pub fn replied(&mut self, usage: Usage, is_own: bool) {
+    pub fn replied(&mut self, usage: Usage, model: Option<String>, is_own: bool) {
+        self.replies.push(Reply { model, usage, is_own });
         self.logged = self.logged.plus(usage);
         if is_own {
             self.context_tokens = Some(usage.input_tokens);
@@ -38,6 +41,7 @@ impl Requests {
             if self.logged == Usage::default() {
                 self.context_tokens = Some(last.input_tokens);
                 self.unshown.push(last);
+                self.replies.push(Reply { model: None, usage: last, is_own: true });
             }
         }
         self.show(out);
@@ -49,7 +53,7 @@ impl Requests {
     }
 
     pub fn show(&mut self, out: &mut Vec<Event>) {
-        out.extend(self.unshown.drain(..).map(|usage| Event::Usage { usage }));
+        out.extend(self.unshown.drain(..).map(|usage| Event::Usage { usage, model: None, cost_usd: None }));
     }
 
     pub fn usage(&self) -> Usage {

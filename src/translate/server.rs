@@ -48,6 +48,7 @@ impl Translator {
             self.items.warn(UNREADABLE.to_owned(), &mut progress.events);
             return false;
         }
+        progress.replies.append(&mut self.requests.replies);
         true
     }
 
@@ -148,8 +149,8 @@ impl Translator {
         match kind {
             RecordKind::Responding if agent.is_root => self.requests.activity = Activity::Receiving,
             RecordKind::Responding => {}
-            RecordKind::Replied(tokens) => {
-                self.requests.replied(tokens.into(), agent.is_root);
+            RecordKind::Replied(model, tokens) => {
+                self.requests.replied(tokens.into(), model, agent.is_root);
                 if agent.is_root {
                     self.requests.activity = Activity::Acting;
                 }
@@ -228,7 +229,13 @@ impl Translator {
 
     pub fn summary(&self) -> Summary {
         let (usage, context_tokens) = (self.requests.usage(), self.requests.context_tokens);
-        Summary { usage, context_tokens, is_answered: self.items.is_answered(), login: self.requests.login }
+        Summary {
+            usage,
+            context_tokens,
+            is_answered: self.items.is_answered(),
+            login: self.requests.login,
+            ..Summary::default()
+        }
     }
 }
 

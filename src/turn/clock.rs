@@ -45,6 +45,10 @@ impl Clock {
         }
     }
 
+    pub fn note_progress(&mut self) {
+        self.idle_since = None;
+    }
+
     /// Waits for the next limit. Cancel-safe.
     pub async fn alarm(&mut self) -> Alarm {
         let Timeouts { soft, idle, hard, .. } = self.timeouts;

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::clock::until;
 use super::feed::Feed;
+use super::meter::Allowance;
 use super::supervisor::{Job, Supervisor};
 use crate::event::{Event, Failure, Outcome};
 use crate::host::ToolServer;
@@ -36,6 +37,7 @@ pub struct Turn {
 #[derive(Clone)]
 pub struct Setup {
     pub channel: crate::host::Channel,
+    pub allowance: Allowance,
     gathered: Arc<Mutex<Gathered>>,
 }
 
@@ -50,8 +52,8 @@ pub struct Gathered {
 }
 
 impl Setup {
-    pub(super) fn new(channel: crate::host::Channel) -> Self {
-        Self { channel, gathered: Arc::default() }
+    pub(super) fn new(channel: crate::host::Channel, allowance: Allowance) -> Self {
+        Self { channel, allowance, gathered: Arc::default() }
     }
 
     pub fn use_plan(&self, plan: &Arc<Plan>) {

@@ -9,6 +9,7 @@ mod handle;
 mod host_calls;
 mod image;
 mod ledger;
+mod meter;
 mod once;
 mod open;
 mod prepare;
@@ -16,11 +17,14 @@ mod prompt;
 #[cfg(test)]
 mod properties;
 mod recorder;
+mod relay_alone;
 mod server;
 mod supervisor;
 mod thread;
+mod uplink;
 
 pub use handle::Turn;
 pub use once::run_once;
+pub use relay_alone::RelayAlone;
 pub use server::WarmServer;
 pub use thread::WarmThread;

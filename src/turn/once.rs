@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::handle::{Setup, Turn};
+use super::meter::{Meter, Metered};
 use super::open::OpenThread;
 use super::prepare::{self, Prepared};
 use super::prompt;
@@ -13,7 +14,7 @@ use crate::exec::ExecTurn;
 use crate::host::HostTools;
 use crate::options::{CodexOptions, Prompt, ThreadOptions, Transport, TurnInput};
 use crate::process::EXIT_PATIENCE;
-use crate::session::{Lifetime, Server, ServerTurn};
+use crate::session::{Lifetime, ServerTurn};
 
 struct Request {
     codex: CodexOptions,
@@ -41,10 +42,8 @@ pub fn run_once(
 async fn on_server(
     Request { codex, thread, tools, prompt, grace }: Request,
     setup: Setup,
-) -> Result<ServerTurn, Failure> {
-    let (mut install, wire_log) = prepare::find_codex(codex).await?;
-    install.bypass_proxy_for_loopback();
-    let server = Arc::new(Server::new(install, wire_log, Lifetime::OneTurn { grace }));
+) -> Result<Metered<ServerTurn>, Failure> {
+    let server = prepare::server(codex, &thread, Lifetime::OneTurn { grace }).await?;
     let closed = server.clone();
     setup.at_end(async move { closed.close(EXIT_PATIENCE).await });
     let thread = OpenThread::open(&server, &thread, tools, false).await?;
@@ -53,12 +52,12 @@ async fn on_server(
     thread.start(&setup, prompt).await
 }
 
-async fn on_exec(Request { codex, thread, tools, prompt, grace }: Request, setup: Setup) -> Result<ExecTurn, Failure> {
-    let (mut install, wire_log) = prepare::find_codex(codex).await?;
-    if tools.is_some() || !thread.mcp_servers.is_empty() {
-        install.bypass_proxy_for_loopback();
-    }
-    let Prepared { plan, tools, held } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
+async fn on_exec(
+    Request { codex, thread, tools, prompt, grace }: Request,
+    setup: Setup,
+) -> Result<Metered<ExecTurn>, Failure> {
+    let (install, wire_log) = prepare::find_codex(codex).await?;
+    let Prepared { plan, tools, held, uplink } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
     setup.at_end(async move { drop(held) });
     setup.use_plan(&plan);
     setup.use_tools(tools.clone());
@@ -66,7 +65,9 @@ async fn on_exec(Request { codex, thread, tools, prompt, grace }: Request, setup
         setup.at_end(async move { tools.close().await });
     }
     let prompt = prompt::checked(prompt, &plan.cwd).await?;
+    let meter = Meter::start(uplink.relay.as_deref(), &plan, plan.model.as_deref(), setup.allowance)?;
+    setup.at_end(uplink.close());
     let (turn, warnings) = ExecTurn::start(install, plan, prompt, grace, wire_log).await?;
     setup.show(warnings);
-    Ok(turn)
+    Ok(meter.around(turn))
 }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::handle::Setup;
+use super::meter::{Meter, Metered};
 use super::prepare::{self, Prepared};
 use super::prompt;
+use super::uplink::Uplink;
 use crate::event::Failure;
 use crate::host::{HostTools, ToolServer};
 use crate::options::{Prompt, ThreadOptions};
@@ -19,6 +21,7 @@ pub struct OpenThread {
     /// Given up on release: it holds the host's functions, which may hold this thread.
     tools: Mutex<Option<Arc<ToolServer>>>,
     held: Mutex<Option<Held>>,
+    uplink: Mutex<Uplink>,
 }
 
 impl OpenThread {
@@ -28,7 +31,7 @@ impl OpenThread {
         tools: Option<HostTools>,
         forks: bool,
     ) -> Result<Arc<Self>, Failure> {
-        let Prepared { plan, tools, held } = prepare::for_server(server, options, tools).await?;
+        let Prepared { plan, tools, held, uplink } = prepare::for_server(server, options, tools).await?;
         let thread = Thread::open(server.clone(), plan.clone(), forks).await.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
             failure
@@ -36,10 +39,10 @@ impl OpenThread {
         if let Some(tools) = &tools {
             tools.check_connected()?;
         }
-        Ok(Arc::new(Self { thread: Arc::new(thread), tools: Mutex::new(tools), held: Mutex::new(Some(held)) }))
+        Ok(Arc::new(Self { thread: Arc::new(thread), tools: Mutex::new(tools), held: Mutex::new(Some(held)), uplink: Mutex::new(uplink) }))
     }
 
-    pub async fn start(&self, setup: &Setup, prompt: Prompt) -> Result<ServerTurn, Failure> {
+    pub async fn start(&self, setup: &Setup, prompt: Prompt) -> Result<Metered<ServerTurn>, Failure> {
         setup.use_plan(&self.thread.plan);
         let prompt = prompt::checked(prompt, &self.thread.plan.cwd).await?;
         self.thread.server.renew_login().await;
@@ -47,7 +50,9 @@ impl OpenThread {
         // Only now has the last turn settled, so that none of its calls can pass for this one's.
         setup.use_tools(self.tools.lock().clone());
         setup.show(events);
-        ServerTurn::start(self.thread.clone(), lease, prompt).await
+        let relay = self.uplink.lock().relay.clone();
+        let meter = Meter::start(relay.as_deref(), &self.thread.plan, lease.model(), setup.allowance)?;
+        Ok(meter.around(ServerTurn::start(self.thread.clone(), lease, prompt).await?))
     }
 
     pub async fn release(&self) {
@@ -57,6 +62,8 @@ impl OpenThread {
         if let Some(tools) = tools {
             tools.close().await;
         }
+        let uplink = std::mem::take(&mut *self.uplink.lock());
+        uplink.close().await;
     }
 }
 

@@ -3,19 +3,22 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::uplink::{self, Uplink};
 use crate::event::Failure;
+use crate::gateway::relay::Relay;
 use crate::host::{HostTools, ToolServer};
 use crate::install::Install;
 use crate::install::version::Evidence;
 use crate::options::{CodexOptions, ThreadOptions};
-use crate::plan::{Facts, Held, Plan, Setting, Wire};
-use crate::process::{WireLog, off_thread};
-use crate::session::{Server, check_hooks, list_hooks};
+use crate::plan::{Facts, Held, Plan, Route, Setting, Wire, server_environment};
+use crate::process::{ScratchFile, WireLog, off_thread};
+use crate::session::{Lifetime, Server, check_hooks, list_hooks};
 
 pub struct Prepared {
     pub plan: Arc<Plan>,
     pub tools: Option<Arc<ToolServer>>,
     pub held: Held,
+    pub uplink: Uplink,
 }
 
 /// Also renews its login, which must come before it starts.
@@ -30,6 +33,19 @@ pub async fn find_codex(options: CodexOptions) -> Result<(Install, WireLog), Fai
     Ok((install, wire_log))
 }
 
+/// `threads` are the options that its threads are known to have. Their keys are kept from its process.
+pub async fn server(codex: CodexOptions, threads: &ThreadOptions, lifetime: Lifetime) -> Result<Arc<Server>, Failure> {
+    let (install, wire_log) = find_codex(codex).await?;
+    // A faulty config is reported when a thread opens.
+    let facts = Facts::gather(&install, threads, None).await.ok();
+    if let Some(facts) = facts.as_ref().filter(|_| lifetime != Lifetime::ManyTurns) {
+        uplink::connect_ahead(facts, threads);
+    }
+    let config = facts.map(Facts::into_config).unwrap_or_default();
+    let env = server_environment(&install.env, threads.providers.as_ref(), &config);
+    Ok(Arc::new(Server::new(install, env, wire_log, lifetime)))
+}
+
 pub async fn for_exec(
     install: &Install,
     wire_log: &WireLog,
@@ -40,8 +56,8 @@ pub async fn for_exec(
     let mut facts = Facts::gather(install, options, None).await?;
     learn_hooks(&mut facts, tools.as_ref(), install, wire_log).await?;
     let setting = Setting { bridge: tools.as_ref().map(|tools| &tools.address), ..Setting::alone(Wire::Exec) };
-    let plan = Plan::new(&facts, options, setting)?;
-    carry_out(plan, tools, install, wire_log).await
+    let (plan, uplink) = plan(install, &facts, options, setting).await?;
+    carry_out(plan, tools, uplink, install, wire_log).await
 }
 
 pub async fn for_server(
@@ -56,10 +72,26 @@ pub async fn for_server(
     learn_hooks(&mut facts, tools.as_ref(), install, &server.wire_log).await?;
     let others: BTreeSet<String> = server.secret_variables.lock().clone();
     let bridge = tools.as_ref().map(|tools| &tools.address);
-    let plan = Plan::new(&facts, options, Setting { wire: Wire::Server, bridge, others_secret_variables: &others })?;
+    let setting = Setting { bridge, others_secret_variables: &others, ..Setting::alone(Wire::Server) };
+    let (plan, uplink) = plan(install, &facts, options, setting).await?;
     let in_process = plan.hidden.iter().filter(|name| install.env.get(name).is_some());
     server.secret_variables.lock().extend(in_process.cloned());
-    carry_out(plan, tools, install, &server.wire_log).await
+    carry_out(plan, tools, uplink, install, &server.wire_log).await
+}
+
+/// A plan names the relay's port, so the relay comes first.
+async fn plan(
+    install: &Install,
+    facts: &Facts,
+    options: &ThreadOptions,
+    setting: Setting<'_>,
+) -> Result<(Plan, Uplink), Failure> {
+    let route = Route::select(facts, options, setting.wire)?;
+    let uplink = Uplink::open(install, facts, options, &route, setting.wire).await?;
+    let relay = uplink.relay.as_deref().map(Relay::address);
+    let catalog = uplink.catalog.as_deref().map(ScratchFile::path);
+    let plan = Plan::with_route(facts, options, Setting { relay, catalog, ..setting }, route)?;
+    Ok((plan, uplink))
 }
 
 /// Also refuses a Codex that is too old, before any is started.
@@ -89,6 +121,7 @@ async fn learn_hooks(
 async fn carry_out(
     plan: Plan,
     tools: Option<ToolServer>,
+    uplink: Uplink,
     install: &Install,
     wire_log: &WireLog,
 ) -> Result<Prepared, Failure> {
@@ -100,5 +133,5 @@ async fn carry_out(
     if let Some(hooks) = &plan.hooks {
         check_hooks(install, hooks, wire_log).await?;
     }
-    Ok(Prepared { plan: Arc::new(plan), tools: tools.map(Arc::new), held })
+    Ok(Prepared { plan: Arc::new(plan), tools: tools.map(Arc::new), held, uplink })
 }

@@ -14,6 +14,7 @@ pub fn split(input: TurnInput) -> (Job, Prompt) {
     let output_schema = input.output_schema.map(Value::Object);
     let job = Job {
         timeouts: input.timeouts,
+        budget: input.budget,
         log: input.activity_log,
         wants_usage_events: input.usage_events,
         is_aborted: input.is_aborted,

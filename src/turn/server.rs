@@ -23,10 +23,12 @@ pub struct WarmServer {
 
 impl WarmServer {
     /// `shutdown` closes it, as `close` does.
-    pub async fn start(options: CodexOptions, shutdown: CancellationToken) -> Result<Arc<Self>, Failure> {
-        let (mut install, wire_log) = prepare::find_codex(options).await?;
-        install.bypass_proxy_for_loopback();
-        let server = Arc::new(Server::new(install, wire_log, Lifetime::ManyTurns));
+    pub async fn start(
+        options: CodexOptions,
+        defaults: ThreadOptions,
+        shutdown: CancellationToken,
+    ) -> Result<Arc<Self>, Failure> {
+        let server = prepare::server(options, &defaults, Lifetime::ManyTurns).await?;
         shutdown.run_until_cancelled(server.client()).await.ok_or_else(closed)??;
         let warm = Arc::new(Self { server, closing: shutdown, turns: TaskTracker::new() });
         let (closing, weak) = (warm.closing.clone(), Arc::downgrade(&warm));

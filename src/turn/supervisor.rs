@@ -10,8 +10,10 @@ use super::commands::Commands;
 use super::credential;
 use super::handle::{Gathered, Setup, Steer, Turn};
 use super::host_calls::{HostCalls, Waiting};
+use super::meter::Allowance;
 use super::recorder::Recorder;
 use crate::event::{Event, Failure, Outcome, StopReason};
+use crate::gateway::account::Budget;
 use crate::host::{Channel, Message, ToolServer, unguarded};
 use crate::operation::{Activity, Ending, Operation, Progress, Summary};
 use crate::options::{LogOptions, Timeouts};
@@ -23,6 +25,7 @@ const WRAP_UP: &str = "The time for this turn is nearly up. Finish the current s
 #[derive(Default)]
 pub struct Job {
     pub timeouts: Timeouts,
+    pub budget: Budget,
     pub log: Option<LogOptions>,
     pub wants_usage_events: bool,
     /// Its signal had fired before it began.
@@ -51,7 +54,8 @@ pub struct Supervisor {
 impl Supervisor {
     pub fn new(turn: Arc<Turn>, job: Job, steers: mpsc::UnboundedReceiver<Steer>) -> (Self, Setup) {
         let (sender, messages) = mpsc::unbounded_channel();
-        let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard() });
+        let allowance = Allowance { budget: job.budget, silence: job.timeouts.model() };
+        let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard() }, allowance);
         let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone()));
         let (host_calls, commands) = (HostCalls::default(), Commands::default());
         (Self { turn, job, clock, commands, recorder, steers, messages, host_calls, are_hooks_live: false }, setup)
@@ -75,9 +79,9 @@ impl Supervisor {
             cleanup.await;
         }
 
-        let mut outcome = self.conclude(ending, summary);
-        outcome.credential = plan.as_ref().and_then(|plan| credential::used(plan, summary.login));
-        outcome.provider = plan.and_then(|plan| plan.provider_used());
+        let credential = plan.as_ref().and_then(|plan| credential::used(plan, summary.login));
+        let provider = plan.and_then(|plan| plan.provider_used(summary.spending.latest()));
+        let outcome = Outcome { credential, provider, ..self.conclude(ending, summary) };
         self.recorder.close(outcome.last_event()).await;
         outcome
     }
@@ -137,6 +141,9 @@ impl Supervisor {
                 ending = operation.read(&mut progress), if has_room => {
                     // What the host told Codex came before what Codex has said to it.
                     self.take_messages(operation);
+                    if std::mem::take(&mut progress.has_advanced) {
+                        self.clock.note_progress();
+                    }
                     self.show(progress.events.drain(..).collect());
                     for landmark in progress.landmarks.drain(..) {
                         self.host_calls.reach(landmark, &mut self.recorder);

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use speech::Speech;
 
 use super::Context;
-use crate::event::{Event, Phase, ToolCall, ToolResult};
+use crate::event::{Event, NoticeKind, Phase, ToolCall, ToolResult};
+use crate::gateway::relay::ABANDONED_MARK;
 use crate::operation::{Landmark, Progress};
 use crate::protocol::item::{Item, Stage, Step};
 use crate::protocol::log::ToolRecord;
@@ -88,6 +89,11 @@ impl Items {
             Item::Error { message } => self.warn(message, out),
             // What a sub-agent says is for its parent.
             Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Compaction if !agent.is_root => {}
+            // The relay has the notice's words.
+            Item::AgentMessage { id, .. } if id.starts_with(ABANDONED_MARK) => {
+                self.abandon_speech(out);
+                out.push(Event::Notice { kind: NoticeKind::Retry, message: String::new() });
+            }
             Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Compaction if stage == Stage::Started => {}
             Item::Compaction => out.push(Event::Compaction),
             Item::TodoList { items } => self.plan(items, out),

@@ -1,0 +1,102 @@
+//! Prices a turn that Codex sends to its provider by itself, and keeps its budget by Codex's count.
+
+use url::Url;
+
+use crate::event::{Event, Failure, ModelUsage, Usage};
+use crate::gateway::Models;
+use crate::gateway::account::{Account, Budget, unpriced};
+use crate::gateway::price::{Bill, Tariff};
+use crate::operation::{Progress, Summary};
+use crate::plan::{Plan, Wire};
+
+pub struct Direct {
+    account: Account,
+    provider: String,
+    address: Option<Url>,
+    models: Models,
+    /// The thread's.
+    model: Option<String>,
+    /// Set once the budget allows no further request.
+    spent: Option<Failure>,
+    /// Whether the latest reply made a call, after which Codex asks the model again.
+    has_called: bool,
+}
+
+impl Direct {
+    pub fn new(plan: &Plan, model: Option<&str>, budget: Budget) -> Result<Self, Failure> {
+        let selection = plan.route.selection.as_ref();
+        let provider = selection.map_or(plan.provider_id.as_str(), |selection| selection.id());
+        if plan.wire == Wire::Exec && budget != Budget::default() {
+            return Err(Failure::config(format!(
+                "With transport: 'exec', a budget cannot be kept on the provider {provider:?}, which Codex reaches \
+                 by itself. Leave transport out."
+            )));
+        }
+        let mut direct = Self {
+            account: Account::new(budget),
+            provider: provider.to_owned(),
+            address: selection.and_then(|selection| Some(selection.address()?.url().clone())),
+            models: plan.models.clone(),
+            model: model.map(str::to_owned),
+            spent: None,
+            has_called: false,
+        };
+        let model = model.unwrap_or_default();
+        // Codex does not pass a gateway's own figure on.
+        if budget.usd.is_some() && !direct.tariff(model).has_price() {
+            return Err(unpriced(model));
+        }
+        direct.account.admit()?;
+        Ok(direct)
+    }
+
+    /// Gives the budget's failure once it is spent and the work is seen to go on.
+    pub fn count(&mut self, progress: &mut Progress) -> Option<Failure> {
+        let mut goes_on = false;
+        for reply in std::mem::take(&mut progress.replies) {
+            goes_on |= self.spent.is_some();
+            if reply.is_own && reply.model.is_some() {
+                self.model.clone_from(&reply.model);
+            }
+            self.book(reply.model.or(self.model.clone()), reply.usage);
+            self.spent = self.account.admit().err();
+        }
+        for event in &mut progress.events {
+            match event {
+                Event::ToolCallStart { .. } | Event::Compaction => self.has_called = true,
+                // It comes when the reply's calls have returned.
+                Event::Usage { usage, model, cost_usd } => {
+                    goes_on |= std::mem::take(&mut self.has_called);
+                    *cost_usd = self.model.as_deref().and_then(|model| self.cost(model, *usage));
+                    model.clone_from(&self.model);
+                }
+                _ => {}
+            }
+        }
+        self.spent.clone().filter(|_| goes_on)
+    }
+
+    pub fn conclude(mut self, summary: Summary, progress: &mut Progress) -> Summary {
+        self.count(progress);
+        // Codex may count requests after the turn was cut short, or only the whole thread.
+        let rest = summary.usage.since(self.account.spending().usage);
+        if rest != Usage::default() {
+            self.book(self.model.clone(), rest);
+        }
+        Summary { spending: self.account.spending().clone(), ..summary }
+    }
+
+    fn book(&mut self, model: Option<String>, usage: Usage) {
+        let Some(model) = model else { return };
+        let cost_usd = self.cost(&model, usage);
+        self.account.book(ModelUsage { model, provider: self.provider.clone(), requests: 1, usage, cost_usd });
+    }
+
+    fn cost(&self, model: &str, usage: Usage) -> Option<f64> {
+        self.tariff(model).cost(&Bill { usage: Some(usage), ..Bill::default() })
+    }
+
+    fn tariff<'a>(&'a self, model: &'a str) -> Tariff<'a> {
+        Tariff::new(model, &self.models, self.address.as_ref())
+    }
+}
