@@ -1,0 +1,100 @@
+// Whole turns on a gateway that is far away, where kept connections count, and on one so near that only the relay does.
+import { execFileSync, fork } from 'node:child_process';
+import { once } from 'node:events';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { runCodexTurn, startCodexServer } from 'codex-host';
+
+import { interleave } from '../measure.mjs';
+import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn } from '../turns/stage.mjs';
+
+const optionsOf = (home) => ({ ...home.options, codexPath, model: MODEL });
+
+async function editConfig(home, edit) {
+  const path = join(home.codexHome, 'config.toml');
+  await writeFile(path, edit(await readFile(path, 'utf8')));
+}
+
+/** Gives a way to start gateways, each at an address to which nobody has a connection yet. */
+function distantGateways(folder) {
+  const openssl = (line) => execFileSync('openssl', line.split(' '), { cwd: folder, stdio: 'pipe' });
+  const issue = (name, more) =>
+    openssl(`req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -keyout ${name}.key -out ${name}.pem ${more}`);
+  issue('ca', '-days 2');
+  issue('gateway', '-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1');
+  return async (home) => {
+    const files = ['gateway.key', 'gateway.pem'].map((name) => join(folder, name));
+    const gateway = fork(new URL('../distant/gateway.mjs', import.meta.url), files, { execArgv: [] });
+    const [baseUrl] = await once(gateway, 'message');
+    await editConfig(home, (config) => config.replace(/^base_url = .*/m, `base_url = "${baseUrl}"`));
+    return gateway;
+  };
+}
+
+async function* farAway(stage) {
+  const home = await stage.home();
+  const moveAway = distantGateways(home.root);
+  Object.assign(home.env, { GATEWAY_KEY: 'sk-the-gateways-key', CODEX_CA_CERTIFICATE: join(home.root, 'ca.pem') });
+  await editConfig(home, (config) => `${config}env_key = "GATEWAY_KEY"\n`);
+  const openSdk = sdkOn(home);
+  const ours = async (options) => {
+    const result = await runCodexTurn({ ...optionsOf(home), prompt: 'Go.', ...options });
+    answered(result.text);
+    return result.threadId;
+  };
+  const peer = async (thread, prompt = 'Go.') => answered((await thread.run(prompt)).finalResponse);
+
+  const onNewGateway = (turn) => async () => {
+    const gateway = await moveAway(home);
+    const start = performance.now();
+    await turn();
+    const wall = performance.now() - start;
+    gateway.disconnect();
+    return { wall };
+  };
+  const first = { ours: onNewGateway(ours), peer: onNewGateway(() => peer(openSdk())) };
+  yield rowOf('100 ms away: a first turn', await interleave(first, { rounds: 9, warmups: 1 }), SDK, { ratio: 2 });
+
+  const gateway = await moveAway(home);
+  const threadId = await ours();
+  const sdkThread = openSdk();
+  const server = await startCodexServer(optionsOf(home));
+  const thread = await server.openThread();
+  const followUps = {
+    ours: async () => void (await ours({ threadId })),
+    warm: async () => answered((await thread.runTurn({ prompt: 'Go.' })).text),
+    peer: () => peer(sdkThread),
+  };
+  const { warm, ...cold } = await interleave(followUps, { pauseMs: 30 });
+  yield rowOf('100 ms away: a follow-up turn, runCodexTurn', cold, SDK, { ratio: 4 });
+  yield rowOf('100 ms away: a follow-up turn, warm server', { ...cold, ours: warm }, SDK, { ratio: 7 });
+  await server.close();
+
+  const prompt = 'commands 10';
+  const commands = { ours: async () => void (await ours({ prompt })), peer: () => peer(openSdk(), prompt) };
+  yield rowOf('100 ms away: a turn of ten commands', await interleave(commands, { rounds: 5, warmups: 1 }), SDK, {
+    ratio: 2,
+  });
+  gateway.disconnect();
+}
+
+/** With Codex's login, the same provider is reached by Codex itself. */
+async function* nearby(stage) {
+  const [relayed, direct] = [await stage.home(), await stage.home()];
+  await editConfig(relayed, (config) => `${config}experimental_bearer_token = "sk-the-gateways-key"\n`);
+  await editConfig(direct, (config) => `${config}requires_openai_auth = true\n`);
+  for (const home of [relayed, direct]) {
+    await writeFile(join(home.codexHome, 'auth.json'), '{"OPENAI_API_KEY":"sk-the-gateways-key"}');
+  }
+  const turnOn = (home) => async () => answered((await runCodexTurn({ ...optionsOf(home), prompt: 'Go.' })).text);
+  const figures = await interleave({ ours: turnOn(relayed), floor: turnOn(direct) }, { rounds: 60, pauseMs: 30 });
+  yield rowOf('On loopback: a whole turn, beside one that is not relayed', figures, undefined, { overFloor: 0.03 });
+}
+
+export default async function* () {
+  const stage = await createStage();
+  yield* farAway(stage);
+  yield* nearby(stage);
+  await stage.close();
+}
