@@ -62,8 +62,8 @@ export async function runTurn(
   }
   const { failure, ...result } = JSON.parse(outcome) as Outcome;
   if (!failure) return result;
-  const { threadId, usage, model, costUsd, usageByModel, provider, credential, activityLogPath } = result;
-  throw toError({ ...failure, threadId, usage, model, costUsd, usageByModel, provider, credential, activityLogPath });
+  const { text: _text, output: _output, stopReason: _stopReason, contextTokens: _contextTokens, ...progress } = result;
+  throw toError({ ...failure, ...progress });
 }
 
 /** Waits for a consumer's promises until the turn is overdue, so that a stuck one cannot outlast an abort. */

@@ -41,6 +41,8 @@ afterAll(() => rmSync(folder, { recursive: true }));
 const model = (name, seen) => (request, response) => {
   if (request.method !== 'POST') return void response.writeHead(404).end();
   seen.add(name);
+  // Or the turn would use the probe's connection, and a proxy would not see it.
+  response.setHeader('connection', 'close');
   request.resume().on('end', () => streamReply(response, [say('OK')]));
 };
 

@@ -1,8 +1,9 @@
 import { createServer } from 'node:http';
 
-import { refuse, say, sendEvent, streamReply } from 'codex-host/testing';
-import { expect, test } from 'vitest';
+import { call, refuse, say, sendEvent, startGateway, streamReply } from 'codex-host/testing';
+import { expect, onTestFinished, test } from 'vitest';
 
+import { apis, gatewayOn } from '../relay/gateways.mjs';
 import { gatewayFor, providersOf } from '../support/world.mjs';
 import { createSetting, listen, SECRET, withoutProvider } from './setting.mjs';
 
@@ -45,8 +46,7 @@ test.each([
   ["a web server's 401", 'fail', 'key_rejected', page(401)],
   ['a 404 at the root', 'fail', 'missing_v1', notFound, ''],
   ['an HTML 404 under a prefix', 'fail', 'missing_v1', page(404), '/api/'],
-  ['a 404 under /v1', 'fail', 'chat_only', notFound],
-  ['a 405', 'fail', 'chat_only', reply(405, 'text/plain', '')],
+  ['a 404 for every API under /v1', 'fail', 'error', notFound],
   ['a call for messages', 'fail', 'chat_only', error(400, "Missing required parameter: 'messages'.")],
   ['a chat completion', 'fail', 'chat_only', json(200, { choices: [] })],
   ['chat chunks', 'fail', 'chat_only', reply(200, 'text/event-stream', 'data: {"choices":[]}\n\n')],
@@ -64,20 +64,19 @@ test.each([
   ['a stream that is cut', 'fail', 'not_streaming', begin((response) => response.end())],
   ['a refusal to stream', 'fail', 'not_streaming', error(400, 'Streaming is not supported for this model')],
   ['a redirect that drops the body', 'fail', 'redirect', redirect(302)],
-  ['a redirect that keeps it', 'warn', 'redirect', redirect(308)],
+  ['a redirect without end', 'fail', 'redirect', redirect(308)],
   ['a rate limit', 'warn', 'rate_limit', error(429, 'Slow down')],
   ["a fault of the gateway's own key", 'fail', 'error', error(502, 'Upstream not supported: invalid API key')],
   ['silence', 'warn', 'slow', () => {}],
   ['a dropped connection', 'fail', 'unreachable', (response) => response.destroy()],
   ['an error that quotes the request', 'fail', 'error', echo('')],
   ['that, across the cut of a long quote', 'fail', 'error', echo('x'.repeat(279))],
-  ['a 404 for a base_url that is the endpoint', 'fail', 'error', notFound, '/v1/responses'],
   ['a model that is still writing', 'pass', undefined, begin(() => {})],
   ['a whole stream', 'pass', undefined, (response) => streamReply(response, [say('OK')])],
 ])('%s is %s: %s', async (_, status, diagnosis, answer, path = '/v1') => {
   let requests = 0;
   const server = createServer((request, response) => {
-    requests++;
+    if (new URL(request.url, 'http://gateway').pathname.endsWith('/responses')) requests++;
     request.resume().on('end', () => answer(response, request));
   });
   const providers = providersOf({ baseUrl: `http://${await listen(server)}${path}` }, SECRETS);
@@ -86,6 +85,31 @@ test.each([
 
   expect([gateway.status, gateway.diagnosis], gateway.message).toEqual([status, diagnosis]);
   expect([requests, usersOwn.requests]).toEqual([1, []]);
+});
+
+const pairs = apis.flatMap((spoken) => apis.map((named) => [spoken, named]));
+
+test.each(pairs)('a gateway that speaks %s is probed as %s', async (spoken, named) => {
+  const gateway = await gatewayOn(spoken, [[call('report_ready', {}, { namespace: 'mcp__host_tools' })]]);
+  const { check } = await createSetting();
+  const providers = providersOf(gateway, { wire_api: named, env_key: 'KEY' });
+  const found = await check({ probe: true, model: 'm', providers, env });
+
+  const diagnosis = spoken === 'chat' ? 'chat_only' : 'wrong_api';
+  expect(found.gateway).toMatchObject(
+    spoken === named
+      ? { status: 'pass', message: expect.stringContaining('called a tool') }
+      : { status: 'fail', diagnosis, instruction: expect.stringContaining(`wire_api to "${spoken}"`) },
+  );
+  expect(gateway.refusals).toEqual([]);
+});
+
+test('a server that refuses native tools passes, as a turn on it works', async () => {
+  const gateway = await startGateway([[say('OK')]], { vendor: 'lmstudio' });
+  onTestFinished(() => gateway.close());
+  const { check } = await createSetting();
+  expect((await check({ probe: true, model: 'gpt-5.5', providers: providersOf(gateway) })).gateway.status).toBe('pass');
+  expect([gateway.refusals.length, gateway.requests[0].body.tools]).toMatchObject([1, [{ type: 'function' }]]);
 });
 
 test('a port on which nothing listens is unreachable', async () => {
@@ -124,7 +148,7 @@ test.each([
   expect(probe.sent[0]).toBe(`Bearer ${KEY}`);
 });
 
-test('a redirect is not followed', async () => {
+test('a redirect to another origin is not followed', async () => {
   const elsewhere = await gatewayFor([[say('OK')]]);
   const location = `${elsewhere.baseUrl}/responses`;
   const gateway = await gatewayFor((_, __, response) => void response.writeHead(307, { location }).end());

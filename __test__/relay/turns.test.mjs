@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 
-import { call, patch, say, shell, streamReply } from 'codex-host/testing';
+import { call, patch, refuse, say, shell, streamReply, think } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { listen } from '../check/setting.mjs';
@@ -105,4 +105,18 @@ test('a redirect is followed within its origin alone', async () => {
     message: expect.stringContaining(elsewhere.url),
   });
   expect([gateway.requests.length, elsewhere.requests]).toEqual([3, []]);
+});
+
+test("a thread goes on at a gateway that rejects another's sealed reasoning", async () => {
+  const { run } = await createWorld('server', [[]]);
+  const sealing = (seal) =>
+    gatewayFor(({ input }, _, response) => {
+      const foreign = input.find(({ encrypted_content: found }) => found && found !== seal);
+      if (foreign) return refuse(response, 400, { code: 'invalid_encrypted_content', message: 'Cannot decrypt.' });
+      return [{ ...think('Hm.'), encrypted_content: seal }, say('Done.')];
+    });
+  const [first, second] = [await sealing('first'), await sealing('second')];
+  const { threadId } = await run({ providers: providersOf(first) });
+  expect(await run({ threadId, providers: providersOf(second) })).toMatchObject({ text: 'Done.', threadId });
+  expect(second.requests).toHaveLength(1);
 });
