@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { refuse, say, sendEvent, shell } from 'codex-host/testing';
 import { expect, test } from 'vitest';
 
+import { gatewayOn } from '../relay/gateways.mjs';
 import { processesOf, uniqueSleep } from '../support/processes.mjs';
 import { expectWellFormed } from '../support/promises.mjs';
 import { gatewayFor, providersOf } from '../support/world.mjs';
@@ -34,6 +35,18 @@ test('a pipe gets the answer alone, and stderr the work, the usage and a thread 
 
   await cli([...RUN, '--resume', /--resume (\S+)/.exec(stderr)[1], 'Again.']);
   expect(JSON.stringify(gateway.requests.at(-1).body.input)).toMatch(/Count them\..*Again\./);
+});
+
+test('--api picks the dialect, and the cost is shown, also when a budget ends the turn', async () => {
+  const { cli } = await createShell([[]]);
+  const gateway = await gatewayOn('anthropic', [[say('Done.')], [shell('true')]]);
+  const flags = ['run', '-m', 'claude-sonnet-4-6', '--gateway', gateway.url, '--api', 'anthropic'];
+  const spent = /7 out\. Cost: \$0\.0003\. Model: claude-sonnet-4-6\./;
+
+  expect(await cli([...flags, 'Go.'])).toMatchObject({ status: 0, stderr: expect.stringMatching(spent) });
+  const { status, stderr } = await cli([...flags, '--budget-usd', '0.0001', 'Go.']);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/budget of \$0\.0001 is spent[^]*--resume/)]);
+  expect(stderr).toMatch(spent);
 });
 
 test.each(['server', 'exec'])('--transport %s runs the turn on that wire', async (transport) => {

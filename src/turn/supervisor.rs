@@ -222,6 +222,7 @@ impl Supervisor {
             activity_log_path: self.recorder.log_path.clone(),
             ..Outcome::default()
         };
+        outcome.set_spending(summary.spending);
         match ending.map(|ending| ending.and_then(|()| self.commands.take_refusal().map_or(Ok(()), Err))) {
             Ok(Ok(())) => {
                 let notice = self.job.expectation.judge(&mut outcome, summary.is_answered, ledger.has_output);
