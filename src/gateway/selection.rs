@@ -66,8 +66,8 @@ pub fn secret_variables(providers: Option<&Providers>, config: &Tree) -> BTreeSe
 }
 
 /// Whether Codex itself reads this variable: for its login, a provider that it reaches directly, or an MCP server.
-pub fn is_read_by_codex(variable: &str, config: &Tree) -> bool {
-    let mut direct = users_providers(config).filter(|settings| !is_relayable(settings));
+pub fn is_read_by_codex(variable: &str, config: &Tree, managed: &Tree) -> bool {
+    let mut direct = users_providers(config).filter(|settings| !is_relayable(settings)).chain(users_providers(managed));
     variable == LOGIN_VARIABLE
         || direct.any(|settings| named_variables(settings).any(|name| name == variable))
         || config.get(&["mcp_servers"]).is_some_and(|servers| holds_text(servers, variable))
@@ -106,6 +106,7 @@ impl Selection {
     pub fn of(
         providers: Option<&Providers>,
         config: &Tree,
+        managed: &Tree,
         env: &Environment,
         is_threads_own: impl Fn(&str) -> bool,
     ) -> Result<Option<Self>, Failure> {
@@ -131,7 +132,9 @@ impl Selection {
             is_carried = true;
         }
 
-        let way = if is_relayable(&settings) {
+        // An administrator's address ranks above the relay's.
+        let is_managed = !is_carried && managed.get(&["model_providers", id]).is_some();
+        let way = if is_relayable(&settings) && !is_managed {
             Way::Relayed(Chain::new(Gateway::read(id, settings, env)?, providers, env)?.into())
         } else {
             refuse_fallbacks(id, providers)?;

@@ -56,7 +56,7 @@ impl Route {
         let values =
             key_variables.flat_map(|name| [env.get(name), facts.process_env.get(name), facts.dotenv.get(name)]);
         Ok(Self {
-            selection: Selection::of(providers.as_ref(), config, env, is_threads_own)?,
+            selection: Selection::of(providers.as_ref(), config, &facts.user.managed, env, is_threads_own)?,
             known_keys: values.flatten().map(Secret::new).collect(),
             secret_variables,
             providers,
@@ -114,7 +114,7 @@ impl Route {
             (Way::Direct(_), _) => {}
         }
         // Apart from the table, so that losing the table is an error and not a fall back to another provider.
-        draft.config.set(&["model_provider"], id);
+        draft.config.set(&["model_provider"], selection.is_carried.then_some(id));
         Ok(id.to_owned())
     }
 
@@ -151,17 +151,19 @@ impl Route {
             draft.redactor.add(&secret);
         }
         if draft.wire == Wire::Exec {
-            withhold(&mut draft.env, &self.secret_variables, &facts.user.values);
+            withhold(&mut draft.env, &self.secret_variables, &facts.user.values, &facts.user.managed);
         }
     }
 }
 
 /// The variables for an app-server: `env` without the keys of the providers that are known when it starts.
-pub fn server_environment(env: &Environment, providers: Option<&Value>, config: &Tree) -> Environment {
+pub fn server_environment(env: &Environment, providers: Option<&Value>, facts: Option<&Facts>) -> Environment {
+    let empty = Tree::default();
+    let (config, managed) = facts.map_or((&empty, &empty), |facts| (&facts.user.values, &facts.user.managed));
     // A thread that uses faulty providers is told so.
     let providers = selection::parse_providers(providers, env).unwrap_or_default();
     let mut kept = env.clone();
-    withhold(&mut kept, &secret_variables(providers.as_ref(), config, env), config);
+    withhold(&mut kept, &secret_variables(providers.as_ref(), config, env), config, managed);
     // The server is logged in with it by a request.
     kept.remove(selection::LOGIN_VARIABLE);
     kept
@@ -175,8 +177,8 @@ fn secret_variables(providers: Option<&Providers>, config: &Tree, env: &Environm
     names
 }
 
-fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: &Tree) {
-    for name in secret_variables.iter().filter(|name| !selection::is_read_by_codex(name, config)) {
+fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: &Tree, managed: &Tree) {
+    for name in secret_variables.iter().filter(|name| !selection::is_read_by_codex(name, config, managed)) {
         env.remove(name);
     }
     env.set(NO_KEY_VARIABLE, "1");

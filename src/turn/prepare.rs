@@ -41,8 +41,7 @@ pub async fn server(codex: CodexOptions, threads: &ThreadOptions, lifetime: Life
     if let Some(facts) = facts.as_ref().filter(|_| lifetime != Lifetime::ManyTurns) {
         uplink::connect_ahead(facts, threads);
     }
-    let config = facts.map(Facts::into_config).unwrap_or_default();
-    let env = server_environment(&install.env, threads.providers.as_ref(), &config);
+    let env = server_environment(&install.env, threads.providers.as_ref(), facts.as_ref());
     Ok(Arc::new(Server::new(install, env, wire_log, lifetime)))
 }
 

@@ -95,6 +95,8 @@ impl Relayed {
         progress.events.extend(self.notices.drain(..));
         progress.events.append(&mut self.usage_events);
         let spending = self.serving.spending();
-        Summary { usage: spending.usage, spending, ..summary }
+        // A managed policy can send the thread to a provider of its own, past the relay.
+        let usage = if spending.latest().is_some() { spending.usage } else { summary.usage };
+        Summary { usage, spending, ..summary }
     }
 }
