@@ -184,6 +184,15 @@ interface ProviderUsed {
   /** Without credentials or query. */
   baseUrl?: string;
 }
+/** What `startRelay` takes. */
+interface RelayOptions {
+  /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
+  providers?: Providers | string;
+  /** Laid over `process.env`, for keys, proxies and certificates. `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  /** The models that Codex will ask for. One that it does not know gets `apply_patch` only if it is listed. */
+  models?: Record<string, ModelSettings>;
+}
 /** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
 type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 /** `'cancel'` when the host ended the turn. */
@@ -559,4 +568,4 @@ declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<
 declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { ActivityLogOptions, Awaitable, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, InheritEnv, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, ProbeOptions, Provider, ProviderUsed, Providers, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+export { ActivityLogOptions, Awaitable, Budget, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, InheritEnv, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Relay, RelayOptions, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

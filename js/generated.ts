@@ -288,6 +288,16 @@ export interface ProviderUsed {
   baseUrl?: string;
 }
 
+/** What `startRelay` takes. */
+export interface RelayOptions {
+  /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
+  providers?: Providers | string;
+  /** Laid over `process.env`, for keys, proxies and certificates. `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  /** The models that Codex will ask for. One that it does not know gets `apply_patch` only if it is listed. */
+  models?: Record<string, ModelSettings>;
+}
+
 /** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
 export type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 

@@ -39,7 +39,12 @@ impl OpenThread {
         if let Some(tools) = &tools {
             tools.check_connected()?;
         }
-        Ok(Arc::new(Self { thread: Arc::new(thread), tools: Mutex::new(tools), held: Mutex::new(Some(held)), uplink: Mutex::new(uplink) }))
+        Ok(Arc::new(Self {
+            thread: Arc::new(thread),
+            tools: Mutex::new(tools),
+            held: Mutex::new(Some(held)),
+            uplink: Mutex::new(uplink),
+        }))
     }
 
     pub async fn start(&self, setup: &Setup, prompt: Prompt) -> Result<Metered<ServerTurn>, Failure> {
