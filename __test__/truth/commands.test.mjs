@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { say, shell } from 'codex-host/testing';
+import { call, say, shell } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { uniqueSleep } from '../support/processes.mjs';
@@ -26,6 +26,18 @@ describe.each(['exec', 'server'])('%s', (transport) => {
       await expect.poll(sleeper.running).toBe(0);
     });
 
+    test('ends a turn whose model only polls a hung command', async () => {
+      const sleeper = uniqueSleep();
+      const { fail, gateway } = await createWorld(transport, ({ input }, index) => {
+        if (index === 0) return [shell(sleeper.command, { yield_time_ms: 250 })];
+        const session_id = Number(/session ID (\d+)/.exec(JSON.stringify(input))[1]);
+        return [call('write_stdin', { session_id, chars: '', yield_time_ms: 5000 })];
+      });
+      // Codex takes five seconds at least over each poll.
+      expect((await fail({ timeouts: { commandIdleMs: 6500, hardMs: 60_000 } })).code).toBe('command_timeout');
+      expect(gateway.requests.length).toBeGreaterThan(2);
+    });
+
     test('spares a command that works in silence', async () => {
       const work = [`perl -e '$end = time + 3; 1 while time < $end'`, 'for _ in $(seq 20); do sleep 0.1; done'];
       const { run } = await createWorld(transport, [
@@ -45,14 +57,20 @@ describe.each(['exec', 'server'])('%s', (transport) => {
       return createWorld(transport, [[command('echo hi')], [say('All done.')]], { codexPath: script });
     }
 
+    const refusal = {
+      code: 'sandbox_unavailable',
+      retryable: false,
+      message: expect.stringMatching(/sandbox cannot start.*bwrap.*user namespaces/),
+    };
+
     test.each(models)('fails a turn on $name, with the cause and the cure', async ({ model, command }) => {
       const { fail } = await confinedWorld(command);
-      expect(await fail({ model, sandbox: 'workspace-write' })).toMatchObject({
-        code: 'sandbox_unavailable',
-        retryable: false,
-        text: 'All done.',
-        message: expect.stringMatching(/sandbox cannot start.*bwrap.*user namespaces/),
-      });
+      expect(await fail({ model })).toMatchObject({ ...refusal, text: 'All done.' });
+    });
+
+    test('fails a turn that names a sandbox, whose start already needs it', async () => {
+      const { fail } = await confinedWorld(shell);
+      expect(await fail({ sandbox: 'workspace-write' })).toMatchObject(refusal);
     });
 
     test('is no matter with full access', async () => {

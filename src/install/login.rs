@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::Install;
 use crate::gateway::selection::LOGIN_VARIABLE;
-use crate::process::{Child, Launch, off_thread};
+use crate::process::{Child, Launch, Manner, off_thread};
 
 /// When Codex renews: this long before the token's end, or at this age if it names no end.
 const BEFORE_EXPIRY: SignedDuration = SignedDuration::from_mins(5);
@@ -41,6 +41,7 @@ impl Install {
         let mut launch = self.launch(["app-server"].into_iter().chain(QUIET.iter().flat_map(|key| ["-c", key])));
         launch.cwd = Some(self.home.clone());
         launch.grace = PATIENCE;
+        launch.manner = Some(Manner::LetFinish);
         let _ = tokio::spawn(renew(path, launch)).await;
     }
 }
@@ -49,7 +50,6 @@ async fn renew(path: PathBuf, launch: Launch) -> Option<()> {
     let locked = path.clone();
     let _lock = off_thread(move || lock_if_due(&locked)).await.ok()??;
     let (child, stdin, _output) = Child::spawn(launch).await.ok()?;
-    child.let_finish();
     // With nothing to serve, Codex exits as soon as it has started.
     drop(stdin);
     child.stop().await;

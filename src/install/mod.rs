@@ -53,6 +53,7 @@ impl Install {
             files: Vec::new(),
             mark: Mark::unique(),
             grace: DEFAULT_GRACE,
+            manner: None,
         }
     }
 

@@ -7,7 +7,7 @@ use super::{Facts, Plan};
 use crate::config::{Tree, toml_literal};
 use crate::event::Failure;
 use crate::install::Install;
-use crate::process::Launch;
+use crate::process::{Launch, Manner};
 
 /// Linux allows 128 KiB for one argument, and Windows 32 K characters for all of them.
 const LONGEST_SETTING: usize = if cfg!(windows) { 8 << 10 } else { 100 << 10 };
@@ -21,6 +21,7 @@ impl Plan {
         launch.env = self.env.clone();
         launch.cwd = Some(self.cwd.clone());
         launch.mark = self.mark.clone();
+        launch.manner = self.has_notify.then_some(Manner::SpareGroupAfterExit);
         let (short, long) =
             self.config.0.clone().into_iter().partition(|(_, value)| toml_literal(value).len() < LONGEST_SETTING);
         launch.args.extend(Tree(short).arguments().map(Into::into));

@@ -10,6 +10,7 @@ mod gateway;
 pub mod hooks;
 mod launch;
 mod layers;
+mod leftovers;
 mod managed;
 mod params;
 mod remembered;
@@ -93,6 +94,8 @@ pub struct Plan {
     /// The variables that are blank in the model's shell.
     pub hidden: BTreeSet<String>,
     pub mark: Mark,
+    /// Whether Codex starts a program of the user's as each turn ends.
+    pub has_notify: bool,
     /// The bridge's MCP server name, if the thread lends tools or has a guard.
     pub bridge_name: Option<String>,
     pub hooks: Option<Hooks>,
@@ -121,6 +124,10 @@ impl Plan {
         describe_model(&mut draft, facts.model(options), &route, options, setting.catalog);
         let mut confinement = sandbox::confine(&mut draft, facts, options)?;
         let (bridge_name, hooks) = servers::add(&mut draft, facts, options, setting.bridge)?;
+        leftovers::mark_servers(&mut draft, facts);
+        if confinement.kind != Some(Sandbox::DangerFullAccess) {
+            draft.mark.set_sandbox(&confinement.paths, &draft.env);
+        }
         variables::set(&mut draft, facts, options, setting.others_secret_variables);
         managed::check_provider(&draft, facts, &provider_id)?;
         managed::check_sandbox(&draft, facts, &confinement)?;
@@ -144,6 +151,7 @@ impl Plan {
             env: draft.env,
             hidden: draft.hidden,
             mark: draft.mark,
+            has_notify: leftovers::has_notify(facts),
             bridge_name,
             hooks,
             redactor: draft.redactor,
@@ -189,11 +197,6 @@ impl Plan {
 
     pub fn abilities(&self) -> Abilities {
         self.confinement.abilities
-    }
-
-    /// The real paths that the sandbox names, at and in which Codex may put placeholders.
-    pub fn sandbox_paths(&self) -> &[PathBuf] {
-        &self.confinement.paths
     }
 
     /// The settings that may stand in argv.

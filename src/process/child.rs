@@ -19,7 +19,9 @@ use super::stderr::Stderr;
 use super::{Environment, Mark};
 
 /// How long past the grace the watchdog may take before the group is killed without it.
-const WATCHDOG_MARGIN: Duration = Duration::from_millis(700);
+const WATCHDOG_MARGIN: Duration = Duration::from_secs(3);
+/// How long a killed child may take to go.
+const KILL_MARGIN: Duration = Duration::from_millis(700);
 
 pub struct Launch {
     /// A path: a bare name would make the spawn fork the host.
@@ -31,6 +33,19 @@ pub struct Launch {
     pub files: Vec<(PathBuf, Vec<u8>)>,
     pub mark: Mark,
     pub grace: Duration,
+    pub manner: Option<Manner>,
+}
+
+/// A gentler way to stop a child than a signal to its whole group. Windows has none.
+#[derive(Clone, Copy)]
+pub enum Manner {
+    /// The rest of its group, such as the user's `notify`, gets some time to finish. Nobody waits for that.
+    /// For a child that also ends when its stdin does, since a wrapper may not pass a signal on.
+    SpareGroup,
+    /// The same, but only if the child has exited by itself.
+    SpareGroupAfterExit,
+    /// It gets no signal before the grace is over.
+    LetFinish,
 }
 
 /// How a child ended.
@@ -78,6 +93,9 @@ impl Child {
             command.current_dir(cwd);
         }
         let mut process = group.spawn(&mut command)?;
+        if let Some(manner) = launch.manner {
+            group.set_manner(manner);
+        }
         let pipes = (process.stdin.take(), process.stdout.take(), process.stderr.take());
 
         // `tokio::process` waits on SIGCHLD, whose handler Node replaces.
@@ -85,7 +103,10 @@ impl Child {
         let waited = group.clone();
         std::thread::Builder::new().name("codex-host-wait".into()).stack_size(128 << 10).spawn(move || {
             let status = process.wait().ok();
-            report.send_replace(Stage::Exited(status));
+            // The host must not find those once it hears that the child is gone.
+            if !waited.may_have_placeholders() {
+                report.send_replace(Stage::Exited(status));
+            }
             waited.finish();
             report.send_replace(Stage::Swept(status));
         })?;
@@ -110,15 +131,9 @@ impl Child {
         Exit { status, stderr }
     }
 
-    /// From now on a stop gives the rest of the child's group, such as the user's `notify`, some time to finish.
-    /// Nobody waits for that.
-    pub fn spare_group(&self) {
-        self.group.spare();
-    }
-
-    /// From now on a stop, also by the host's death, sends no signal before the grace is over.
-    pub fn let_finish(&self) {
-        self.group.let_finish();
+    /// It holds for every later stop, also one by the host's death.
+    pub fn set_manner(&self, manner: Manner) {
+        self.group.set_manner(manner);
     }
 
     pub fn begin_to_stop(&self) {
@@ -133,7 +148,7 @@ impl Child {
         if timeout(self.grace.saturating_add(WATCHDOG_MARGIN), swept).await.is_err() {
             self.group.kill();
         }
-        timeout(WATCHDOG_MARGIN, self.exited()).await.unwrap_or(Exit { status: None, stderr: String::new() })
+        timeout(KILL_MARGIN, self.exited()).await.unwrap_or(Exit { status: None, stderr: String::new() })
     }
 
     /// Lets the child exit by itself within `patience`, and stops it otherwise.

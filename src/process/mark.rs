@@ -3,17 +3,27 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::Environment;
 use super::os::Group;
-use super::placeholders::Placeholders;
 
 /// The name of a variable that descendants inherit. Its value says what started them.
 #[derive(Clone)]
+#[cfg_attr(windows, allow(dead_code))]
 pub struct Mark {
     variable: String,
-    pub(super) placeholders: Option<Arc<Placeholders>>,
+    pub(super) began: SystemTime,
+    pub(super) sandbox: Option<Arc<SandboxPaths>>,
+    /// Whether any MCP server carries it.
+    pub has_servers: bool,
+}
+
+#[cfg_attr(windows, allow(dead_code))]
+pub(super) struct SandboxPaths {
+    /// The real paths that its rules name.
+    pub named: Vec<PathBuf>,
+    pub temp: PathBuf,
 }
 
 /// Which of the marked processes to end.
@@ -30,12 +40,14 @@ impl Mark {
     pub const MCP_SERVER: &str = "server";
 
     pub fn unique() -> Self {
-        Self { variable: format!("CODEX_HOST_RUN_{:X}", uuid::Uuid::new_v4().simple()), placeholders: None }
+        let variable = format!("CODEX_HOST_RUN_{:X}", uuid::Uuid::new_v4().simple());
+        Self { variable, began: SystemTime::now(), sandbox: None, has_servers: false }
     }
 
     /// Has each sweep also clear up after killed sandboxes. `paths` are the real paths that their rules name.
-    pub fn with_sandbox(self, paths: &[PathBuf], env: &Environment) -> Self {
-        Self { placeholders: Placeholders::find(paths, env).map(Arc::new), ..self }
+    pub fn set_sandbox(&mut self, paths: &[PathBuf], env: &Environment) {
+        let temp = env.filled("TMPDIR").unwrap_or("/tmp").into();
+        self.sandbox = Some(Arc::new(SandboxPaths { named: paths.to_vec(), temp }));
     }
 
     pub fn variable(&self) -> &str {
@@ -72,11 +84,10 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        if let Some(group) = self.0.take() {
-            group.stop();
-            // This may be the host's main thread, and the watchdog has to be reaped.
-            let reaper = std::thread::Builder::new().name("codex-host-wait".into()).stack_size(128 << 10);
-            let _ = reaper.spawn(move || group.finish());
-        }
+        let Some(group) = self.0.take() else { return };
+        group.stop();
+        // This may be the host's main thread, and the watchdog has to be reaped.
+        let reaper = std::thread::Builder::new().name("codex-host-wait".into()).stack_size(128 << 10);
+        let _ = reaper.spawn(move || group.finish());
     }
 }

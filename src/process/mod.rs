@@ -8,6 +8,7 @@ mod mark;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod output;
+#[cfg(unix)]
 mod placeholders;
 mod scratch;
 mod stderr;
@@ -16,7 +17,7 @@ mod work;
 
 use std::time::Duration;
 
-pub use child::{Child, Exit, Launch};
+pub use child::{Child, Exit, Launch, Manner};
 pub use environment::Environment;
 pub use lines::{LINE_LIMIT, LineTooLong, Lines};
 pub use mark::{Mark, Watch};

@@ -7,15 +7,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::Environment;
+use super::mark::SandboxPaths;
 
 /// What Codex keeps read-only in every writable root.
 const METADATA: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
 
-#[cfg_attr(windows, allow(dead_code))]
 pub struct Placeholders {
-    /// The temp folder of the commands, which holds the records.
-    pub temp: PathBuf,
+    /// Holds a folder of records for each path that a sandbox covers.
+    pub registry: PathBuf,
     /// Each path that may get a placeholder, after the name of its folder of records.
     pub candidates: Vec<(String, PathBuf)>,
     /// In seconds since 1970. An older record says nothing of what is at its path today.
@@ -24,24 +23,31 @@ pub struct Placeholders {
 
 impl Placeholders {
     /// Blocks on the file system.
-    pub fn find(paths: &[PathBuf], env: &Environment) -> Option<Self> {
+    pub fn find(sandbox: &SandboxPaths, began: SystemTime) -> Option<Self> {
         if !cfg!(target_os = "linux") {
             return None;
         }
-        let temp = dunce::canonicalize(env.filled("TMPDIR").unwrap_or("/tmp")).ok()?;
+        let temp = sandbox.temp.canonicalize().ok()?;
         let mut candidates = BTreeSet::new();
-        for path in paths.iter().map(PathBuf::as_path).chain([Path::new("/tmp"), &temp]) {
+        for path in sandbox.named.iter().map(PathBuf::as_path).chain([Path::new("/tmp"), &temp]) {
             if path.is_dir() {
                 candidates.extend(METADATA.map(|name| path.join(name)));
             }
-            // The placeholder of a path whose folder is missing too stands for that folder.
-            let missing_folders = path.ancestors().skip(1).take_while(|folder| !folder.is_dir());
-            candidates.extend(missing_folders.chain([path]).map(Path::to_owned));
+            // Where a path's folder is missing too, the placeholder stands for that folder.
+            candidates.extend(path.ancestors().map(Path::to_owned));
         }
-        let candidates = candidates.into_iter().map(|path| (record_name(&path), path)).collect();
-        // A file's time comes from a coarser clock, which lags.
-        let since = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_secs().saturating_sub(1);
-        Some(Self { temp, candidates, since })
+        let user = rustix::process::geteuid().as_raw();
+        Some(Self {
+            registry: temp.join(format!("codex-bwrap-synthetic-mount-targets-{user}")),
+            candidates: candidates.into_iter().map(|path| (record_name(&path), path)).collect(),
+            // A file's time comes from a coarser clock, which lags.
+            since: began.duration_since(UNIX_EPOCH).ok()?.as_secs().saturating_sub(1),
+        })
+    }
+
+    /// Blocks on the file system.
+    pub fn has_records(&self) -> bool {
+        self.candidates.iter().any(|(name, _)| self.registry.join(name).exists())
     }
 }
 

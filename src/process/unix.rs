@@ -13,39 +13,42 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, geteuid, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::Mark;
 use super::mark::Reach;
+use super::placeholders::Placeholders;
+use super::{Manner, Mark};
 
 pub struct Group {
     id: Pid,
     watchdog: Mutex<Child>,
     /// Closing this, or dying, sets the watchdog off.
     leash: Mutex<Option<ChildStdin>>,
+    placeholders: Option<Placeholders>,
 }
 
 impl Group {
     pub fn new(mark: &Mark, reach: Reach, grace: Duration, litter: &[PathBuf]) -> io::Result<Self> {
         let mut path = OsString::from("/usr/bin:/bin:");
         path.extend(std::env::var_os("PATH"));
-        let values = match reach {
-            Reach::Commands => Mark::COMMAND,
-            Reach::Everything => "",
+        let reach = match reach {
+            Reach::Commands => "commands",
+            Reach::Everything if mark.has_servers => "servers",
+            Reach::Everything => "all",
         };
         let mut command = Command::new("/bin/sh");
         command
-            .args(["-c", r#"eval "$SCRIPT""#, "codex-host-watchdog", mark.variable(), values])
+            .args(["-c", r#"eval "$SCRIPT""#, "codex-host-watchdog", mark.variable(), reach])
             .arg(format!("{:.3}", grace.as_secs_f64()))
             .args(litter.iter().map(|path| labelled("file:", path)))
             .env_clear();
-        if let Some(placeholders) = &mark.placeholders {
-            let registry = format!("codex-bwrap-synthetic-mount-targets-{}", geteuid().as_raw());
+        let placeholders = mark.sandbox.as_ref().and_then(|sandbox| Placeholders::find(sandbox, mark.began));
+        if let Some(placeholders) = &placeholders {
             command
                 .args(
                     placeholders.candidates.iter().map(|(name, path)| labelled(&format!("placeholder:{name}:"), path)),
                 )
-                .env("REGISTRY", placeholders.temp.join(registry))
+                .env("REGISTRY", &placeholders.registry)
                 .env("SINCE", placeholders.since.to_string());
         }
         let mut watchdog = command
@@ -58,7 +61,8 @@ impl Group {
             .process_group(0)
             .spawn()
             .map_err(|error| io::Error::other(format!("/bin/sh, which supervises it, did not start: {error}")))?;
-        Ok(Self { id: Pid::from_child(&watchdog), leash: watchdog.stdin.take().into(), watchdog: watchdog.into() })
+        let leash = watchdog.stdin.take().into();
+        Ok(Self { id: Pid::from_child(&watchdog), leash, watchdog: watchdog.into(), placeholders })
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
@@ -67,12 +71,17 @@ impl Group {
         Ok(child)
     }
 
-    pub fn spare(&self) {
-        self.tell("spare-group");
+    /// Whether `finish` may have to remove files from the user's folders. Blocks on the file system.
+    pub fn may_have_placeholders(&self) -> bool {
+        self.placeholders.as_ref().is_some_and(Placeholders::has_records)
     }
 
-    pub fn let_finish(&self) {
-        self.tell("let-finish");
+    pub fn set_manner(&self, manner: Manner) {
+        self.tell(match manner {
+            Manner::SpareGroup => "spare-group",
+            Manner::SpareGroupAfterExit => "spare-group-after-exit",
+            Manner::LetFinish => "let-finish",
+        });
     }
 
     fn tell(&self, line: &str) {

@@ -1,11 +1,13 @@
 # Leads a child's process group, and ends it at an empty line on stdin, or at its end when the host has died.
-# Arguments: the mark's variable, a pattern for its value, the grace in seconds, then what to remove afterwards,
-# each as file:PATH or placeholder:HASH:PATH. The first line of stdin is the child's pid; a later one is a manner.
+# Arguments: the mark's variable, the reach, the grace in seconds, then what to remove afterwards, each as file:PATH
+# or placeholder:HASH:PATH. The reach is "commands", "all", or "servers" for all where some are MCP servers.
+# The first line of stdin is the child's pid; a later one is a manner. The mark's values are those of mark.rs.
 trap '' HUP INT TERM PIPE
-mark=$1 values=$2 grace=$3 manner=
+mark=$1 reach=$2 grace=$3 manner=
 shift 3
 read -r child
 while read -r line && [ -n "$line" ]; do manner=$line; done
+if [ "$manner" = spare-group-after-exit ] && ! kill -0 "$child"; then manner=spare-group; fi
 
 # Gently first: only Codex knows the sessions that its commands run in.
 case $manner in
@@ -78,11 +80,18 @@ remove_placeholder() {
   rmdir -- "$1"
 }
 
-if [ "$manner" = spare-group ]; then
-  kill -0 "$child" && kill -KILL "$child"
+# Codex has told its MCP servers to stop, and does not wait for them.
+if [ "$reach" = servers ]; then
+  sleep 0.4 &
+  while [ -n "$(marked server)" ] && kill -0 $!; do sleep 0.02; done
+fi
+if [ "$reach" = commands ]; then
+  kill_marked 1
+elif [ "$manner" = spare-group ]; then
+  kill -KILL "$child"
   kill_marked '(1|server)'
 else
-  kill_marked "$values"
+  kill_marked ''
 fi
 for item; do
   case $item in placeholder:*)

@@ -12,8 +12,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use win32job::{ExtendedLimitInfo, Job};
 
-use super::Mark;
 use super::mark::Reach;
+use super::{Manner, Mark};
 
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
@@ -43,10 +43,12 @@ impl Group {
         Ok(child)
     }
 
-    /// A job ends as a whole.
-    pub fn spare(&self) {}
+    pub fn may_have_placeholders(&self) -> bool {
+        false
+    }
 
-    pub fn let_finish(&self) {}
+    /// A job ends as a whole.
+    pub fn set_manner(&self, _manner: Manner) {}
 
     /// A process without a console cannot be signalled, so there is no gentle way.
     pub fn stop(&self) {

@@ -11,7 +11,7 @@ use super::router::Router;
 use crate::event::{ErrorCode, Failure};
 use crate::install::Install;
 use crate::install::version::Version;
-use crate::process::{Child, EXIT_PATIENCE, Launch, Output, WireLog};
+use crate::process::{Child, EXIT_PATIENCE, Launch, Manner, Output, WireLog};
 use crate::protocol::request::{Capabilities, ClientInfo, Initialize};
 use crate::rpc::{self, Client, Handler, Receiver, Responder};
 use crate::translate::{failure, log};
@@ -66,10 +66,20 @@ impl Connection {
         Ok(connection)
     }
 
+    /// Lets the user's `notify` program outlast this Codex.
+    pub fn spare_notify(&self) {
+        self.child.set_manner(Manner::SpareGroup);
+    }
+
     /// Codex exits when its stdin closes. After `patience` it is stopped.
-    pub async fn close(&self, patience: Duration) {
+    pub async fn hang_up(&self, patience: Duration) {
         self.client.hang_up();
         self.child.finish(patience).await;
+    }
+
+    /// Also waits until all that it started is gone.
+    pub async fn close(&self, patience: Duration) {
+        self.hang_up(patience).await;
         self.child.stop().await;
     }
 

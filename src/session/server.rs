@@ -5,15 +5,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
 
 use super::closed;
 use super::connection::{Connection, within_start_limit};
-use crate::event::Failure;
+use crate::event::{ErrorCode, Failure};
 use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
-use crate::process::{Environment, WireLog};
+use crate::process::{Environment, Mark, WireLog};
 use crate::protocol::request::LogIn;
 use crate::rpc::Client;
+
+/// How long a close waits for what its threads left to be cleared up. The clearing goes on afterwards.
+const CLEARING_LIMIT: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub install: Install,
@@ -22,6 +27,9 @@ pub struct Server {
     pub wire_log: WireLog,
     pub lifetime: Lifetime,
     process: Mutex<Process>,
+    /// Fires when the last process has exited, and sets off the `watches` that are left.
+    closed: CancellationToken,
+    watches: TaskTracker,
     /// Variables of the process in which any thread has kept a key. The other threads must not see them either.
     pub secret_variables: parking_lot::Mutex<BTreeSet<String>>,
 }
@@ -50,6 +58,8 @@ impl Server {
             wire_log,
             lifetime,
             process: Process::NotStarted.into(),
+            closed: CancellationToken::new(),
+            watches: TaskTracker::new(),
             secret_variables: Default::default(),
         }
     }
@@ -68,8 +78,28 @@ impl Server {
     pub async fn close(&self, patience: Duration) {
         let mut process = self.process.lock().await;
         if let Process::Started(connection) = std::mem::replace(&mut *process, Process::Closed) {
-            connection.close(patience).await;
+            connection.hang_up(patience).await;
+            self.closed.cancel();
+            connection.close(Duration::ZERO).await;
         }
+        self.closed.cancel();
+        self.watches.close();
+        let _ = tokio::time::timeout(CLEARING_LIMIT, self.watches.wait()).await;
+    }
+
+    /// Ends what a thread has left behind when the guard is dropped, the server closes or the host dies.
+    pub(super) async fn watch(&self, mark: &Mark) -> Result<Option<DropGuard>, Failure> {
+        let watch = mark.watch().await.map_err(|error| {
+            Failure::of(ErrorCode::CodexCrashed, format!("The thread could not be started: {error}."))
+        })?;
+        let is_over = self.closed.child_token();
+        // A turn's own server closes right after its thread, and may start a sandbox until then.
+        let guard = (self.lifetime == Lifetime::ManyTurns).then(|| is_over.clone().drop_guard());
+        self.watches.spawn(async move {
+            is_over.cancelled().await;
+            watch.end().await;
+        });
+        Ok(guard)
     }
 
     /// Starts a new process if the last one died.

@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use serde_json::json;
 use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio_util::sync::DropGuard;
 
 use super::Server;
 use super::loaded::{Loaded, Source};
@@ -12,7 +13,7 @@ use crate::event::{ErrorCode, Event, Failure};
 use crate::plan::Plan;
 use crate::process::off_thread;
 use crate::protocol::request::InjectItems;
-use crate::stored::resume::Resumption;
+use crate::stored::resume::{Resumption, wait_until_released};
 use crate::stored::rollout::Rollout;
 
 pub struct Thread {
@@ -28,6 +29,8 @@ struct Identity {
     /// Codex stores a thread at its first turn. Before that there is nothing to resume or to fork.
     has_history: bool,
     route: Weak<Route>,
+    /// Dropping it ends the thread's MCP servers and whatever else is left of it.
+    watch: Option<DropGuard>,
 }
 
 /// The right to run a turn on a thread.
@@ -52,6 +55,7 @@ impl Thread {
             Some(id) if forks || resumption.forks => Source::Fork(id),
             Some(id) => Source::Resume(id),
         };
+        let watch = server.watch(&plan.mark).await?;
         let mut loaded = Loaded::load(&server, &plan, source).await?;
         loaded.warnings.extend(resumption.warning);
         if let Some(text) = resumption.new_instructions {
@@ -63,6 +67,7 @@ impl Thread {
             id: loaded.id.clone(),
             has_history: plan.thread_id.is_some(),
             route: Arc::downgrade(&loaded.route),
+            watch,
         };
         Ok(Self { server, plan, loaded: Arc::new(Some(loaded).into()), identity: identity.into() })
     }
@@ -79,14 +84,20 @@ impl Thread {
 
     /// Returns at once. A turn that is still being stopped releases the thread when it is done.
     pub fn release(&self) {
-        let identity = self.identity.lock();
+        let mut identity = self.identity.lock();
         if let Some(route) = identity.route.upgrade() {
             route.expect_release(&identity.id);
         }
         let loaded = self.loaded.clone();
         // Off the runtime this is the last owner, and dropping it does the same.
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(async move { loaded.lock().await.take() });
+            let (id, watch) = (identity.id.clone(), identity.watch.take());
+            runtime.spawn(async move {
+                loaded.lock().await.take();
+                // Codex gets to stop its MCP servers first.
+                wait_until_released(Some(&id)).await;
+                drop(watch);
+            });
         }
     }
 
@@ -99,6 +110,9 @@ impl Thread {
             Some(loaded) => loaded,
             lost => lost.insert(self.load_again().await?),
         };
+        if self.plan.has_notify {
+            loaded.connection.spare_notify();
+        }
         let mut events = std::mem::take(&mut loaded.warnings);
         events.push(Event::ThreadStarted { thread_id: self.id() });
         Ok((Lease(slot), events))

@@ -55,6 +55,9 @@ fn with_cure(code: ErrorCode, message: &str, cure: &str) -> Failure {
 }
 
 fn of_start(message: &str) -> Option<Failure> {
+    if let Some(refusal) = sandbox::quoted_in(message) {
+        return Some(refusal);
+    }
     let (_, code, cure) = START_RULES.iter().find(|(words, ..)| words.is_match(head(message)))?;
     Some(with_cure(*code, message, cure))
 }

@@ -20,6 +20,11 @@ pub fn of_command(output: &str) -> Option<Failure> {
     (line == output.trim_end()).then(|| refusal(line))
 }
 
+/// Codex also reads files such as AGENTS.md through the sandbox, and then quotes it among its own words.
+pub(super) fn quoted_in(error: &str) -> Option<Failure> {
+    Some(refusal(REFUSAL.find(head(error))?.as_str()))
+}
+
 fn refusal(line: &str) -> Failure {
     let cure = if line.starts_with("bwrap") {
         "Allow unprivileged user namespaces. In a container that is itself the sandbox, set sandbox to \

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{CHECK_KEY, head, pattern, reset, with_cure};
+use super::{CHECK_KEY, head, pattern, reset, sandbox, with_cure};
 use crate::event::ErrorCode::{self, *};
 use crate::event::Failure;
 use crate::gateway::dialect::classify_words;
@@ -46,6 +46,9 @@ pub fn of_turn(message: Option<&str>, zone: Option<&str>) -> Failure {
 pub fn of_turn_error(message: &str, info: Option<&Value>, zone: Option<&str>) -> Failure {
     let (kind, typed_status) = info.map_or(("", None), kind_and_status);
     let status = typed_status.or_else(|| stated_status(head(message)));
+    if let Some(refusal) = sandbox::quoted_in(message).filter(|_| status.is_none()) {
+        return refusal;
+    }
     let said = classify_words(status, head(message));
     let sentence = SENTENCES.iter().find(|(words, _)| words.is_match(head(message))).map(|(_, code)| *code);
     let code = match (of_kind(kind), sentence) {
