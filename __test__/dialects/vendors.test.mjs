@@ -1,0 +1,73 @@
+// What single vendors demand, and what must hold when a reply goes wrong.
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { call, cutReply, patch, say, shell, startGateway, think } from 'codex-host/testing';
+import { expect, onTestFinished, test } from 'vitest';
+
+import { callsOf, providersOf } from '../support/world.mjs';
+import { APIS, createSetting, PNG, toolOf } from './setting.mjs';
+
+const outputSchema = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] };
+
+test.each(['deepseek', 'gemini', 'mistral'])('%s goes on with a thread that Claude began', async (vendor) => {
+  const claude = await startGateway([[think('Secret plan.'), shell('echo one')], [say('One.')]], { api: 'anthropic' });
+  onTestFinished(() => claude.close());
+  const replies = [[think('Look.'), shell('echo two'), call('view_image', { path: 'dot.png' })], [say('{"n":2}')]];
+  const { cwd, run, sent } = await createSetting({ api: 'chat', vendor }, replies);
+  writeFileSync(join(cwd, 'dot.png'), PNG, 'base64');
+
+  const providers = providersOf(claude, { wire_api: 'anthropic' });
+  const { threadId } = await run({ providers, model: 'claude-haiku-4-5', reasoningEffort: 'high' });
+  expect(claude.refusals).toEqual([]);
+  expect(claude.requests[1].body.thinking).toEqual({ type: 'enabled', budget_tokens: 16_000 });
+  expect(claude.requests[1].body.messages[1].content[0]).toMatchObject({ thinking: 'Secret plan.' });
+
+  const { output } = await run({ threadId, model: 'coder', outputSchema });
+  expect(output).toEqual({ n: 2 });
+  expect(sent(-1)).toMatch(/one\\n.*"reasoning_content":"Look\.".*two\\n/);
+  expect(sent(-1)).not.toContain('Secret plan.');
+});
+
+test.each(Object.keys(APIS))('%s: a cut stream fails the turn, and its call never runs', async (api) => {
+  const cut = (_, index, response) => cutReply(response, [say('Writing.'), shell('touch ran.txt')]);
+  const { cwd, fail } = await createSetting(APIS[api], cut);
+  expect(await fail()).toMatchObject({ code: 'stream_cut', retryable: true });
+  expect(existsSync(join(cwd, 'ran.txt'))).toBe(false);
+});
+
+test('a loose name runs its tool, and a call with cut arguments is only reported to the model', async () => {
+  const closed = [];
+  const tools = [toolOf('close_ticket', ({ id }) => String(closed.push(id)))];
+  const broken = (name, text) => ({ ...call(name, {}), arguments: text });
+  const calls = [
+    call('close_ticket', { id: 1 }),
+    call('mcp__host_tools.close_ticket', { id: 2 }),
+    broken('close_ticket', '{"id": 3'),
+    broken('exec_command', '{"cmd": "touch ran.txt'),
+    broken('apply_patch', JSON.stringify({ input: patch('*** Add File: ran.txt\n+a').input }).slice(0, -2)),
+  ];
+  const { gateway, cwd, run } = await createSetting(APIS.chat, [calls, [say('Done.')]]);
+  const { text, events } = await run({ tools });
+  expect([text, closed.toSorted(), existsSync(join(cwd, 'ran.txt'))]).toEqual(['Done.', [1, 2], false]);
+  expect(callsOf(events).filter(({ result }) => !result.isError)).toHaveLength(2);
+  expect(gateway.refusals).toEqual([]);
+});
+
+test("a sub-agent on another API can read its task, which OpenAI's would encrypt", async () => {
+  const agents = (name, args) => [call(name, args, { namespace: 'collaboration' })];
+  const parent = [
+    agents('spawn_agent', { task_name: 'count', message: 'Count the sheep.', fork_turns: 'none' }),
+    agents('wait_agent', {}),
+    [say('Counted.')],
+  ];
+  const script = ({ messages }) => {
+    const isParent = messages.some(({ role, content }) => role === 'user' && content.includes('Delegate.'));
+    return isParent ? parent.shift() : [say(JSON.stringify(messages).includes('Count the sheep.') ? '12 sheep' : '?')];
+  };
+  const { gateway, run, sent } = await createSetting(APIS.chat, script);
+  expect((await run({ model: undefined, prompt: 'Delegate.' })).text).toBe('Counted.');
+  expect(sent(-1)).toContain('12 sheep');
+  expect(sent(0)).not.toContain('"encrypted"');
+  expect(gateway.refusals).toEqual([]);
+});
