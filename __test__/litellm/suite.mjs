@@ -40,10 +40,10 @@ before(async () => {
 
 after(() => Promise.all([litellm, ...Object.values(upstreams)].map((server) => server?.close())));
 
-async function optionsFor(context, model, key = MASTER_KEY) {
+async function optionsFor(context, model, key = MASTER_KEY, wire_api = 'responses') {
   const home = await createQuietHome(upstreams.responses);
   context.after(() => home.remove());
-  const provider = { base_url: litellm.baseUrl, env_key: 'LITELLM_API_KEY' };
+  const provider = { base_url: litellm.baseUrl, env_key: 'LITELLM_API_KEY', wire_api };
   const providers = { providers: { litellm: provider }, model_provider: 'litellm' };
   return { codexPath, ...home.options, env: { ...home.env, LITELLM_API_KEY: key }, model, providers };
 }
@@ -71,6 +71,14 @@ for (const [api, model] of Object.entries({ responses: 'gpt-5.5', chat: 'coder' 
       assert.deepEqual(keys, Array(3).fill(`Bearer ${UPSTREAM_KEY}`));
     });
   }
+}
+
+for (const [api, model] of Object.entries({ chat: 'unbridged', anthropic: 'coder' })) {
+  test(`a turn runs a command and a host tool over LiteLLM's own ${api} API`, async (context) => {
+    const options = await optionsFor(context, model, MASTER_KEY, api);
+    const { text } = await runCodexTurn({ ...options, prompt: 'Go.', sandbox: 'workspace-write', tools: [weather] });
+    assert.match(text, /42[^]*Snow in Oslo/);
+  });
 }
 
 const PROBES = [
