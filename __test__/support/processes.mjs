@@ -1,7 +1,7 @@
 // Looks at the process table.
 import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 function read(pid, file) {
   try {
@@ -30,4 +30,15 @@ export function processesOf(home) {
 export function uniqueSleep() {
   const command = `sleep 600.${randomInt(1e9)}`;
   return { command, running: () => processes().filter(({ argv }) => argv.startsWith(command)).length };
+}
+
+/** The IPv4 ports on which this process listens. Linux only. */
+export function listeningPorts() {
+  const paths = readdirSync('/proc/self/fd').map((fd) => `/proc/self/fd/${fd}`);
+  const ours = paths.filter(existsSync).map((path) => readlinkSync(path));
+  const sockets = readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/));
+  const listening = sockets.filter((fields) => fields[3] === '0A' && ours.includes(`socket:[${fields[9]}]`));
+  return listening.map(([, address]) => Number.parseInt(address.split(':')[1], 16));
 }

@@ -11,7 +11,7 @@ import { inCappedHost } from '../../__test__/limits/capped.mjs';
 import { mergeInto, probe, tellVersion } from '../../__test__/limits/hosts.mjs';
 import { createStandIn } from '../../__test__/support/stand-in.mjs';
 
-const NEVER = 600_000;
+const NEVER = 900_000;
 
 /** How much later than its limit something may end, which includes the start of its host. */
 const LATENESS_MS = 2500;
@@ -29,6 +29,22 @@ const LIMITS = {
         (host, data) => host.startCodexServer({ ...data, prompt: undefined }).then(() => 'started', String),
         options,
       );
+    },
+  },
+  'the start of a thread': {
+    limitMs: 300_000,
+    within: /^opened$/,
+    past: /five minutes/,
+    attempt(ms, standIn) {
+      const delayThread = ({ sleep, serve, emit }, delay) => {
+        const opened = (id) => emit({ id, result: { thread: { id: 'thread' }, modelProvider: 'openai' } });
+        serve(undefined, ({ id, method }) => method === 'thread/start' && sleep(delay).then(() => opened(id)));
+      };
+      async function open(host, data) {
+        const server = await host.startCodexServer({ ...data, prompt: undefined });
+        return server.openThread().then(() => 'opened', String);
+      }
+      return inCappedHost({}, open, standIn(delayThread, ms));
     },
   },
   "the wait for another process's merge": {

@@ -10,7 +10,7 @@ export default defineConfig({
     // The sizes would starve the times.
     fileParallelism: false,
     maxConcurrency: 4,
-    testTimeout: 120_000,
+    testTimeout: 360_000,
     reporters: ['verbose'],
     server: { deps: { external: [/\/dist\//] } },
   },

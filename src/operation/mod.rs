@@ -87,6 +87,7 @@ pub struct Summary {
     pub context_tokens: Option<u64>,
     /// Whether the last message is the model's answer, and not a note on the way to it.
     pub is_answered: bool,
+    pub has_asked_model: bool,
     /// The kind of login that Codex had, whether or not the provider takes it.
     pub login: Option<Credential>,
 }

@@ -11,6 +11,14 @@ const LOGGED_OUTPUT_BYTES: u32 = 2 << 20;
 pub fn set(draft: &mut Draft, facts: &Facts) -> Result<(), Failure> {
     draft.require(&["features", "goals"], false, "with a goal Codex starts turns that nobody supervises")?;
 
+    // Codex lays this file over the variables that it is started with.
+    if facts.dotenv.get(VARIABLES[0]).is_some() {
+        return Err(Failure::config(
+            "RUST_LOG in the Codex home's .env would hide denied commands and failed patches from the turn's events. \
+             Set it in env instead.",
+        ));
+    }
+
     // The same limit holds for what Codex sends to a user's own collector, which must not get more than it did.
     let otel = |name| facts.user.values.get(&["otel", name]);
     if otel("tool_result").is_none() && otel("exporter").is_none_or(|exporter| exporter == "none") {

@@ -86,6 +86,20 @@ pub enum Stage {
 
 pub type Fields = Map<String, Value>;
 
+impl Item {
+    /// None for what is not an action.
+    pub fn call_id(&self) -> Option<&str> {
+        match self {
+            Self::CommandExecution { id, .. }
+            | Self::FileChange { id, .. }
+            | Self::McpToolCall { id, .. }
+            | Self::WebSearch { id, .. } => Some(id),
+            Self::Other(fields) => fields.get("id")?.as_str(),
+            _ => None,
+        }
+    }
+}
+
 impl From<Fields> for Item {
     fn from(fields: Fields) -> Self {
         Self::Other(fields)

@@ -4,6 +4,7 @@ mod background;
 mod connection;
 mod hook_check;
 mod inbox;
+mod liveness;
 mod loaded;
 mod requests;
 mod router;

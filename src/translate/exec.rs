@@ -104,7 +104,7 @@ impl Translator {
         self.requests.login = record.login.or(self.requests.login);
         match record.kind {
             RecordKind::Responding if is_root => {
-                self.requests.activity = Activity::Receiving;
+                self.requests.responding();
                 self.has_call_returned = false;
             }
             RecordKind::Responding => {}
@@ -120,12 +120,9 @@ impl Translator {
             RecordKind::Denied { call_id } => self.items.denied(call_id),
             RecordKind::Returned(tool) => {
                 self.items.returned(&tool, Agent { thread_id: None, is_root }, &mut progress.events);
-                // A script goes on after the calls that it makes, whose ids start so.
-                if is_root && !tool.call_id.starts_with("exec-") {
+                if is_root && !tool.is_from_script() {
                     self.has_call_returned = true;
-                    if self.requests.activity == Activity::Acting {
-                        self.requests.activity = Activity::AwaitingModel;
-                    }
+                    self.requests.activity = Activity::AwaitingModel;
                 }
             }
         }
@@ -162,6 +159,7 @@ impl Translator {
             usage: self.requests.usage(),
             context_tokens: self.requests.context_tokens,
             is_answered,
+            has_asked_model: self.requests.has_asked_model(),
             login: self.requests.login,
             ..Summary::default()
         }

@@ -18,7 +18,9 @@ const FREE_TEXT: [&str; 3] = [" arguments=", " output=", " mcp_server="];
 pub fn turn_on(env: &mut Environment) {
     let ours = PICKED_BY.map(|field| format!("{TARGET}[{{{field}}}]=info")).join(",");
     let [filter, format] = VARIABLES;
-    env.set(filter, format!("{},{ours}", env.filled(filter).unwrap_or("error")));
+    // A filter that is meant for another program may not be valid, and Codex would then drop ours with it.
+    let theirs = env.filled(filter).filter(|theirs| theirs.contains("codex")).unwrap_or("error");
+    env.set(filter, format!("{theirs},{ours}"));
     // Exec ignores this, and writes `name=value`.
     env.set(format, "json");
 }
@@ -61,7 +63,7 @@ impl LogReader {
                 return;
             }
             let is_open = self.line_start > 0 || is_text_record(&self.pending);
-            if is_open && !ends_text_record(&self.pending[self.line_start..]) && self.pending.len() < LONGEST_RECORD {
+            if is_open && !ends_text_record(&self.pending, self.line_start) && self.pending.len() < LONGEST_RECORD {
                 self.line_start = self.pending.len();
                 continue;
             }
@@ -91,8 +93,19 @@ fn is_text_record(line: &[u8]) -> bool {
     line.first() != Some(&b'{') && contains(line, &format!(" {TARGET}: event.name="))
 }
 
-fn ends_text_record(line: &[u8]) -> bool {
-    contains(line, " event.timestamp=") && contains(line, " conversation.id=")
+/// A record gives its time twice. An old log that a command has printed gives others.
+fn ends_text_record(record: &[u8], line_start: usize) -> bool {
+    const MARK: &[u8] = b" event.timestamp=";
+    let time_at = |bytes: &[u8]| {
+        let word = bytes.split(u8::is_ascii_whitespace).next()?;
+        str::from_utf8(word).ok()?.parse::<jiff::Timestamp>().ok()
+    };
+    let line = &record[line_start..];
+    let Some(at) = memmem::rfind(line, MARK).filter(|_| contains(line, " conversation.id=")) else { return false };
+    let is_near = |began: jiff::Timestamp| {
+        time_at(&line[at + MARK.len()..]).is_some_and(|given| began.duration_since(given).as_secs().abs() < 60)
+    };
+    time_at(record).is_none_or(is_near)
 }
 
 /// The fields of a record. Any other line goes to `rest`, as plain text.
@@ -194,16 +207,19 @@ mod tests {
     #[test]
     fn a_record_of_several_lines_is_read_whole_whatever_its_texts_hold() {
         let (records, rest) = read(concat!(
-            "Before\n2027  INFO codex_otel.log_only: event.name=\"codex.tool_result\" tool_name=exec_command call_id=c ",
+            "Before\n2027-01-02T10:00:00.001Z  INFO codex_otel.log_only: event.name=\"codex.tool_result\" tool_name=exec_command call_id=c ",
             "success=true arguments={\"cmd\":\"a output=b\"} output=one success=false\n two mcp_server=x\n",
-            " mcp_server= mcp_server_origin= event.timestamp=2027 conversation.id=t slug=m\nAfter",
+            "old event.timestamp=2026-01-01T00:00:00Z conversation.id=old\n",
+            " mcp_server= mcp_server_origin= event.timestamp=2027-01-02T10:00:00Z conversation.id=t slug=m\nAfter",
         ));
         let tool = ToolRecord {
             call_id: "c".into(),
             name: "exec_command".into(),
             mcp_server: String::new(),
             arguments: r#"{"cmd":"a output=b"}"#.into(),
-            output: "one success=false\n two mcp_server=x\n".into(),
+            output:
+                "one success=false\n two mcp_server=x\nold event.timestamp=2026-01-01T00:00:00Z conversation.id=old\n"
+                    .into(),
             is_success: true,
         };
         assert_eq!(records, [Record { thread_id: "t".into(), kind: RecordKind::Returned(tool), login: None }]);

@@ -19,9 +19,26 @@ pub struct Requests {
     pub thread_total: Usage,
     pub context_tokens: Option<u64>,
     pub login: Option<Credential>,
+    has_had_response: bool,
 }
 
 impl Requests {
+    pub fn responding(&mut self) {
+        self.activity = Activity::Receiving;
+        self.has_had_response = true;
+    }
+
+    /// A reply without usage is not logged, so only its calls show that it is over.
+    pub fn call_returned(&mut self) {
+        if self.activity == Activity::Receiving {
+            self.activity = Activity::AwaitingModel;
+        }
+    }
+
+    pub fn has_asked_model(&self) -> bool {
+        self.has_had_response || self.usage() != Usage::default()
+    }
+
     /// `is_own` is false for a sub-agent's request, which says nothing of this thread's context.
     pub fn replied(&mut self, usage: Usage, model: Option<String>, is_own: bool) {
         self.replies.push(Reply { model, usage, is_own });

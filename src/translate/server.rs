@@ -131,9 +131,14 @@ impl Translator {
 
     fn item(&mut self, thread_id: &str, turn_id: &str, item: impl Into<Item>, stage: Stage, progress: &mut Progress) {
         let agent = self.agent(thread_id);
-        // A command of an earlier turn may report its end late.
-        if !agent.is_root || turn_id == self.turn_id {
-            self.items.push(item.into(), stage, agent, progress);
+        let item = item.into();
+        // An earlier turn's command may report its end late. But a script that it left goes on acting in this turn.
+        let is_new = || match stage {
+            Stage::Started => self.has_started,
+            Stage::Completed => item.call_id().is_some_and(|id| self.items.calls.is_running(&agent.qualify(id))),
+        };
+        if !agent.is_root || turn_id == self.turn_id || is_new() {
+            self.items.push(item, stage, agent, progress);
         }
     }
 
@@ -147,7 +152,7 @@ impl Translator {
         self.requests.login = login.or(self.requests.login);
         let agent = self.agent(&thread_id);
         match kind {
-            RecordKind::Responding if agent.is_root => self.requests.activity = Activity::Receiving,
+            RecordKind::Responding if agent.is_root => self.requests.responding(),
             RecordKind::Responding => {}
             RecordKind::Replied(model, tokens) => {
                 self.requests.replied(tokens.into(), model, agent.is_root);
@@ -156,7 +161,12 @@ impl Translator {
                 }
             }
             RecordKind::Denied { call_id } => self.items.denied(call_id),
-            RecordKind::Returned(tool) => self.items.returned(&tool, agent, out),
+            RecordKind::Returned(tool) => {
+                self.items.returned(&tool, agent, out);
+                if agent.is_root && !tool.is_from_script() {
+                    self.requests.call_returned();
+                }
+            }
         }
     }
 
@@ -233,6 +243,7 @@ impl Translator {
             usage,
             context_tokens,
             is_answered: self.items.is_answered(),
+            has_asked_model: self.requests.has_asked_model(),
             login: self.requests.login,
             ..Summary::default()
         }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::event::{ErrorCode, Event, Failure, Outcome, Usage};
+use crate::event::{ErrorCode, Event, Failure, Outcome};
+use crate::operation::Summary;
 
 #[derive(Default)]
 pub enum Expectation {
@@ -14,22 +15,48 @@ pub enum Expectation {
     Output(Value),
 }
 
+/// How far a complete turn has come.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reached {
+    NoRequest,
+    EmptyReply,
+    /// The model has said or done something, but has not answered.
+    Work,
+    Answer,
+}
+
+impl Reached {
+    pub fn of(summary: &Summary, has_output: bool) -> Self {
+        match (summary.is_answered, has_output) {
+            (true, _) => Self::Answer,
+            (false, true) => Self::Work,
+            (false, false) if summary.has_asked_model => Self::EmptyReply,
+            (false, false) => Self::NoRequest,
+        }
+    }
+}
+
+const NO_REQUEST: &str = "Codex ended the turn without asking the model, as it does when a UserPromptSubmit hook \
+                          refuses the prompt. Check the hooks in Codex's config.";
+const EMPTY_REPLY: &str = "The model replied with no message and no call. Try again, or use another model.";
+const NO_OUTPUT: &str = "The model ended its turn without the final message that outputSchema asks for. \
+                         Resume the thread, and ask for it.";
+
 impl Expectation {
     /// Sets the outcome's text, output or failure, and may give a notice.
-    pub fn judge(&self, outcome: &mut Outcome, is_answered: bool, has_output: bool) -> Option<Event> {
-        if !is_answered {
+    pub fn judge(&self, outcome: &mut Outcome, reached: Reached) -> Option<Event> {
+        if reached != Reached::Answer {
             outcome.text.clear();
         }
-        let judged = match self {
-            Self::Nothing => Ok(None),
-            _ if !has_output => Err(silence(outcome.usage)),
-            Self::Message if is_answered => Ok(None),
-            Self::Message => return Some(Event::warning("The model ended its turn without a final message.")),
-            Self::Output(schema) if is_answered => parse_output(&outcome.text, schema).map(Some),
-            Self::Output(_) => Err(Failure::of(
-                ErrorCode::InvalidOutput,
-                "The model ended its turn without the final message that outputSchema asks for. Resume the thread, and ask for it.",
-            )),
+        let judged = match (self, reached) {
+            (Self::Nothing, _) | (Self::Message, Reached::Answer) => Ok(None),
+            (_, Reached::NoRequest) => Err(Failure::of(ErrorCode::PromptBlocked, NO_REQUEST)),
+            (_, Reached::EmptyReply) => Err(Failure::of(ErrorCode::EmptyReply, EMPTY_REPLY)),
+            (Self::Message, Reached::Work) => {
+                return Some(Event::warning("The model ended its turn without a final message."));
+            }
+            (Self::Output(_), Reached::Work) => Err(Failure::of(ErrorCode::InvalidOutput, NO_OUTPUT)),
+            (Self::Output(schema), Reached::Answer) => parse_output(&outcome.text, schema).map(Some),
         };
         match judged {
             Ok(output) => outcome.output = output,
@@ -37,19 +64,6 @@ impl Expectation {
         }
         None
     }
-}
-
-fn silence(usage: Usage) -> Failure {
-    // Exec does not tell of hooks.
-    if usage == Usage::default() {
-        let message = "Codex ended the turn without a reply from the model, as it does when a UserPromptSubmit hook \
-                       refuses the prompt. Check the hooks in Codex's config.";
-        return Failure::of(ErrorCode::PromptBlocked, message);
-    }
-    Failure::of(
-        ErrorCode::EmptyReply,
-        "The model replied with no message and no call. Try again, or use another model.",
-    )
 }
 
 /// A gateway may drop the schema on the way to its model.

@@ -38,6 +38,8 @@ pub struct Turn {
 pub struct Setup {
     pub channel: crate::host::Channel,
     pub allowance: Allowance,
+    /// Fires before the cleanups if the host's side has ended the turn.
+    pub was_cut: CancellationToken,
     gathered: Arc<Mutex<Gathered>>,
 }
 
@@ -53,7 +55,7 @@ pub struct Gathered {
 
 impl Setup {
     pub(super) fn new(channel: crate::host::Channel, allowance: Allowance) -> Self {
-        Self { channel, allowance, gathered: Arc::default() }
+        Self { channel, allowance, was_cut: CancellationToken::new(), gathered: Arc::default() }
     }
 
     pub fn use_plan(&self, plan: &Arc<Plan>) {

@@ -1,15 +1,21 @@
 //! Holds the calls that have reached the host until the wire has caught up with them.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
+use super::clock::until;
 use super::recorder::Recorder;
 use crate::event::Event;
 use crate::operation::Landmark;
 
 /// Some landmarks are never asked for, such as that of a call which Codex then fails to make.
 const MOST_UNCLAIMED: usize = 4096;
+
+/// A landmark comes within milliseconds. Should a Codex ever leave one out, its call must still run.
+const LANDMARK_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct HostCalls {
@@ -20,10 +26,11 @@ pub struct HostCalls {
 }
 
 pub struct Waiting {
-    /// Without one, the call is shown as soon as the wire has nothing to read.
-    pub landmark: Option<Landmark>,
-    pub events: Vec<Event>,
-    pub shown: Option<oneshot::Sender<()>>,
+    landmark: Option<Landmark>,
+    /// From then on the call is shown as soon as the wire has nothing to read.
+    due_at: Instant,
+    events: Vec<Event>,
+    shown: Option<oneshot::Sender<()>>,
 }
 
 impl HostCalls {
@@ -47,12 +54,15 @@ impl HostCalls {
         }
     }
 
-    pub fn has_any_without_landmark(&self) -> bool {
-        self.waiting.iter().any(|call| call.landmark.is_none())
+    /// Resolves when a call should no longer wait, and the runtime has looked at the pipes once more.
+    pub async fn overdue(&self) {
+        until(self.waiting.iter().map(|call| call.due_at).min()).await;
+        tokio::task::yield_now().await;
     }
 
-    pub fn show_those_without_landmark(&mut self, recorder: &mut Recorder) {
-        for call in self.waiting.extract_if(.., |call| call.landmark.is_none()) {
+    pub fn show_overdue(&mut self, recorder: &mut Recorder) {
+        let now = Instant::now();
+        for call in self.waiting.extract_if(.., |call| call.due_at <= now) {
             call.show(recorder);
         }
     }
@@ -66,6 +76,11 @@ impl HostCalls {
 }
 
 impl Waiting {
+    pub fn new(landmark: Option<Landmark>, events: Vec<Event>, shown: Option<oneshot::Sender<()>>) -> Self {
+        let patience = if landmark.is_some() { LANDMARK_LIMIT } else { Duration::ZERO };
+        Self { landmark, due_at: Instant::now() + patience, events, shown }
+    }
+
     fn show(self, recorder: &mut Recorder) {
         // The caller has given up, and its result has already been passed over.
         if self.shown.as_ref().is_some_and(oneshot::Sender::is_closed) {

@@ -1,6 +1,7 @@
 //! A turn that starts its own Codex process.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -21,7 +22,7 @@ struct Request {
     thread: ThreadOptions,
     tools: Option<HostTools>,
     prompt: Prompt,
-    grace: std::time::Duration,
+    grace: Duration,
 }
 
 pub fn run_once(
@@ -45,7 +46,10 @@ async fn on_server(
 ) -> Result<Metered<ServerTurn>, Failure> {
     let server = prepare::server(codex, &thread, Lifetime::OneTurn { grace }).await?;
     let closed = server.clone();
-    setup.at_end(async move { closed.close(EXIT_PATIENCE).await });
+    let was_cut = setup.was_cut.clone();
+    // A turn that was cut short has had its grace.
+    setup
+        .at_end(async move { closed.close(if was_cut.is_cancelled() { Duration::ZERO } else { EXIT_PATIENCE }).await });
     let thread = OpenThread::open(&server, &thread, tools, false).await?;
     let opened = thread.clone();
     setup.at_end(async move { opened.release().await });

@@ -31,6 +31,15 @@ impl OpenThread {
         tools: Option<HostTools>,
         forks: bool,
     ) -> Result<Arc<Self>, Failure> {
+        server.answering(Box::pin(Self::load(server, options, tools, forks))).await
+    }
+
+    async fn load(
+        server: &Arc<Server>,
+        options: &ThreadOptions,
+        tools: Option<HostTools>,
+        forks: bool,
+    ) -> Result<Arc<Self>, Failure> {
         let Prepared { plan, tools, held, uplink } = prepare::for_server(server, options, tools).await?;
         let thread = Thread::open(server.clone(), plan.clone(), forks).await.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
@@ -51,13 +60,14 @@ impl OpenThread {
         setup.use_plan(&self.thread.plan);
         let prompt = prompt::checked(prompt, &self.thread.plan.cwd).await?;
         self.thread.server.renew_login().await;
-        let (lease, events) = self.thread.lease().await?;
+        let (lease, events) = self.thread.server.answering(self.thread.lease()).await?;
         // Only now has the last turn settled, so that none of its calls can pass for this one's.
         setup.use_tools(self.tools.lock().clone());
         setup.show(events);
         let relay = self.uplink.lock().relay.clone();
         let meter = Meter::start(relay.as_deref(), &self.thread.plan, lease.model(), setup.allowance)?;
-        Ok(meter.around(ServerTurn::start(self.thread.clone(), lease, prompt).await?))
+        let started = ServerTurn::start(self.thread.clone(), lease, prompt);
+        Ok(meter.around(self.thread.server.answering(started).await?))
     }
 
     pub async fn release(&self) {

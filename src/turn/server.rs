@@ -1,7 +1,8 @@
 //! A server as the host holds it: many threads and turns, and a close that ends them all.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -19,6 +20,7 @@ pub struct WarmServer {
     pub(super) server: Arc<Server>,
     pub(super) closing: CancellationToken,
     turns: TaskTracker,
+    threads: Mutex<Vec<Weak<OpenThread>>>,
 }
 
 impl WarmServer {
@@ -30,7 +32,7 @@ impl WarmServer {
     ) -> Result<Arc<Self>, Failure> {
         let server = prepare::server(options, &defaults, Lifetime::ManyTurns).await?;
         shutdown.run_until_cancelled(server.client()).await.ok_or_else(closed)??;
-        let warm = Arc::new(Self { server, closing: shutdown, turns: TaskTracker::new() });
+        let warm = Arc::new(Self { server, closing: shutdown, turns: TaskTracker::new(), threads: Mutex::default() });
         let (closing, weak) = (warm.closing.clone(), Arc::downgrade(&warm));
         tokio::spawn(async move {
             closing.cancelled().await;
@@ -72,6 +74,18 @@ impl WarmServer {
         self.turns.close();
         self.turns.wait().await;
         self.server.close(EXIT_PATIENCE).await;
+        let threads = self.threads.lock().clone();
+        for thread in threads.iter().filter_map(Weak::upgrade) {
+            thread.release().await;
+        }
+    }
+
+    /// The thread's ports and files go with the server, also if the host never closes it.
+    pub(super) fn adopt(&self, thread: Arc<OpenThread>) -> Arc<OpenThread> {
+        let mut threads = self.threads.lock();
+        threads.retain(|known| known.strong_count() > 0);
+        threads.push(Arc::downgrade(&thread));
+        thread
     }
 
     pub(super) fn track(&self, turn: Arc<Turn>) -> Arc<Turn> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::answer::Expectation;
+use super::answer::{Expectation, Reached};
 use super::clock::{Alarm, Clock};
 use super::commands::Commands;
 use super::credential;
@@ -75,6 +75,9 @@ impl Supervisor {
             Err(cut) => (Err(cut), Summary::default()),
         };
         self.messages.close();
+        if ending.is_err() {
+            setup.was_cut.cancel();
+        }
         for cleanup in cleanups.into_iter().rev() {
             cleanup.await;
         }
@@ -154,10 +157,8 @@ impl Supervisor {
                     }
                 }
                 failure = self.commands.hang(), if awaits_command => return Err(Cut::Failed(failure)),
-                // Last, and after the runtime has looked at the pipes, so that the text before such a call comes first.
-                () = tokio::task::yield_now(), if has_room && self.host_calls.has_any_without_landmark() => {
-                    self.host_calls.show_those_without_landmark(&mut self.recorder);
-                }
+                // Last, so that whatever the pipes hold comes before such a call.
+                () = self.host_calls.overdue(), if has_room => self.host_calls.show_overdue(&mut self.recorder),
             }
             // A full inbox is always ready, and would keep other turns from running.
             tokio::task::coop::consume_budget().await;
@@ -192,7 +193,7 @@ impl Supervisor {
         match message {
             Message::HooksAreLive => self.are_hooks_live = true,
             Message::Call { origin, events, shown } => {
-                let call = Waiting { landmark: operation.landmark_of(&origin), events, shown };
+                let call = Waiting::new(operation.landmark_of(&origin), events, shown);
                 self.host_calls.add(call, &mut self.recorder);
             }
             Message::Result(result) if self.recorder.ledger.awaits(&result) => self.show(vec![result]),
@@ -222,10 +223,11 @@ impl Supervisor {
             activity_log_path: self.recorder.log_path.clone(),
             ..Outcome::default()
         };
+        let progress = Reached::of(&summary, ledger.has_output);
         outcome.set_spending(summary.spending);
         match ending.map(|ending| ending.and_then(|()| self.commands.take_refusal().map_or(Ok(()), Err))) {
             Ok(Ok(())) => {
-                let notice = self.job.expectation.judge(&mut outcome, summary.is_answered, ledger.has_output);
+                let notice = self.job.expectation.judge(&mut outcome, progress);
                 self.recorder.push(notice);
             }
             Err(Cut::Cancelled) => outcome.stop_reason = StopReason::Cancel,

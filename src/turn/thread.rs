@@ -32,7 +32,7 @@ impl WarmThread {
         forks: bool,
     ) -> Result<Self, Failure> {
         Ok(Self {
-            open: OpenThread::open(&server.server, &options, tools.clone(), forks).await?,
+            open: server.adopt(OpenThread::open(&server.server, &options, tools.clone(), forks).await?),
             server: server.clone(),
             options,
             tools: Mutex::new(tools),

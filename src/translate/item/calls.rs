@@ -13,8 +13,8 @@ pub type Key = String;
 pub struct Calls {
     id_prefix: String,
     made: u64,
-    /// By the item's id.
-    running: HashMap<String, Running>,
+    /// By the item's id, which a gateway may give again while a command is in the background.
+    running: HashMap<String, Vec<Running>>,
     /// Records of failures, for which an item may still come.
     unclaimed: Vec<(Key, ToolCall, ToolResult)>,
     /// Items that failed before their record came. A patch waits for it, as its item does not say why.
@@ -24,6 +24,8 @@ pub struct Calls {
 struct Running {
     shown: Shown,
     key: Key,
+    /// Tells apart the calls of one id.
+    detail: String,
     is_in_background: bool,
 }
 
@@ -52,12 +54,9 @@ impl Calls {
         result: impl FnOnce() -> ToolResult,
         out: &mut Vec<Event>,
     ) {
-        let running = self.running.remove(&item_id).unwrap_or_else(|| {
-            let (key, call) = describe();
-            Running { shown: self.start(call, out), key, is_in_background: false }
-        });
+        let running = self.take_running(&item_id, stage, describe, out);
         if stage == Stage::Started {
-            self.running.insert(item_id, running);
+            self.running.entry(item_id).or_default().push(running);
             return;
         }
         let (Running { shown, key, .. }, mut result) = (running, result());
@@ -74,6 +73,30 @@ impl Calls {
             None => {}
         }
         out.push(shown.result(result));
+    }
+
+    /// The call that the item goes on with, or a new one.
+    fn take_running(
+        &mut self,
+        item_id: &str,
+        stage: Stage,
+        describe: impl FnOnce() -> (Key, ToolCall),
+        out: &mut Vec<Event>,
+    ) -> Running {
+        let mut namesakes = self.running.remove(item_id).unwrap_or_default();
+        let is_only_one = matches!(&namesakes[..], [only] if !only.is_in_background);
+        let running = namesakes.pop_if(|_| is_only_one).unwrap_or_else(|| {
+            let (key, call) = describe();
+            let detail = call.detail().to_owned();
+            match namesakes.iter().position(|running| stage == Stage::Completed && running.detail == detail) {
+                Some(index) => namesakes.remove(index),
+                None => Running { shown: self.start(call, out), key, detail, is_in_background: false },
+            }
+        });
+        if !namesakes.is_empty() {
+            self.running.insert(item_id.to_owned(), namesakes);
+        }
+        running
     }
 
     /// Takes the record of a call that failed in a way that may have given no item.
@@ -94,8 +117,12 @@ impl Calls {
         let unclaimed: Vec<_> = self.unclaimed.extract_if(.., |(key, ..)| is_due(key)).collect();
         let has_any = !unclaimed.is_empty();
         for (key, call, result) in unclaimed {
-            let begun = self.running.extract_if(|_, running| running.key == key && !running.is_in_background).next();
-            let shown = begun.map_or_else(|| self.start(call, out), |(_, running)| running.shown);
+            let begun = self
+                .running
+                .values_mut()
+                .find_map(|calls| calls.pop_if(|last| last.key == key && !last.is_in_background));
+            self.running.retain(|_, calls| !calls.is_empty());
+            let shown = begun.map_or_else(|| self.start(call, out), |running| running.shown);
             out.push(shown.result(result));
         }
         has_any
@@ -107,14 +134,14 @@ impl Calls {
     }
 
     pub fn output(&self, item_id: &str, delta: String, out: &mut Vec<Event>) {
-        if let Some(running) = self.running.get(item_id) {
+        if let Some(running) = self.running.get(item_id).and_then(|calls| calls.last()) {
             out.push(Event::ToolOutputDelta { tool_call_id: running.shown.id.clone(), delta });
         }
     }
 
     /// The model has stopped waiting for this command, which goes on.
     pub fn left_in_background(&mut self, key: &Key) {
-        let mut in_foreground = self.running.values_mut().filter(|running| !running.is_in_background);
+        let mut in_foreground = self.running.values_mut().flatten().filter(|running| !running.is_in_background);
         if let Some(running) = in_foreground.find(|running| running.key == *key) {
             running.is_in_background = true;
         }
@@ -133,7 +160,7 @@ impl Calls {
     }
 
     pub fn has_running_in_foreground(&self) -> bool {
-        self.running.values().any(|running| !running.is_in_background)
+        self.running.values().flatten().any(|running| !running.is_in_background)
     }
 
     fn start(&mut self, call: ToolCall, out: &mut Vec<Event>) -> Shown {

@@ -16,6 +16,11 @@ pub const COMMAND: &str = "exec_command";
 const PLUMBING: [&str; 4] = ["exec", "wait", "write_stdin", "tool_search"];
 
 impl ToolRecord {
+    /// A script goes on after the calls that it makes.
+    pub(in crate::translate) fn is_from_script(&self) -> bool {
+        self.call_id.starts_with("exec-")
+    }
+
     pub(super) fn is_plumbing(&self) -> bool {
         self.mcp_server.is_empty() && PLUMBING.contains(&self.name.as_str())
     }
