@@ -4,7 +4,7 @@ import { refuse, say, sendEvent } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { createWorld, models } from '../support/world.mjs';
-import { onLogin, storeKey } from './login.mjs';
+import { onLogin } from './login.mjs';
 
 const REGION = { code: 'unsupported_country_region_territory', message: 'Country, region, or territory not supported' };
 const NO_MODEL = { code: 'model_not_found', message: "The requested model 'gpt-0' does not exist." };
@@ -30,23 +30,24 @@ const REFUSALS = [
   [500, { message: 'Oops.' }, 'server_error', 'gateway', true],
 ];
 
-// For these Codex puts a sentence of its own in the place of the status.
+// Where Codex asks the provider itself, it puts a sentence of its own in the place of the status for these.
 const WITHOUT_STATUS = ['flex_unavailable', 'model_not_found', 'quota_exceeded', 'overloaded'];
 
 describe.each(['exec', 'server'])('%s', (transport) => {
-  test.each(['a gateway', "Codex's login"])('each refusal by %s has its code and its status', async (route) => {
+  // The relay reads a gateway's refusal alike for both wires.
+  const routes = transport === 'exec' ? ["Codex's login"] : ['a gateway', "Codex's login"];
+
+  test.each(routes)('each refusal by %s has its code and its status', async (route) => {
     let answer;
-    const isDirect = route !== 'a gateway';
-    const { attempt, home } = await createWorld(transport, (_, __, response) => answer(response), {
-      editConfig: isDirect ? onLogin : undefined,
-    });
-    if (isDirect) storeKey(home);
+    const direct = { editConfig: onLogin, env: { CODEX_API_KEY: 'sk-for-a-test' } };
+    const script = (_body, _index, response) => answer(response);
+    const { attempt } = await createWorld(transport, script, route === 'a gateway' ? {} : direct);
 
     for (const [status, body, code, category, retryable] of REFUSALS) {
       answer = (response) => refuse(response, status, body);
       const { error, events } = await attempt();
       const expected = { code, category, retryable };
-      if (!WITHOUT_STATUS.includes(code)) expected.httpStatus = status;
+      if (route === 'a gateway' || !WITHOUT_STATUS.includes(code)) expected.httpStatus = status;
       expect(error, error.message).toMatchObject(expected);
       expect(events.at(-1)).toMatchObject({ type: 'error', message: error.message, ...expected });
       if (code !== 'unauthorized') expect(error.message).not.toMatch(/log ?in/i);

@@ -21,7 +21,7 @@ function jwt(claims) {
 }
 
 function tokens(serial, seconds) {
-  const account = { chatgpt_plan_type: 'plus', chatgpt_account_id: 'account' };
+  const account = { chatgpt_plan_type: 'plus', chatgpt_account_id: 'account', chatgpt_user_id: 'user' };
   return {
     id_token: jwt({ email: 'user@example.com', 'https://api.openai.com/auth': account }),
     access_token: jwt({ serial, exp: Math.round(Date.now() / 1000) + seconds }),

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { runCodexTurn, startCodexServer } from 'codex-host';
 import { refuse, say } from 'codex-host/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 
 import { inHost, startHost } from '../support/faults.mjs';
 import { processesOf } from '../support/processes.mjs';
@@ -81,6 +81,25 @@ describe.each(['exec', 'server'])('an expired ChatGPT login, on %s', (transport)
     const turn = runCodexTurn({ ...options, transport, prompt: 'Go.' });
     await expect(turn).rejects.toMatchObject({ code: 'login_expired', retryable: false });
   });
+});
+
+test('a login that expires while servers stay is renewed once for all their turns', async () => {
+  const accounts = await startAccounts(() => sleep(1000));
+  let expired;
+  const script = (_body, _index, response) =>
+    response.req.headers.authorization === `Bearer ${expired}` ? refuse(response, 401) : [say('Done.')];
+  const { options, home } = await createWorld('default', script, accounts.codex);
+  storeChatGpt(home, 3600);
+  const servers = await Promise.all([startCodexServer(options), startCodexServer(options)]);
+  onTestFinished(() => Promise.all(servers.map((server) => server.close())));
+  const threads = await Promise.all(servers.map((server) => server.openThread()));
+  const runAll = () => Promise.all(threads.map(async (thread) => (await thread.runTurn({ prompt: 'Go.' })).text));
+  expect(await runAll()).toEqual(['Done.', 'Done.']);
+
+  expired = storedTokens(home).access_token;
+  storeChatGpt(home, -60);
+  expect(await runAll()).toEqual(['Done.', 'Done.']);
+  expect(accounts).toMatchObject({ renewals: 1, refusals: 0 });
 });
 
 describe.each(['exec', 'server'])('the credential in a result, on %s', (transport) => {

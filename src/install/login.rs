@@ -14,7 +14,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Install;
+use crate::gateway::PROVIDERS_VARIABLE;
 use crate::gateway::selection::LOGIN_VARIABLE;
+use crate::gateway::upstream::names_credential;
 use crate::process::{Child, Launch, Manner, off_thread};
 
 /// When Codex renews: this long before the token's end, or at this age if it names no end.
@@ -39,6 +41,9 @@ impl Install {
         }
         let path = self.home.join("auth.json");
         let mut launch = self.launch(["app-server"].into_iter().chain(QUIET.iter().flat_map(|key| ["-c", key])));
+        // It needs no gateway's key.
+        let is_key = |name: &str| name == PROVIDERS_VARIABLE || (names_credential(name) && !name.starts_with("CODEX_"));
+        launch.env = self.env.iter().filter(|(name, _)| !is_key(name)).collect();
         launch.cwd = Some(self.home.clone());
         launch.grace = PATIENCE;
         launch.manner = Some(Manner::LetFinish);
