@@ -200,5 +200,7 @@ test("a mode in the options is not reported as the user's full access", async ()
   const editConfig = (config) => `default_permissions = ":danger-full-access"\n${config}`;
   const { check } = await createSetting({ editConfig });
   expect((await check()).sandbox.message).toContain('full access');
-  expect((await check({ config: { sandbox_mode: 'read-only' } })).sandbox.message).toBe('The sandbox starts.');
+  expect((await check({ config: { sandbox_mode: 'read-only' } })).sandbox.message).toContain(
+    'The sandbox starts. Commands cannot write',
+  );
 });

@@ -37,7 +37,10 @@ async function withDevServer(transport) {
 
 describe.each([
   ['development', serve('a')],
-  ['danger-full-access', 'nohup node serve.cjs a > /dev/null 2>&1 &'],
+  [
+    'danger-full-access',
+    `node -e "child_process.spawn('node', ['serve.cjs', 'a'], { detached: true, stdio: 'ignore' }).unref()"`,
+  ],
 ])('under %s', (sandbox, start) => {
   test('a dev server answers in the next turn, survives an abort, and is gone once its thread closes', async () => {
     const { server, print, addressIn, thread: options } = await withDevServer('server');

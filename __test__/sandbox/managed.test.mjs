@@ -3,8 +3,10 @@ import { execFile, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-import { expect, test } from 'vitest';
+import { runCodexTurn } from 'codex-host';
+import { expect, onTestFinished, test } from 'vitest';
 
+import { createStandIn } from '../support/stand-in.mjs';
 import { codexPath } from '../support/world.mjs';
 import { wires } from './commands.mjs';
 
@@ -28,6 +30,7 @@ const POLICIES = [
   ],
   ['requirements', 'allowed_sandbox_modes = ["read-only"]', ['held', 'refused', 'refused']],
   ['requirements', 'allowed_approvals_reviewers = ["auto_review"]', all('refused')],
+  ['requirements', 'mcp_servers.other.identity.command = "other"', all('refused')],
   ['requirements', 'model_provider = "openai"', all('refused')],
 ];
 
@@ -38,4 +41,16 @@ test.runIf(hasNamespaces).each(wires)('%s', async (transport) => {
   const input = JSON.stringify({ codexPath, transport, policies, sandboxes: SANDBOXES });
   const { stdout } = await promisify(execFile)('unshare', ['-Urm', process.execPath, script, input]);
   expect(JSON.parse(stdout)).toEqual(policies);
+});
+
+test('on exec, a policy that is in no file ends the turn as soon as Codex tells of it', async () => {
+  const { options, remove } = createStandIn(async ({ begin, item, sleep }) => {
+    await begin();
+    const message = 'Configured value for `permission_profile` is disallowed by requirements; falling back from `a`.';
+    await item({ type: 'error', message });
+    await item({ type: 'command_execution', command: 'true', aggregated_output: '', status: 'in_progress' }, 'started');
+    await sleep(600_000);
+  });
+  onTestFinished(remove);
+  await expect(runCodexTurn({ ...options, transport: 'exec', sandbox: 'read-only' })).rejects.toThrow('managed');
 });

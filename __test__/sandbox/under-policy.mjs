@@ -20,7 +20,7 @@ mkdirSync(join(home.root, 'etc/codex'), { recursive: true });
 execFileSync('mount', ['-t', 'overlay', 'overlay', '-o', `lowerdir=${home.root}/etc:/etc`, '/etc']);
 execFileSync('mount', ['-t', 'tmpfs', 'tmpfs', '/etc/codex']);
 
-async function outcomeOf(sandbox) {
+async function outcomeOf(sandbox, mcpServers) {
   writeFileSync(join(home.cwd, 'kept'), 'original');
   writeFileSync(join(home.cwd, 'hidden'), 'the hidden words');
   const before = named.requests.length;
@@ -33,6 +33,7 @@ async function outcomeOf(sandbox) {
     model: 'gpt-5.5',
     protectedPaths: ['kept'],
     hiddenPaths: ['hidden'],
+    mcpServers,
     providers: { providers: { named: { base_url: named.baseUrl } }, model_provider: 'named' },
   }).then(
     () => undefined,
@@ -48,8 +49,9 @@ async function outcomeOf(sandbox) {
 const results = [];
 for (const [name, text] of policies) {
   writeFileSync(`/etc/codex/${name}.toml`, text);
+  const mcpServers = text.startsWith('mcp_servers') ? { own: { command: 'own' } } : {};
   const outcomes = [];
-  for (const sandbox of sandboxes) outcomes.push(await outcomeOf(sandbox));
+  for (const sandbox of sandboxes) outcomes.push(await outcomeOf(sandbox, mcpServers));
   results.push([name, text, outcomes]);
   rmSync(`/etc/codex/${name}.toml`);
 }

@@ -15,7 +15,7 @@ use crate::event::{Event, Failure, ToolCall, Usage};
 use crate::install::Install;
 use crate::operation::{Activity, Ending, Landmark, Operation, Origin, Progress, Summary};
 use crate::options::Prompt;
-use crate::plan::Plan;
+use crate::plan::{Plan, overruled_sandbox};
 use crate::process::{Child, EXIT_PATIENCE, Lines, Output, WireLog, off_thread};
 use crate::protocol::log::Record;
 use crate::stored::resume::{self, Resumption};
@@ -33,6 +33,7 @@ pub struct ExecTurn {
     translator: Translator,
     wire_log: WireLog,
     profile: Option<PathBuf>,
+    names_sandbox: bool,
     /// When stdout ended with the turn still open.
     closed_at: Option<Instant>,
     _prompt_writer: AbortOnDropHandle<()>,
@@ -47,6 +48,7 @@ impl ExecTurn {
         grace: Duration,
         wire_log: WireLog,
     ) -> Result<(Self, Vec<Event>), Failure> {
+        let names_sandbox = plan.names_sandbox();
         resume::wait_until_released(plan.thread_id.as_deref()).await;
         let context = Context {
             id_prefix: ToolCall::unique_id(),
@@ -81,6 +83,7 @@ impl ExecTurn {
             translator: Translator::new(context, total),
             wire_log,
             profile: command.profile,
+            names_sandbox,
             closed_at: None,
             _prompt_writer: AbortOnDropHandle::new(writer),
         };
@@ -139,6 +142,10 @@ impl Operation for ExecTurn {
         if let Err(too_long) = self.take_lines(progress) {
             self.child.begin_to_stop();
             return Some(Err(too_long));
+        }
+        if let Some(failure) = overruled_sandbox(&progress.events).filter(|_| self.names_sandbox) {
+            self.child.begin_to_stop();
+            return Some(Err(failure));
         }
         if let Some(profile) = self.profile.take_if(|_| self.translator.thread_id.is_some()) {
             // The child tries again when it ends.

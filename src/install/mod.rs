@@ -73,15 +73,19 @@ impl Install {
 
 /// Keeps calls of the bridge, and its token, away from a proxy.
 pub fn bypass_proxy_for_loopback(env: &mut Environment) {
-    let set = |name: &str| env.filled(name).or_else(|| env.filled(&name.to_lowercase()));
-    if set("HTTP_PROXY").or(set("ALL_PROXY")).is_none() {
+    // On macOS and Windows the system's settings may name one too.
+    if cfg!(target_os = "linux") && !has_http_proxy(env) {
         return;
     }
-    let hosts = match set("NO_PROXY") {
+    let hosts = match env.filled("NO_PROXY").or(env.filled("no_proxy")) {
         Some(hosts) => format!("{hosts},127.0.0.1"),
         None => "127.0.0.1".to_owned(),
     };
     env.set("NO_PROXY", hosts);
+}
+
+pub fn has_http_proxy(env: &Environment) -> bool {
+    ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"].iter().any(|name| env.filled(name).is_some())
 }
 
 /// Codex runs in another directory, where a relative path would name another home.

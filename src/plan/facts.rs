@@ -53,10 +53,13 @@ impl Facts {
         let (install, options, can_ask) = (install.clone(), options.clone(), codex.is_some());
         let first = off_thread(move || {
             let reading = Reading::begin(install, options)?;
-            let layers = match remembered::recall(&reading.install.program, &reading.files) {
-                Some(layers) if can_ask => layers,
+            // A policy from the cloud can come at any time, and a sandbox must not be planned without it.
+            let may_recall = can_ask && !sandbox::is_named(&reading.options);
+            let recalled = may_recall.then(|| remembered::recall(&reading.install.program, &reading.files)).flatten();
+            let layers = match recalled {
+                Some(layers) => layers,
                 None if can_ask => return Ok(Step::MustAsk(reading.into())),
-                _ => reading.files.parse()?,
+                None => reading.files.parse()?,
             };
             reading.finish(layers).map(|facts| Step::Done(facts.into()))
         });
@@ -118,12 +121,13 @@ impl Reading {
 
     fn finish_with(self, answer: Option<(Layers, bool)>) -> Result<Facts, Failure> {
         // Codex gives no answer for a config that it refuses. The thread's start says why, if parsing does not.
-        let Some((layers, is_from_files)) = answer else {
+        let Some((mut layers, is_from_files)) = answer else {
             let layers = self.files.parse()?;
             return self.finish(layers);
         };
+        layers.requirements.mcp_servers = self.files.requirements().mcp_servers;
         // A file that changed meanwhile may not be the one that Codex read.
-        // Requirements may come from the cloud or from device management, so any at all are asked for again.
+        // Requirements need not come from a file.
         if is_from_files
             && layers.requirements == Default::default()
             && let Ok(files) = Files::read(&self.install.home, &self.disk, &self.install.env)

@@ -80,15 +80,19 @@ impl Files {
         texts.chain(self.projects.iter().map(|(_, text)| text)).map(String::len).sum()
     }
 
+    pub fn requirements(&self) -> Requirements {
+        let values = parse_values(self.requirements.as_deref().unwrap_or_default()).unwrap_or_default();
+        serde_json::from_value(values.into()).unwrap_or_default()
+    }
+
     pub fn parse(&self) -> Result<Layers, Failure> {
         let parse = |text: Option<&str>| parse_values(text.unwrap_or_default()).map(Tree);
         let own = parse(self.own.as_deref()).map_err(|error| unusable(&self.own_path, &error))?;
-        let requirements = parse(self.requirements.as_deref()).unwrap_or_default();
         Ok(Layers {
             own: vec![parse(self.system.as_deref()).unwrap_or_default(), own],
             projects: self.projects.iter().filter_map(|(_, text)| parse(Some(text)).ok()).collect(),
             managed: parse(self.managed.as_deref()).unwrap_or_default(),
-            requirements: serde_json::from_value(requirements.0.into()).unwrap_or_default(),
+            requirements: self.requirements(),
         })
     }
 }

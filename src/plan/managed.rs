@@ -6,8 +6,8 @@ use super::draft::Draft;
 use super::sandbox::Confinement;
 use super::{Facts, Wire};
 use crate::config::Tree;
-use crate::event::Failure;
-use crate::options::Sandbox;
+use crate::event::{ErrorCode, Event, Failure};
+use crate::options::{Sandbox, ThreadOptions};
 
 /// A thread's other settings may yield to managed ones.
 const SANDBOX_SETTINGS: [&[&str]; 4] =
@@ -15,12 +15,7 @@ const SANDBOX_SETTINGS: [&[&str]; 4] =
 
 pub fn check_sandbox(draft: &Draft, facts: &Facts, confinement: &Confinement) -> Result<(), Failure> {
     let (managed, required) = (&facts.user.managed, &facts.user.requirements);
-    let refuse = |setting: &str| {
-        Err(Failure::config(format!(
-            "This machine's managed Codex policy does not let the sandbox hold, by its {setting}. \
-             Ask its administrator, or leave the sandbox options out."
-        )))
-    };
+    let refuse = |setting: &str| Err(refusal(setting));
     let Some(kind) = confinement.kind.filter(|_| confinement.is_named) else { return Ok(()) };
     let mode = serde_json::json!(kind);
     if kind != Sandbox::ReadOnly && managed.get(&["sandbox_mode"]).is_some_and(|allowed| *allowed != mode) {
@@ -39,7 +34,7 @@ pub fn check_sandbox(draft: &Draft, facts: &Facts, confinement: &Confinement) ->
     if required.allowed_approvals_reviewers.as_ref().is_some_and(|allowed| !allowed.contains(&"user".into())) {
         return refuse("allowed_approvals_reviewers");
     }
-    if required.features.as_ref().is_some_and(|pinned| pinned.get("exec_permission_approvals") == Some(&true)) {
+    if required.features.as_ref().is_some_and(|pinned| pinned.get("exec_permission_approvals") == Some(&true.into())) {
         return refuse("features.exec_permission_approvals");
     }
     match SANDBOX_SETTINGS.iter().find(|path| is_overruled(draft.config.get(path), managed.get(path))) {
@@ -65,6 +60,44 @@ pub fn check_provider(draft: &Draft, facts: &Facts, id: &str) -> Result<(), Fail
         ));
     }
     Ok(())
+}
+
+/// Codex leaves out a server that the allowlist lacks, even a required one.
+pub fn check_servers(facts: &Facts, options: &ThreadOptions) -> Result<(), Failure> {
+    let Some(allowed) = &facts.user.requirements.mcp_servers else { return Ok(()) };
+    for (name, server) in options.mcp_servers.iter().filter(|(_, server)| server.required != Some(false)) {
+        let identity = allowed.get(name).map(|entry| &entry["identity"]);
+        // An identity may also be a table of patterns, which is left to Codex.
+        let fits = |key, own: &Option<String>| {
+            let wanted = identity.and_then(|identity| identity.get(key));
+            wanted.zip(own.as_ref()).is_some_and(|(wanted, own)| !wanted.is_string() || wanted == own)
+        };
+        if !fits("command", &server.command) && !fits("url", &server.url) {
+            let message = format!(
+                "This machine's managed Codex policy does not allow the MCP server {name:?}. \
+                 Ask its administrator to add it to mcp_servers in requirements.toml."
+            );
+            return Err(Failure::of(ErrorCode::McpServerFailed, message));
+        }
+    }
+    Ok(())
+}
+
+/// Exec cannot be asked about a policy from the cloud or from device management. It only warns as it starts.
+pub fn overruled_sandbox(events: &[Event]) -> Option<Failure> {
+    let settings = ["`permission_profile`", "`sandbox_mode`", "`approvals_reviewer`"];
+    events.iter().find_map(|event| {
+        let Event::Notice { message, .. } = event else { return None };
+        let (setting, _) = message.strip_prefix("Configured value for ")?.split_once(" is disallowed")?;
+        settings.contains(&setting).then(|| refusal(setting))
+    })
+}
+
+fn refusal(setting: &str) -> Failure {
+    Failure::config(format!(
+        "This machine's managed Codex policy does not let the sandbox hold, by its {setting}. \
+         Ask its administrator, or leave the sandbox options out."
+    ))
 }
 
 fn is_overruled(ours: Option<&Value>, managed: Option<&Value>) -> bool {

@@ -11,6 +11,7 @@ pub mod hooks;
 mod launch;
 mod layers;
 mod leftovers;
+mod loopback;
 mod managed;
 mod params;
 mod remembered;
@@ -33,6 +34,7 @@ pub use gateway::{RelaySettings, Route, for_relay_alone, server_environment};
 use hooks::Hooks;
 use launch::PRIVATE_FILE_PREFIX;
 pub use launch::unique_file_name;
+pub use managed::overruled_sandbox;
 use sandbox::Confinement;
 pub use sandbox::{Abilities, PROFILE_WITH_PATHS};
 pub use servers::{BridgeAddress, BridgeAlone, for_bridge_alone};
@@ -129,7 +131,9 @@ impl Plan {
             draft.mark.set_sandbox(&confinement.paths, &draft.env);
         }
         variables::set(&mut draft, facts, options, setting.others_secret_variables);
+        loopback::avoid_proxy(&mut draft, facts)?;
         managed::check_provider(&draft, facts, &provider_id)?;
+        managed::check_servers(facts, options)?;
         managed::check_sandbox(&draft, facts, &confinement)?;
         if setting.wire == Wire::Exec {
             launch::check_private_file_wins(&draft, facts)?;

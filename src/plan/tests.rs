@@ -127,6 +127,28 @@ fn a_setting_that_cannot_hold_is_refused_by_name() {
 }
 
 #[test]
+fn windows_gets_a_sandbox_and_hides_paths_only_in_one_that_can() {
+    let on_windows = |config, options| Case { is_windows: true, config, ..Case::with(options) };
+    let plain = on_windows("", json!({ "sandbox": "workspace-write" }));
+    assert_eq!(plain.config()["windows"]["sandbox"], "unelevated");
+    // Codex would refuse every command.
+    assert!(!plain.config().to_string().contains("deny"));
+
+    let hiding = json!({ "hiddenPaths": ["/secret"] });
+    assert!(on_windows("", hiding.clone()).refusal().contains("elevated"));
+    let elevated = on_windows("windows.sandbox = 'elevated'", hiding).config();
+    assert_eq!(elevated["permissions"]["codex-host"]["filesystem"]["/secret"], "deny");
+}
+
+#[test]
+fn a_profile_that_denies_everything_keeps_its_exceptions_but_opens_nothing() {
+    let config = "default_permissions = 'p'\npermissions.p.filesystem = { ':root' = 'deny', ':minimal' = 'read', '/a' = 'write' }";
+    let case = Case { config, ..Case::with(json!({ "sandbox": "read-only" })) };
+    let filesystem = &case.config()["permissions"]["codex-host-sandbox"]["filesystem"];
+    assert_eq!(*filesystem, json!({ ":root": "deny", ":minimal": "read", "/a": "read" }));
+}
+
+#[test]
 fn no_secret_is_in_argv() {
     let provider =
         json!({ "base_url": "http://gw/v1", "env_key": "KEY", "http_headers": { "x-key": "header-secret" } });

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::credentials::is_credential;
 use super::draft::{Draft, SHELL};
 use super::{Facts, Wire};
+use crate::install::has_http_proxy;
 use crate::options::{InheritEnv, ThreadOptions};
 
 /// Comes after every part that hides a key or sets a variable.
@@ -36,6 +37,11 @@ fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
         } else if is_secret() {
             draft.keep_shell_snapshot_in_memory(&facts.user.values);
         }
+    }
+    // Where it is only there for Codex, it would make Python ignore the system's proxy.
+    let env = &facts.process_env;
+    if env.get("NO_PROXY") == Some("127.0.0.1") && !has_http_proxy(env) && !facts.passed.contains("NO_PROXY") {
+        withheld.insert("NO_PROXY");
     }
     // git refuses to run when one of the settings that it counts is missing.
     if withheld.iter().any(|name| name.starts_with("GIT_CONFIG_VALUE_")) {

@@ -77,5 +77,8 @@ pub struct Requirements {
     #[serde(alias = "allowed_approvals_reviewers")]
     pub allowed_approvals_reviewers: Option<Vec<String>>,
     #[serde(rename = "featureRequirements", alias = "features", alias = "feature_requirements")]
-    pub features: Option<BTreeMap<String, bool>>,
+    pub features: Option<Map<String, Value>>,
+    /// Only the file has this.
+    #[serde(rename = "mcp_servers")]
+    pub mcp_servers: Option<Map<String, Value>>,
 }

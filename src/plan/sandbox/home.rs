@@ -58,9 +58,9 @@ pub fn hide(profile: &mut Profile, config: &Tree, env: &Environment) -> Result<(
     let disk = profile.disk;
     let (cwd, home) = (disk.real(&disk.cwd), disk.real(&disk.codex_home));
     for path in secrets(disk, config, env).iter().map(|path| disk.real(path)) {
-        // A pattern hides no folder, so one that will hold threads must exist.
+        // A pattern hides no folder, so these must exist.
         let is_under_root = profile.rules.writable_roots().any(|root| path.starts_with(root));
-        if is_under_root && path == home.join("sessions") {
+        if is_under_root && FOLDERS.iter().any(|name| path == home.join(name)) && !cwd.starts_with(&path) {
             profile.needs.folders.push(path.clone());
             profile.hide_existing(&path)?;
         } else if !cwd.starts_with(&path) {

@@ -136,7 +136,7 @@ pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Res
     })
 }
 
-fn is_named(options: &ThreadOptions) -> bool {
+pub fn is_named(options: &ThreadOptions) -> bool {
     let lists = [&options.writable_roots, &options.protected_paths, &options.hidden_paths];
     options.sandbox.is_some() || options.network.is_some() || lists.iter().any(|paths| !paths.is_empty())
 }
