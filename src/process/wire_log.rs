@@ -103,13 +103,15 @@ impl WireLog {
     }
 }
 
+/// A query or a user name may be a secret.
+fn is_private_address(text: &str) -> bool {
+    text.starts_with("http") && text.contains(['?', '@']) && !text.contains(char::is_whitespace)
+}
+
 fn blank_private_fields(value: &mut Value, is_private: bool) {
     match value {
-        Value::String(text) if is_private && !text.is_empty() => *text = "[redacted]".to_owned(),
-        Value::String(address) if address.starts_with("http") && !address.contains(char::is_whitespace) => {
-            if address.contains(['?', '@']) {
-                *address = "[redacted]".to_owned();
-            }
+        Value::String(text) if (is_private && !text.is_empty()) || is_private_address(text) => {
+            *text = "[redacted]".to_owned();
         }
         Value::Array(items) => items.iter_mut().for_each(|item| blank_private_fields(item, is_private)),
         Value::Object(fields) => {
