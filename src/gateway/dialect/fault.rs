@@ -38,6 +38,7 @@ impl Fault {
             Unauthorized => Some("Check the gateway's key."),
             ModelNotFound => Some("Set model to one that the gateway has."),
             EndpointNotFound => Some("Check the provider's base_url, which usually ends in /v1, and its wire_api."),
+            ContextWindow => Some("Set the model's contextWindow in models, so that Codex compacts in time."),
             IncompleteReply => Some("Raise the model's maxOutputTokens in models, or ask for less at once."),
             _ => None,
         }
@@ -102,7 +103,7 @@ fn read(status: Option<u16>, body: Option<&Value>, text: &str, otherwise: ErrorC
     let labels = [&error["code"], &error["type"], &error["status"], &error["metadata"]["error_type"]];
     let labels: Vec<_> = labels.into_iter().filter_map(Value::as_str).collect();
     let code = code_of(status, &format!("{} {message}", labels.join(" ")).to_lowercase()).unwrap_or(otherwise);
-    Fault { code, retry_after: stated_delay(&message), message, status }
+    Fault { code, retry_after: time_to_reset(error).or_else(|| stated_delay(&message)), message, status }
 }
 
 /// Never ends inside a word: half a key would not be known for one, and so not be hidden.
@@ -147,6 +148,7 @@ const RULES: &[Rule] = &[
         r"insufficient.(quota|balance|credit|fund)|credit.balance|spend.limit|budget.(has been )?exceeded|out of credits|billing_",
         QuotaExceeded,
     ),
+    (&[429], r"usage_limit_reached", UsageLimit),
     (&[429], r"resource_unavailable|flex capacity", FlexUnavailable),
     (&[413], r"rate.?limit", RateLimited),
     (
@@ -205,9 +207,19 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         let text = header("retry-after")?;
         seconds(text, 1.0).or_else(|| {
             let moment = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
-            Some(jiff::Timestamp::now().duration_until(moment).try_into().unwrap_or_default())
+            Some(time_until(moment))
         })
     })
+}
+
+/// A gateway in front of a ChatGPT plan says when its limit ends.
+fn time_to_reset(error: &Value) -> Option<Duration> {
+    let moment = jiff::Timestamp::from_second(error["resets_at"].as_i64()?).ok()?;
+    Some(time_until(moment))
+}
+
+fn time_until(moment: jiff::Timestamp) -> Duration {
+    jiff::Timestamp::now().duration_until(moment).try_into().unwrap_or_default()
 }
 
 /// From "try again in 1m30.5s" or "retry after 2 seconds".

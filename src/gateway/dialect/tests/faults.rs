@@ -106,3 +106,11 @@ fn a_long_message_is_never_cut_inside_a_key() {
     let message = classify_words(Some(500), &format!("{} sk-{}", "word ".repeat(395), "x".repeat(99))).message;
     assert!(message.starts_with("word word") && !message.contains("sk-"));
 }
+
+#[test]
+fn a_plans_usage_limit_says_when_it_ends() {
+    let error = json!({ "type": "usage_limit_reached", "resets_at": jiff::Timestamp::now().as_second() + 3600 });
+    let fault = classify_words(Some(429), &json!({ "error": error }).to_string());
+    assert_eq!(fault.code, UsageLimit);
+    assert!((3000..=3600).contains(&fault.retry_after.unwrap().as_secs()));
+}
