@@ -65,7 +65,7 @@ describe.each([
   });
 
   test('a dev server is gone once the host is killed', async () => {
-    const { options, print, addressIn, thread } = await withDevServer('exec');
+    const { options, print, addressIn, thread } = await withDevServer('default');
     const host = fork(new URL('background-host.mjs', import.meta.url), [
       JSON.stringify({ ...options, ...thread, sandbox }),
     ]);
