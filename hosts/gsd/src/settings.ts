@@ -45,7 +45,7 @@ const listOf = (items: string, holds: Rule[1]): Rule => [
 
 const RULES = new Map<string, Rule>([
   ['transport', oneOf('server', 'exec')],
-  ['sandbox', oneOf('read-only', 'workspace-write', 'danger-full-access')],
+  ['sandbox', oneOf('read-only', 'workspace-write', 'development', 'danger-full-access')],
   ['writableRoots', listOf('paths', isName)],
   ['protectedPaths', listOf('paths', isName)],
   ['providers', ['an object', isTable]],
