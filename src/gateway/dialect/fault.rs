@@ -38,7 +38,9 @@ impl Fault {
             Unauthorized => Some("Check the gateway's key."),
             ModelNotFound => Some("Set model to one that the gateway has."),
             EndpointNotFound => Some("Check the provider's base_url, which usually ends in /v1, and its wire_api."),
-            ContextWindow => Some("Set the model's contextWindow in models, so that Codex compacts in time."),
+            ContextWindow => Some(
+                "The thread no longer fits the model's context window. Set its contextWindow in models, so that Codex compacts in time.",
+            ),
             IncompleteReply => Some("Raise the model's maxOutputTokens in models, or ask for less at once."),
             _ => None,
         }
