@@ -25,9 +25,9 @@ function conversationOf(request) {
   return texts.filter((text) => !text.startsWith('<'));
 }
 
+// Without the reasoning: 0.1.0 did not record which gateway made it, so none is sent it.
 const HISTORY = [
   'Remember the bird.',
-  'Noting it.',
   '{"cmd":"echo heron"}',
   expect.stringMatching(/Output:\nheron\n$/),
   'I will remember the heron.',

@@ -21,13 +21,13 @@ describe.each(transports)('%s', (transport) => {
     ['401', status(401, { message: 'Incorrect API key' }), 'auth', /401.*Incorrect API key/],
     ['404', status(404, { message: 'Not Found' }), 'gateway', /404.*\/v1/],
     ['429', status(429), 'rate_limit', /429/],
-    ['500', status(500), 'gateway', /high demand/],
+    ['500', status(500, { message: 'Disk full' }), 'gateway', /500: Disk full/],
     ['400', status(400, { message: 'Invalid model name' }), 'config', /Invalid model name/],
     [
       'a full context',
       failedReply({ code: 'context_length_exceeded', message: 'Too long.' }),
       'context_window',
-      /context window/,
+      /Too long/,
     ],
   ])('%s has its category and its cause', async (_, answer, category, cause) => {
     const { attempt } = await createWorld(transport, (_body, index, response) =>
@@ -71,10 +71,10 @@ describe.each(transports)('%s', (transport) => {
     await down.close();
     const { error, events } = await attempt({ providers: providersOf(down, { stream_max_retries: 2 }) });
 
-    expect(error).toMatchObject({ category: 'gateway', message: expect.stringMatching(/Connection failed.*base_url/) });
+    expect(error).toMatchObject({ category: 'gateway', message: expect.stringMatching(/unreachable.*base_url/) });
     expect(events.filter(({ kind }) => kind === 'retry').map(({ message }) => message)).toEqual([
-      expect.stringMatching(/^Reconnecting... 1\/2 \(Connection failed/),
-      expect.stringMatching(/^Reconnecting... 2\/2/),
+      expect.stringMatching(/unreachable.*Trying again \(1\/2\)/),
+      expect.stringMatching(/Trying again \(2\/2\)/),
     ]);
   });
 
