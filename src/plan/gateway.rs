@@ -185,7 +185,7 @@ fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: 
     bypass_proxy_for_loopback(env);
 }
 
-/// A provider of config.toml keeps its id, so that its threads stay open to Codex's other clients.
+/// A provider of config.toml keeps its id, because Codex has pinned the stored threads to it.
 fn use_relay(draft: &mut Draft, id: &str, chain: &Chain, relay: &RelayAddress, users_table: Option<&Value>) {
     let mut table = Value::Object(chain.settings_for_codex(&relay.base_url));
     if users_table.is_some_and(|table| table.get("env_key").is_some()) {

@@ -47,7 +47,9 @@ static CLIENTS: LazyLock<Mutex<HashMap<Identity, Arc<Client>>>> = LazyLock::new(
 #[derive(PartialEq, Eq, Hash)]
 struct Identity {
     origin: Uri,
-    proxy: Option<(Uri, Option<HeaderValue>, Option<(String, String)>)>,
+    proxy: Option<Uri>,
+    proxy_header: Option<HeaderValue>,
+    socks_login: Option<(String, String)>,
     authorities: Authorities,
 }
 
@@ -65,12 +67,12 @@ impl Client {
         let uri: Uri = origin.parse().map_err(|_| Failure::config(format!("{origin} is not a usable address.")))?;
         let proxy = proxy::proxy_for(url, env);
         let authorities = Authorities::named_in(env, cwd);
+        let login = proxy.as_ref().and_then(|proxy| proxy.raw_auth());
         let identity = Identity {
             origin: uri.clone(),
-            proxy: proxy.as_ref().map(|proxy| {
-                let login = proxy.raw_auth().map(|(user, password)| (user.to_owned(), password.to_owned()));
-                (proxy.uri().clone(), proxy.basic_auth().cloned(), login)
-            }),
+            proxy: proxy.as_ref().map(|proxy| proxy.uri().clone()),
+            proxy_header: proxy.as_ref().and_then(|proxy| proxy.basic_auth().cloned()),
+            socks_login: login.map(|(user, password)| (user.to_owned(), password.to_owned())),
             authorities: authorities.clone(),
         };
         let mut clients = CLIENTS.lock();
