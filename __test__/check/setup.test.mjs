@@ -108,10 +108,11 @@ describe('the check fails where a turn would', () => {
   test.each([
     ['providers that are not JSON', () => ({ providers: `{"key": "${KEY}"` }), 'providers'],
     ['that in the variable', () => ({ env: { PAPERCLIP_CODEX_PROVIDERS: '{' } }), 'providers'],
-    ['the chat wire', (gateway) => ({ providers: providersOf(gateway, { wire_api: 'chat' }) }), 'providers'],
+    ['an unknown wire_api', (gateway) => ({ providers: providersOf(gateway, { wire_api: 'gemini' }) }), 'providers'],
     ['no scheme', (gateway) => ({ providers: providersOf(gateway, { base_url: 'localhost:1/v1' }) }), 'providers'],
     ['an unset key', (gateway) => ({ providers: providersOf(gateway, { env_key: 'UNSET_KEY' }) }), 'key'],
-    ['a misspelt provider setting', (gateway) => ({ providers: providersOf(gateway, { envkey: 'K' }) }), 'config'],
+    ['a misspelt key setting', (gateway) => ({ providers: providersOf(gateway, { envkey: 'K' }) }), 'providers'],
+    ['a misspelt provider setting', (gateway) => ({ providers: providersOf(gateway, { nme: 'K' }) }), 'config'],
     ['an unknown setting', () => ({ config: { modle: 'x' } }), 'config'],
     ['a missing folder', (_, home) => ({ cwd: join(home.root, 'none') }), 'config'],
     ['a missing home', (_, home) => ({ codexHome: join(home.root, 'none') }), 'config'],

@@ -106,9 +106,9 @@ impl Route {
         }
         match (&selection.way, relay) {
             (Way::Relayed(chain), Some(relay)) => use_relay(draft, id, chain, relay, users_table),
+            // Codex still checks the provider's other settings.
             (Way::Relayed(chain), None) => {
-                let table = chain.settings_for_codex(&chain.first.address.public());
-                draft.private.set(&["model_providers", id], table);
+                draft.config.set(&["model_providers", id], chain.settings_for_codex("http://127.0.0.1/v1"));
             }
             (Way::Direct(direct), _) if selection.is_carried => carry(draft, direct),
             (Way::Direct(_), _) => {}
