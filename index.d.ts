@@ -1,8 +1,37 @@
+/** Who Codex is signed in as. */
+interface Account {
+  /** `'chatgpt'`, `'apiKey'`, or the name of a cloud provider. */
+  type: string;
+  email?: string;
+  /** A ChatGPT plan, such as `'plus'`. */
+  plan?: string;
+}
 /** Where a turn's activity log goes. */
 interface ActivityLogOptions {
   dir: string;
   name: string;
 }
+/** `'acceptForSession'` also accepts the same request again, for as long as the thread stays open. */
+type ApprovalDecision = "accept" | "acceptForSession" | "decline";
+/** What is to be approved. */
+type ApprovalSubject = {
+  kind: "command";
+  command: string;
+  cwd: string;
+} | {
+  kind: "patch";
+  changes: FileChange[];
+} | {
+  kind: "permissions";
+  network: boolean;
+  read: string[];
+  write: string[];
+} | {
+  kind: "tool";
+  server: string;
+  tool: string;
+  input: unknown;
+};
 /** What one turn may spend, with its sub-agents. Once any part is spent, no further model request is sent. */
 interface Budget {
   /** In dollars. It is refused if a model of the turn has no known price. */
@@ -11,6 +40,17 @@ interface Budget {
   tokens?: number;
   /** Model requests. A retry of one is not another. */
   requests?: number;
+}
+/** Where an action or a request belongs. */
+interface CallIds {
+  /** The turn's thread, also when a sub-agent acts. */
+  threadId: string;
+  /** Absent on exec. */
+  turnId?: string;
+  /** The same id as in the turn's events. */
+  toolCallId: string;
+  /** The sub-agent's own thread, if one acts. */
+  subagentId?: string;
 }
 /** One finding. It holds no secret, so it can be shown or logged. */
 interface Check {
@@ -71,10 +111,25 @@ interface Failure {
   /** The tail of Codex's stderr. */
   stderr?: string;
 }
+/** One file of a patch. */
+interface FileChange {
+  path: string;
+  kind: 'add' | 'delete' | 'update';
+  /** A unified diff for an update, and otherwise the file's content. */
+  diff: string;
+  /** Where an update also moves the file. */
+  moveTo?: string;
+}
+/** Where a fork's history ends. */
+interface ForkOptions {
+  /** The last turn that the fork keeps. Default: the thread's last. */
+  turnId?: string;
+}
 /** What the probe found wrong with a gateway. */
 type GatewayDiagnosis = "unreachable" | "certificate" | "proxy" | "key_rejected" | "missing_v1" | "chat_only" | "wrong_api" | "unknown_model" | "html_page" | "not_streaming" | "redirect" | "rate_limit" | "slow" | "error";
+type GuardActionKind = "command" | "patch" | "tool";
 /** Something that the model is about to do. */
-interface GuardAction {
+interface GuardSubject {
   kind: GuardActionKind;
   /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
   name: string;
@@ -84,7 +139,6 @@ interface GuardAction {
   /** The absolute paths that it is seen to write: a best effort. */
   writes: string[];
 }
-type GuardActionKind = "command" | "patch" | "tool";
 /** The host's own functions, for one conversation. */
 interface HostOptions {
   /** The host's own functions, lent to the model. */
@@ -96,6 +150,20 @@ interface HostOptions {
 }
 /** `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME. */
 type InheritEnv = "no-secrets" | "all" | "core";
+/** What a person needs in order to sign in. */
+interface LoginPrompt {
+  /** The page to open. */
+  url: string;
+  /** For a device code: what to enter there. */
+  userCode?: string;
+}
+/** The MCP server that asks. */
+interface McpAsker {
+  server: string;
+  message: string;
+  /** A page that the server wants the person to visit. */
+  url?: string;
+}
 /** An MCP server for Codex to use. Set either `url` or `command`. */
 interface McpServer {
   /** The address of a Streamable HTTP server. */
@@ -130,6 +198,13 @@ interface Model {
   isDefault: boolean;
   /** Whether Codex leaves it out of its own picker. */
   hidden: boolean;
+}
+/** What a turn on an open thread may change, for itself and the later ones. */
+interface ModelChoice {
+  /** The model of this turn and of the later ones. */
+  model?: string;
+  /** The effort of this turn and of the later ones. */
+  reasoningEffort?: string;
 }
 /** What the host knows of a model. */
 interface ModelSettings {
@@ -184,6 +259,42 @@ interface ProviderUsed {
   /** Without credentials or query. */
   baseUrl?: string;
 }
+/** One thing that a person is asked. */
+interface Question {
+  /** The key of its answer. */
+  id: string;
+  /** A short title. */
+  header: string;
+  question: string;
+  /** An answer is an option's `label`. Empty when the answer is free text. */
+  options: QuestionOption[];
+  /** Whether free text is an answer too. */
+  allowsText: boolean;
+  /** Whether the answer may be a list of options. */
+  allowsSeveral: boolean;
+  isRequired: boolean;
+  /** Whether to hide what is typed. */
+  isSecret: boolean;
+}
+/** One answer to choose. */
+interface QuestionOption {
+  label: string;
+  description: string;
+}
+/** What is left of a ChatGPT plan. */
+interface Quota {
+  /** Each limit applies by itself, such as one for five hours and one for a week. */
+  windows: QuotaWindow[];
+  /** The credits that are left for use beyond the plan. */
+  credits?: number;
+}
+/** One limit of a plan. */
+interface QuotaWindow {
+  remainingPercent: number;
+  durationMs?: number;
+  /** In milliseconds since 1970. */
+  resetsAt?: number;
+}
 /** What `startRelay` takes. */
 interface RelayOptions {
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
@@ -193,12 +304,70 @@ interface RelayOptions {
   /** The models that Codex will ask for. One that it does not know gets `apply_patch` only if it is listed. */
   models?: Record<string, ModelSettings>;
 }
+/** What a review has found. */
+interface Review {
+  findings: ReviewFinding[];
+  /** The reviewer's verdict on the change as a whole. */
+  isCorrect?: boolean;
+  explanation: string;
+}
+/** One fault that a review has found. */
+interface ReviewFinding {
+  title: string;
+  /** Markdown. */
+  body: string;
+  path: string;
+  startLine: number;
+  /** Inclusive. */
+  endLine: number;
+  /** From 0, the most urgent, to 3. */
+  priority?: number;
+  /** From 0 to 1. */
+  confidence?: number;
+}
+/** What to review. */
+type ReviewTarget = {
+  type: "uncommittedChanges";
+} | {
+  type: "baseBranch";
+  branch: string;
+} | {
+  type: "commit";
+  sha: string;
+} | {
+  type: "custom";
+  instructions: string;
+};
 /** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
 type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 /** `'cancel'` when the host ended the turn. */
 type StopReason = "stop" | "cancel";
+/** One turn of a stored thread. */
+interface StoredTurn {
+  /** The `turnId` of its result. */
+  id: string;
+  /** Empty for a compaction. */
+  prompt: string;
+  /** What it was steered with. */
+  steers: string[];
+  /** The final message. */
+  text: string;
+  /** A turn that still runs has no `completion` or `error` yet. */
+  events: TurnEvent[];
+  /** In milliseconds since 1970. */
+  startedAt?: number;
+}
 /** Whether a message is a remark along the way, or the turn's answer. */
 type TextPhase = "commentary" | "final_answer";
+/** Which threads to list. */
+interface ThreadFilter {
+  /** Only those that ran in this very folder. */
+  cwd?: string;
+  /** The archived threads, in place of the others. */
+  archived?: boolean;
+  /** Only those with this text in their title. */
+  search?: string;
+}
 /** The settings of one conversation. Give them again when resuming it. */
 interface ThreadOptions extends HostOptions {
   /** Any directory, git or not. Default: `process.cwd()`. */
@@ -227,11 +396,15 @@ interface ThreadOptions extends HostOptions {
   inheritEnv?: InheritEnv;
   /** Commands that still run when a turn ends, such as a dev server, live until the thread closes. */
   keepBackground?: boolean;
+  /** Asked when Codex wants more than its sandbox allows. Without it, that fails. */
+  onApproval?: OnApproval;
+  /** Asked when the model or an MCP server has questions for a person. */
+  onQuestion?: OnQuestion;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
   /** Context windows, output limits and prices, by the name under which a gateway is asked for the model. */
   models?: Record<string, ModelSettings>;
-  /** Used beside the user's own MCP servers. Their tools need no approval. */
+  /** Used beside the user's own MCP servers. Their tools need approval only with `onApproval`. */
   mcpServers?: Record<string, McpServer>;
   /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
@@ -240,11 +413,26 @@ interface ThreadOptions extends HostOptions {
   /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */
   configOverrides?: string[];
 }
+/** A stored thread, without its turns. */
+interface ThreadSummary {
+  id: string;
+  /** What `renameThread` has set. */
+  name?: string;
+  /** Its first prompt. */
+  preview: string;
+  cwd: string;
+  /** The model that it last ran on. */
+  model?: string;
+  /** In milliseconds since 1970. */
+  createdAt: number;
+  updatedAt: number;
+  forkedFromId?: string;
+}
 /** Limits on a turn, in milliseconds. Those that name no default are not set. */
 interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
-  /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
+  /** Fails the turn after this long without progress. A running tool, a deciding guard, a person who is asked or a slow consumer is not idleness. */
   idleMs?: number;
   /** Fails the turn when the model waits on a command that has printed nothing and done no work for this long. */
   commandIdleMs?: number;
@@ -319,6 +507,9 @@ type TurnEvent = {
 } | {
   type: "compaction";
 } | {
+  type: "quota";
+  quota: Quota;
+} | {
   type: "usage";
   usage: Usage;
   model?: string;
@@ -348,8 +539,8 @@ type TurnEvent = {
 interface TurnInput {
   /** What the model is asked. */
   prompt: string;
-  /** Paths of image files. */
-  images?: string[];
+  /** PNG, JPEG, GIF or WebP files, by their paths or as bytes. */
+  images?: (string | Uint8Array)[];
   /** A JSON Schema, or a Zod 4 schema, for the final message. */
   outputSchema?: object;
   /** Limits on the turn. */
@@ -372,6 +563,8 @@ interface TurnResult {
   stopReason: StopReason;
   /** The thread to resume, if one had started. */
   threadId?: string;
+  /** For `revert` and `fork`. Absent on exec, and for a review. */
+  turnId?: string;
   /** This turn alone, with its sub-agents, also on a resumed thread. */
   usage: Usage;
   /** The model that answered last. */
@@ -467,38 +660,110 @@ interface Tool<Args = any> {
   /** Gets arguments that match the schema. A throw becomes an error result for the model. */
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }
+/** Something that the model is about to do. */
+interface GuardAction extends GuardSubject, CallIds {}
+/** The call that the guard or a person's handler is serving. */
+interface HandlerCall {
+  /** Fires when the answer is no longer wanted. */
+  signal: AbortSignal;
+}
 /** A guard's answer. The model is told the `reason`. */
 interface GuardVerdict {
   block: boolean;
   reason?: string;
 }
 /** Answers before an action runs. If it throws or stalls, the action does not run. */
-type Guard = (action: GuardAction) => Awaitable<GuardVerdict | undefined | void>;
+type Guard = (action: GuardAction, call: HandlerCall) => Awaitable<GuardVerdict | undefined | void>;
+/** What a person is asked to approve, and why the model wants it. */
+type ApprovalRequest = ApprovalSubject & CallIds & {
+  reason?: string;
+};
+/** A throw declines. */
+type OnApproval = (request: ApprovalRequest, call: HandlerCall) => Awaitable<ApprovalDecision>;
+/** Questions of the model or, with `mcp`, of an MCP server. */
+interface QuestionRequest extends CallIds {
+  questions: Question[];
+  mcp?: McpAsker;
+}
+/** Gives the answers by each question's `id`. No answers, or a throw, decline. */
+type OnQuestion = (request: QuestionRequest, call: HandlerCall) => Awaitable<Record<string, string | string[]>>;
+/** A turn's events. It starts on the first read, and leaving it early cancels the turn. */
+interface TurnStream extends AsyncIterable<TurnEvent> {
+  /** What `runTurn` would give. Asking for it starts the turn too. */
+  readonly result: Promise<TurnResult>;
+}
+/** The limits of a turn that has no prompt. */
+type WorkOptions = Omit<TurnInput, 'prompt' | 'images' | 'outputSchema'>;
+/** `text` is the review as prose. */
+interface ReviewResult extends TurnResult, Review {}
+/** A stored thread, with its turns oldest first. */
+interface StoredThread extends ThreadSummary {
+  turns: StoredTurn[];
+}
+/** The threads in the server's Codex home, whatever made them. */
+interface CodexHistory {
+  /** The most recently changed first. Pages are fetched as they are needed. */
+  listThreads(filter?: ThreadFilter): AsyncIterable<ThreadSummary>;
+  readThread(id: string): Promise<StoredThread>;
+  renameThread(id: string, name: string): Promise<void>;
+  /** Takes a closed thread out of the list. */
+  archiveThread(id: string): Promise<void>;
+  unarchiveThread(id: string): Promise<void>;
+  /** Removes a closed thread for good. */
+  deleteThread(id: string): Promise<void>;
+}
+/** How to sign in. */
+type LoginOptions = {
+  type: 'apiKey';
+  apiKey: string;
+} | {
+  type: 'browser' | 'deviceCode'; /** Shows a person where to sign in. */
+  onPrompt(prompt: LoginPrompt): unknown; /** Gives the sign-in up. */
+  signal?: AbortSignal;
+};
+/** The login of the server's Codex home, which `codex login` shares. */
+interface CodexAccount {
+  /** Undefined when nobody is signed in, or the configured provider takes no login. */
+  account(): Promise<Account | undefined>;
+  /** Resolves, with what `account` gives, once the person has signed in. */
+  login(options: LoginOptions): Promise<Account | undefined>;
+  logout(): Promise<void>;
+  /** Undefined unless the login is a ChatGPT one. */
+  quota(): Promise<Quota | undefined>;
+}
 /** Gets each event in order. A returned promise is awaited; a throw cancels the turn and becomes its rejection. */
 type OnEvent = (event: TurnEvent) => unknown;
 /** `env` is the process's. The other thread options are defaults for its threads. */
 type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 /** One warm `codex app-server` for many turns. */
-interface CodexServer extends AsyncDisposable {
+interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
   runTurn(options: ThreadOptions & TurnInput, onEvent?: OnEvent): Promise<TurnResult>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(options: ThreadOptions & TurnInput): AsyncIterable<TurnEvent>;
+  streamTurn(options: ThreadOptions & TurnInput): TurnStream;
   /** Starts or resumes a thread that stays loaded until it is closed. */
   openThread(options?: ThreadOptions): Promise<CodexThread>;
+  /** Any other request of the app-server's protocol. One that starts or changes a turn or a thread is refused. */
+  request(method: string, params?: unknown): Promise<unknown>;
   /** Cancels running turns and stops Codex. */
   close(): Promise<void>;
 }
 /** A conversation on a server. It runs one turn at a time. */
 interface CodexThread extends AsyncDisposable {
   readonly id: string;
-  runTurn(input: TurnInput, onEvent?: OnEvent): Promise<TurnResult>;
+  runTurn(input: TurnInput & ModelChoice, onEvent?: OnEvent): Promise<TurnResult>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(input: TurnInput): AsyncIterable<TurnEvent>;
+  streamTurn(input: TurnInput & ModelChoice): TurnStream;
   /** Adds a message to the running turn. */
   steer(text: string): Promise<void>;
   /** A new thread with this one's history and options. */
-  fork(): Promise<CodexThread>;
+  fork(options?: ForkOptions): Promise<CodexThread>;
+  /** Drops that turn and all later ones from the history. Files stay as they are. */
+  revert(turnId: string): Promise<void>;
+  /** Has the model replace the history with a summary. */
+  compact(options?: WorkOptions, onEvent?: OnEvent): Promise<TurnResult>;
+  /** Has a reviewer that cannot write look for faults. The thread's next turn knows what it found. */
+  review(target: ReviewTarget, options?: WorkOptions, onEvent?: OnEvent): Promise<ReviewResult>;
   /** Cancels its turn and releases the thread. */
   close(): Promise<void>;
 }
@@ -549,7 +814,7 @@ declare function prepareCodexRuntimeConfig(input: {
 /** Returns the text of a config.toml without the provider blocks that a merge put in it. */
 declare function stripManagedCodexProviderBlocks(content: string): string;
 /** What a failed turn had come to. */
-type Progress = Partial<Pick<TurnResult, 'threadId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'provider' | 'credential' | 'activityLogPath'>>;
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'turnId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'provider' | 'credential' | 'activityLogPath'>>;
 /** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
 interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {
   category: ErrorCategory;
@@ -565,7 +830,7 @@ declare function startRelay(options: RelayOptions): Promise<Relay>;
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
 declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<TurnResult>;
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
-declare function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent>;
+declare function streamCodexTurn(options: TurnOptions): TurnStream;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { ActivityLogOptions, Awaitable, Budget, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexError, type CodexErrorDetails, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardVerdict, HostOptions, InheritEnv, ListModelsOptions, McpContent, McpServer, McpToolResult, Model, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnEvent, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Relay, RelayOptions, Sandbox, ServerOptions, StopReason, TextPhase, ThreadOptions, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, Usage, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+export { Account, ActivityLogOptions, ApprovalDecision, ApprovalRequest, ApprovalSubject, Awaitable, Budget, CallIds, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexAccount, CodexError, type CodexErrorDetails, CodexHistory, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, FileChange, ForkOptions, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardSubject, GuardVerdict, HandlerCall, HostOptions, InheritEnv, ListModelsOptions, LoginOptions, LoginPrompt, McpAsker, McpContent, McpServer, McpToolResult, Model, ModelChoice, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnApproval, OnEvent, OnQuestion, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Question, QuestionOption, QuestionRequest, Quota, QuotaWindow, Relay, RelayOptions, Review, ReviewFinding, ReviewResult, ReviewTarget, Sandbox, ServerOptions, StopReason, StoredThread, StoredTurn, TextPhase, ThreadFilter, ThreadOptions, ThreadSummary, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, TurnStream, Usage, WorkOptions, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

@@ -5,7 +5,15 @@ import type { ErrorCategory, Failure, TurnResult } from './generated.js';
 type Progress = Partial<
   Pick<
     TurnResult,
-    'threadId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'provider' | 'credential' | 'activityLogPath'
+    | 'threadId'
+    | 'turnId'
+    | 'usage'
+    | 'model'
+    | 'costUsd'
+    | 'usageByModel'
+    | 'provider'
+    | 'credential'
+    | 'activityLogPath'
   >
 >;
 

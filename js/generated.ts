@@ -1,11 +1,30 @@
 // Generated from the Rust types by `npm run types`. Do not edit.
-import type { Guard, McpContent, Providers, Tool } from './types.js';
+import type { Guard, McpContent, OnApproval, OnQuestion, Providers, Tool } from './types.js';
+
+/** Who Codex is signed in as. */
+export interface Account {
+  /** `'chatgpt'`, `'apiKey'`, or the name of a cloud provider. */
+  type: string;
+  email?: string;
+  /** A ChatGPT plan, such as `'plus'`. */
+  plan?: string;
+}
 
 /** Where a turn's activity log goes. */
 export interface ActivityLogOptions {
   dir: string;
   name: string;
 }
+
+/** `'acceptForSession'` also accepts the same request again, for as long as the thread stays open. */
+export type ApprovalDecision = "accept" | "acceptForSession" | "decline";
+
+/** What is to be approved. */
+export type ApprovalSubject =
+  | { kind: "command", command: string, cwd: string }
+  | { kind: "patch", changes: FileChange[] }
+  | { kind: "permissions", network: boolean, read: string[], write: string[] }
+  | { kind: "tool", server: string, tool: string, input: unknown };
 
 /** What one turn may spend, with its sub-agents. Once any part is spent, no further model request is sent. */
 export interface Budget {
@@ -15,6 +34,18 @@ export interface Budget {
   tokens?: number;
   /** Model requests. A retry of one is not another. */
   requests?: number;
+}
+
+/** Where an action or a request belongs. */
+export interface CallIds {
+  /** The turn's thread, also when a sub-agent acts. */
+  threadId: string;
+  /** Absent on exec. */
+  turnId?: string;
+  /** The same id as in the turn's events. */
+  toolCallId: string;
+  /** The sub-agent's own thread, if one acts. */
+  subagentId?: string;
 }
 
 /** One finding. It holds no secret, so it can be shown or logged. */
@@ -147,6 +178,22 @@ export interface Failure {
   stderr?: string;
 }
 
+/** One file of a patch. */
+export interface FileChange {
+  path: string;
+  kind: 'add' | 'delete' | 'update';
+  /** A unified diff for an update, and otherwise the file's content. */
+  diff: string;
+  /** Where an update also moves the file. */
+  moveTo?: string;
+}
+
+/** Where a fork's history ends. */
+export interface ForkOptions {
+  /** The last turn that the fork keeps. Default: the thread's last. */
+  turnId?: string;
+}
+
 /** What the probe found wrong with a gateway. */
 export type GatewayDiagnosis =
   | "unreachable"
@@ -164,8 +211,10 @@ export type GatewayDiagnosis =
   | "slow"
   | "error";
 
+export type GuardActionKind = "command" | "patch" | "tool";
+
 /** Something that the model is about to do. */
-export interface GuardAction {
+export interface GuardSubject {
   kind: GuardActionKind;
   /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
   name: string;
@@ -175,8 +224,6 @@ export interface GuardAction {
   /** The absolute paths that it is seen to write: a best effort. */
   writes: string[];
 }
-
-export type GuardActionKind = "command" | "patch" | "tool";
 
 /** The host's own functions, for one conversation. */
 export interface HostOptions {
@@ -190,6 +237,22 @@ export interface HostOptions {
 
 /** `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME. */
 export type InheritEnv = "no-secrets" | "all" | "core";
+
+/** What a person needs in order to sign in. */
+export interface LoginPrompt {
+  /** The page to open. */
+  url: string;
+  /** For a device code: what to enter there. */
+  userCode?: string;
+}
+
+/** The MCP server that asks. */
+export interface McpAsker {
+  server: string;
+  message: string;
+  /** A page that the server wants the person to visit. */
+  url?: string;
+}
 
 /** An MCP server for Codex to use. Set either `url` or `command`. */
 export interface McpServer {
@@ -226,6 +289,14 @@ export interface Model {
   isDefault: boolean;
   /** Whether Codex leaves it out of its own picker. */
   hidden: boolean;
+}
+
+/** What a turn on an open thread may change, for itself and the later ones. */
+export interface ModelChoice {
+  /** The model of this turn and of the later ones. */
+  model?: string;
+  /** The effort of this turn and of the later ones. */
+  reasoningEffort?: string;
 }
 
 /** What the host knows of a model. */
@@ -288,6 +359,46 @@ export interface ProviderUsed {
   baseUrl?: string;
 }
 
+/** One thing that a person is asked. */
+export interface Question {
+  /** The key of its answer. */
+  id: string;
+  /** A short title. */
+  header: string;
+  question: string;
+  /** An answer is an option's `label`. Empty when the answer is free text. */
+  options: QuestionOption[];
+  /** Whether free text is an answer too. */
+  allowsText: boolean;
+  /** Whether the answer may be a list of options. */
+  allowsSeveral: boolean;
+  isRequired: boolean;
+  /** Whether to hide what is typed. */
+  isSecret: boolean;
+}
+
+/** One answer to choose. */
+export interface QuestionOption {
+  label: string;
+  description: string;
+}
+
+/** What is left of a ChatGPT plan. */
+export interface Quota {
+  /** Each limit applies by itself, such as one for five hours and one for a week. */
+  windows: QuotaWindow[];
+  /** The credits that are left for use beyond the plan. */
+  credits?: number;
+}
+
+/** One limit of a plan. */
+export interface QuotaWindow {
+  remainingPercent: number;
+  durationMs?: number;
+  /** In milliseconds since 1970. */
+  resetsAt?: number;
+}
+
 /** What `startRelay` takes. */
 export interface RelayOptions {
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
@@ -298,14 +409,70 @@ export interface RelayOptions {
   models?: Record<string, ModelSettings>;
 }
 
+/** What a review has found. */
+export interface Review {
+  findings: ReviewFinding[];
+  /** The reviewer's verdict on the change as a whole. */
+  isCorrect?: boolean;
+  explanation: string;
+}
+
+/** One fault that a review has found. */
+export interface ReviewFinding {
+  title: string;
+  /** Markdown. */
+  body: string;
+  path: string;
+  startLine: number;
+  /** Inclusive. */
+  endLine: number;
+  /** From 0, the most urgent, to 3. */
+  priority?: number;
+  /** From 0 to 1. */
+  confidence?: number;
+}
+
+/** What to review. */
+export type ReviewTarget =
+  | { type: "uncommittedChanges" }
+  | { type: "baseBranch", branch: string }
+  | { type: "commit", sha: string }
+  | { type: "custom", instructions: string };
+
 /** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
 export type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 
 /** `'cancel'` when the host ended the turn. */
 export type StopReason = "stop" | "cancel";
 
+/** One turn of a stored thread. */
+export interface StoredTurn {
+  /** The `turnId` of its result. */
+  id: string;
+  /** Empty for a compaction. */
+  prompt: string;
+  /** What it was steered with. */
+  steers: string[];
+  /** The final message. */
+  text: string;
+  /** A turn that still runs has no `completion` or `error` yet. */
+  events: TurnEvent[];
+  /** In milliseconds since 1970. */
+  startedAt?: number;
+}
+
 /** Whether a message is a remark along the way, or the turn's answer. */
 export type TextPhase = "commentary" | "final_answer";
+
+/** Which threads to list. */
+export interface ThreadFilter {
+  /** Only those that ran in this very folder. */
+  cwd?: string;
+  /** The archived threads, in place of the others. */
+  archived?: boolean;
+  /** Only those with this text in their title. */
+  search?: string;
+}
 
 /** The settings of one conversation. Give them again when resuming it. */
 export interface ThreadOptions extends HostOptions {
@@ -335,11 +502,15 @@ export interface ThreadOptions extends HostOptions {
   inheritEnv?: InheritEnv;
   /** Commands that still run when a turn ends, such as a dev server, live until the thread closes. */
   keepBackground?: boolean;
+  /** Asked when Codex wants more than its sandbox allows. Without it, that fails. */
+  onApproval?: OnApproval;
+  /** Asked when the model or an MCP server has questions for a person. */
+  onQuestion?: OnQuestion;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
   /** Context windows, output limits and prices, by the name under which a gateway is asked for the model. */
   models?: Record<string, ModelSettings>;
-  /** Used beside the user's own MCP servers. Their tools need no approval. */
+  /** Used beside the user's own MCP servers. Their tools need approval only with `onApproval`. */
   mcpServers?: Record<string, McpServer>;
   /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
@@ -349,11 +520,27 @@ export interface ThreadOptions extends HostOptions {
   configOverrides?: string[];
 }
 
+/** A stored thread, without its turns. */
+export interface ThreadSummary {
+  id: string;
+  /** What `renameThread` has set. */
+  name?: string;
+  /** Its first prompt. */
+  preview: string;
+  cwd: string;
+  /** The model that it last ran on. */
+  model?: string;
+  /** In milliseconds since 1970. */
+  createdAt: number;
+  updatedAt: number;
+  forkedFromId?: string;
+}
+
 /** Limits on a turn, in milliseconds. Those that name no default are not set. */
 export interface Timeouts {
   /** Sends a `soft_timeout` notice, and on a server asks the model to wrap up. It never kills. */
   softMs?: number;
-  /** Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness. */
+  /** Fails the turn after this long without progress. A running tool, a deciding guard, a person who is asked or a slow consumer is not idleness. */
   idleMs?: number;
   /** Fails the turn when the model waits on a command that has printed nothing and done no work for this long. */
   commandIdleMs?: number;
@@ -402,6 +589,7 @@ export type TurnEvent =
   | { type: "tool_result", toolCallId: string, toolName: string, result: ToolResult }
   | { type: "notice", kind: NoticeKind, message: string }
   | { type: "compaction" }
+  | { type: "quota", quota: Quota }
   | { type: "usage", usage: Usage, model?: string, costUsd?: number }
   | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
@@ -414,8 +602,8 @@ usage?: Usage, model?: string, costUsd?: number, usageByModel?: ModelUsage[] };
 export interface TurnInput {
   /** What the model is asked. */
   prompt: string;
-  /** Paths of image files. */
-  images?: string[];
+  /** PNG, JPEG, GIF or WebP files, by their paths or as bytes. */
+  images?: (string | Uint8Array)[];
   /** A JSON Schema, or a Zod 4 schema, for the final message. */
   outputSchema?: object;
   /** Limits on the turn. */
@@ -439,6 +627,8 @@ export interface TurnResult {
   stopReason: StopReason;
   /** The thread to resume, if one had started. */
   threadId?: string;
+  /** For `revert` and `fork`. Absent on exec, and for a review. */
+  turnId?: string;
   /** This turn alone, with its sub-agents, also on a resumed thread. */
   usage: Usage;
   /** The model that answered last. */

@@ -1,5 +1,5 @@
 // Writes a call's options as JSON for `src/options`, which knows their names and checks them.
-// Only what JSON cannot carry is handled here: functions, schemas, signals, `undefined` and NaN.
+// Only what JSON cannot carry is handled here: functions, schemas, signals, bytes, `undefined` and NaN.
 import { type Callbacks, type Handler, toCallback } from './callback.js';
 import { toJson } from './json.js';
 import { toJsonSchema, toolHandler } from './tools.js';
@@ -61,6 +61,13 @@ function encodeOption(name: string, value: unknown, complain: Complain): unknown
     case 'tools':
       if (!Array.isArray(value)) throw new TypeError('The option `tools` must be an array');
       return Array.from(value, (tool, index) => encodeTool(tool, `tools[${index}]`, complain));
+    case 'images':
+      if (!Array.isArray(value)) return encodeData(value, name, complain);
+      return value.map((image, index) =>
+        ArrayBuffer.isView(image)
+          ? ['bytes', Buffer.from(image.buffer, image.byteOffset, image.byteLength).toString('base64')]
+          : encodeData(image, `${name}[${index}]`, complain),
+      );
     case 'env':
       return encodeData(isObject(value) && !isCollection(value) ? withNulls(value) : value, name, complain);
     default:

@@ -3,7 +3,7 @@ import type { Callbacks } from './callback.js';
 import { native } from './native.js';
 import { encode, processFacts } from './options.js';
 import { runTurn, streamTurn, type TurnHandle } from './turn.js';
-import type { OnEvent, TurnEvent, TurnOptions, TurnResult } from './types.js';
+import type { OnEvent, TurnOptions, TurnResult, TurnStream } from './types.js';
 
 interface Addon {
   startTurn(options: string, prompt: string | undefined, callbacks: Callbacks): TurnHandle;
@@ -15,7 +15,7 @@ export function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<T
 }
 
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
-export function streamCodexTurn(options: TurnOptions): AsyncIterable<TurnEvent> {
+export function streamCodexTurn(options: TurnOptions): TurnStream {
   return streamTurn(options, () => start(options));
 }
 

@@ -1,9 +1,10 @@
 // A warm `codex app-server` and its threads.
 import type { Callbacks } from './callback.js';
+import { interactiveCalls, text } from './interactive.js';
 import { native } from './native.js';
 import { encode, processFacts } from './options.js';
 import { runTurn, streamTurn, type TurnHandle } from './turn.js';
-import type { CodexServer, CodexThread, ServerOptions, TurnInput } from './types.js';
+import type { CodexServer, CodexThread, ReviewResult, ServerOptions, TurnInput } from './types.js';
 
 interface Addon {
   startServer(options: string, callbacks: Callbacks): Promise<ServerHandle>;
@@ -19,7 +20,10 @@ interface ThreadHandle {
   id(): string;
   startTurn(input: string, prompt: string | undefined): TurnHandle;
   steer(text: string): Promise<void>;
-  fork(): Promise<ThreadHandle>;
+  compact(options: string): TurnHandle;
+  review(target: string, options: string): TurnHandle;
+  revert(turnId: string): Promise<void>;
+  fork(options: string): Promise<ThreadHandle>;
   close(): Promise<void>;
 }
 
@@ -36,6 +40,7 @@ function serverOf(handle: ServerHandle): CodexServer {
   };
   const close = (): Promise<void> => handle.close();
   return {
+    ...interactiveCalls(handle),
     runTurn: (options, onEvent) => runTurn(options, onEvent, start(options)),
     streamTurn: (options) => streamTurn(options, start(options)),
     async openThread(options = {}) {
@@ -59,11 +64,15 @@ function threadOf(handle: ThreadHandle): CodexThread {
     },
     runTurn: (input, onEvent) => runTurn(input, onEvent, start(input)),
     streamTurn: (input) => streamTurn(input, start(input)),
-    async steer(text) {
-      if (typeof text !== 'string') throw new TypeError('The text to steer with must be a string');
-      await handle.steer(text);
+    steer: async (message) => handle.steer(text(message, 'The text to steer with')),
+    compact: (limits = {}, onEvent) => runTurn(limits, onEvent, () => handle.compact(encode(limits).json)),
+    async review(target, limits = {}, onEvent) {
+      const result = await runTurn(limits, onEvent, () => handle.review(encode({ target }).json, encode(limits).json));
+      // A cancelled review has found nothing.
+      return { findings: [], explanation: '', ...result } satisfies ReviewResult;
     },
-    fork: () => handle.fork().then(threadOf),
+    revert: async (turnId) => handle.revert(text(turnId, "The turn's id")),
+    fork: async (options = {}) => threadOf(await handle.fork(encode(options).json)),
     close,
     [Symbol.asyncDispose]: close,
   };

@@ -1,7 +1,7 @@
 // Hands a running turn to the host, as a callback and a result or as a stream.
 import { type Batch, unpack } from './batch.js';
 import { toError } from './error.js';
-import type { Failure, OnEvent, TurnEvent, TurnInput, TurnResult } from './types.js';
+import type { Failure, OnEvent, TurnEvent, TurnInput, TurnResult, TurnStream } from './types.js';
 
 export interface TurnHandle {
   next(): Promise<Batch>;
@@ -10,6 +10,8 @@ export interface TurnHandle {
   cancel(): void;
   close(): void;
 }
+
+type Cancellable = Pick<TurnInput, 'signal'>;
 
 type Outcome = TurnResult & { failure?: Failure };
 
@@ -20,7 +22,7 @@ class Turn {
   /** Whether the last event has been pulled. */
   hasEnded = false;
 
-  constructor(input: TurnInput, start: () => TurnHandle) {
+  constructor(input: Cancellable, start: () => TurnHandle) {
     this.handle = start();
     this.#signal = input.signal;
     this.#signal?.addEventListener('abort', this.#cancel);
@@ -41,7 +43,7 @@ class Turn {
 }
 
 export async function runTurn(
-  input: TurnInput,
+  input: Cancellable,
   onEvent: OnEvent | undefined,
   start: () => TurnHandle,
 ): Promise<TurnResult> {
@@ -60,6 +62,10 @@ export async function runTurn(
     turn.close();
     outcome = await turn.handle.outcome();
   }
+  return resultOf(outcome);
+}
+
+function resultOf(outcome: string): TurnResult {
   const { failure, ...result } = JSON.parse(outcome) as Outcome;
   if (!failure) return result;
   const { text: _text, output: _output, stopReason: _stopReason, contextTokens: _contextTokens, ...progress } = result;
@@ -84,23 +90,40 @@ function patience(handle: TurnHandle): (consumer: PromiseLike<unknown>) => Promi
 }
 
 /** Not a generator, whose `return` would wait behind a pending `next` instead of cancelling it. */
-export function streamTurn(input: TurnInput, start: () => TurnHandle): AsyncIterableIterator<TurnEvent> {
+export function streamTurn(input: TurnInput, start: () => TurnHandle): TurnStream & AsyncIterableIterator<TurnEvent> {
   let turn: Turn | undefined;
   let pulling: Promise<void> | undefined;
   let events: TurnEvent[] = [];
   let position = 0;
   let isLeft = false;
+  let isRead = false;
+  let result: Promise<TurnResult> | undefined;
 
   async function pull(): Promise<void> {
     turn ??= new Turn(input, start);
-    events = await turn.pull();
-    position = 0;
+    const pulled = await turn.pull();
+    if (position < events.length) {
+      for (const event of pulled) events.push(event);
+    } else {
+      events = pulled;
+      position = 0;
+    }
     pulling = undefined;
     if (turn.hasEnded) turn.close();
   }
 
+  /** Until somebody reads, this keeps the events for them, so that the turn is not held up. */
+  async function awaitResult(): Promise<TurnResult> {
+    // A stream that was left before its first read is a turn that was cancelled before it began.
+    turn ??= new Turn(input, start);
+    if (isLeft) turn.close();
+    while (!isRead && !isLeft && !turn.hasEnded) await (pulling ??= pull());
+    return resultOf(await turn.handle.outcome());
+  }
+
   // Not `async`, which costs more than all the rest for an event that is already here.
   function next(): Promise<IteratorResult<TurnEvent>> {
+    isRead = true;
     const value = isLeft ? undefined : events[position];
     if (value) {
       position++;
@@ -115,6 +138,9 @@ export function streamTurn(input: TurnInput, start: () => TurnHandle): AsyncIter
       return this;
     },
     next,
+    get result() {
+      return (result ??= awaitResult());
+    },
     async return() {
       isLeft = true;
       turn?.close();

@@ -1,7 +1,22 @@
 // The public types that hold functions, or whose shape Codex or MCP defines. The others come from Rust.
 import type {
   CodexOptions,
-  GuardAction,
+  Account,
+  ApprovalDecision,
+  ApprovalSubject,
+  CallIds,
+  ForkOptions,
+  GuardSubject,
+  LoginPrompt,
+  McpAsker,
+  ModelChoice,
+  Question,
+  Quota,
+  Review,
+  ReviewTarget,
+  StoredTurn,
+  ThreadFilter,
+  ThreadSummary,
   ModelsOptions,
   ProbeOptions,
   ThreadOptions,
@@ -83,6 +98,15 @@ export interface Tool<Args = any> {
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }
 
+/** Something that the model is about to do. */
+export interface GuardAction extends GuardSubject, CallIds {}
+
+/** The call that the guard or a person's handler is serving. */
+export interface HandlerCall {
+  /** Fires when the answer is no longer wanted. */
+  signal: AbortSignal;
+}
+
 /** A guard's answer. The model is told the `reason`. */
 export interface GuardVerdict {
   block: boolean;
@@ -90,7 +114,74 @@ export interface GuardVerdict {
 }
 
 /** Answers before an action runs. If it throws or stalls, the action does not run. */
-export type Guard = (action: GuardAction) => Awaitable<GuardVerdict | undefined | void>;
+export type Guard = (action: GuardAction, call: HandlerCall) => Awaitable<GuardVerdict | undefined | void>;
+
+/** What a person is asked to approve, and why the model wants it. */
+export type ApprovalRequest = ApprovalSubject & CallIds & { reason?: string };
+
+/** A throw declines. */
+export type OnApproval = (request: ApprovalRequest, call: HandlerCall) => Awaitable<ApprovalDecision>;
+
+/** Questions of the model or, with `mcp`, of an MCP server. */
+export interface QuestionRequest extends CallIds {
+  questions: Question[];
+  mcp?: McpAsker;
+}
+
+/** Gives the answers by each question's `id`. No answers, or a throw, decline. */
+export type OnQuestion = (request: QuestionRequest, call: HandlerCall) => Awaitable<Record<string, string | string[]>>;
+
+/** A turn's events. It starts on the first read, and leaving it early cancels the turn. */
+export interface TurnStream extends AsyncIterable<TurnEvent> {
+  /** What `runTurn` would give. Asking for it starts the turn too. */
+  readonly result: Promise<TurnResult>;
+}
+
+/** The limits of a turn that has no prompt. */
+export type WorkOptions = Omit<TurnInput, 'prompt' | 'images' | 'outputSchema'>;
+
+/** `text` is the review as prose. */
+export interface ReviewResult extends TurnResult, Review {}
+
+/** A stored thread, with its turns oldest first. */
+export interface StoredThread extends ThreadSummary {
+  turns: StoredTurn[];
+}
+
+/** The threads in the server's Codex home, whatever made them. */
+export interface CodexHistory {
+  /** The most recently changed first. Pages are fetched as they are needed. */
+  listThreads(filter?: ThreadFilter): AsyncIterable<ThreadSummary>;
+  readThread(id: string): Promise<StoredThread>;
+  renameThread(id: string, name: string): Promise<void>;
+  /** Takes a closed thread out of the list. */
+  archiveThread(id: string): Promise<void>;
+  unarchiveThread(id: string): Promise<void>;
+  /** Removes a closed thread for good. */
+  deleteThread(id: string): Promise<void>;
+}
+
+/** How to sign in. */
+export type LoginOptions =
+  | { type: 'apiKey'; apiKey: string }
+  | {
+      type: 'browser' | 'deviceCode';
+      /** Shows a person where to sign in. */
+      onPrompt(prompt: LoginPrompt): unknown;
+      /** Gives the sign-in up. */
+      signal?: AbortSignal;
+    };
+
+/** The login of the server's Codex home, which `codex login` shares. */
+export interface CodexAccount {
+  /** Undefined when nobody is signed in, or the configured provider takes no login. */
+  account(): Promise<Account | undefined>;
+  /** Resolves, with what `account` gives, once the person has signed in. */
+  login(options: LoginOptions): Promise<Account | undefined>;
+  logout(): Promise<void>;
+  /** Undefined unless the login is a ChatGPT one. */
+  quota(): Promise<Quota | undefined>;
+}
 
 /** Gets each event in order. A returned promise is awaited; a throw cancels the turn and becomes its rejection. */
 export type OnEvent = (event: TurnEvent) => unknown;
@@ -99,13 +190,15 @@ export type OnEvent = (event: TurnEvent) => unknown;
 export type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 
 /** One warm `codex app-server` for many turns. */
-export interface CodexServer extends AsyncDisposable {
+export interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
   runTurn(options: ThreadOptions & TurnInput, onEvent?: OnEvent): Promise<TurnResult>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(options: ThreadOptions & TurnInput): AsyncIterable<TurnEvent>;
+  streamTurn(options: ThreadOptions & TurnInput): TurnStream;
   /** Starts or resumes a thread that stays loaded until it is closed. */
   openThread(options?: ThreadOptions): Promise<CodexThread>;
+  /** Any other request of the app-server's protocol. One that starts or changes a turn or a thread is refused. */
+  request(method: string, params?: unknown): Promise<unknown>;
   /** Cancels running turns and stops Codex. */
   close(): Promise<void>;
 }
@@ -113,13 +206,19 @@ export interface CodexServer extends AsyncDisposable {
 /** A conversation on a server. It runs one turn at a time. */
 export interface CodexThread extends AsyncDisposable {
   readonly id: string;
-  runTurn(input: TurnInput, onEvent?: OnEvent): Promise<TurnResult>;
+  runTurn(input: TurnInput & ModelChoice, onEvent?: OnEvent): Promise<TurnResult>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(input: TurnInput): AsyncIterable<TurnEvent>;
+  streamTurn(input: TurnInput & ModelChoice): TurnStream;
   /** Adds a message to the running turn. */
   steer(text: string): Promise<void>;
   /** A new thread with this one's history and options. */
-  fork(): Promise<CodexThread>;
+  fork(options?: ForkOptions): Promise<CodexThread>;
+  /** Drops that turn and all later ones from the history. Files stay as they are. */
+  revert(turnId: string): Promise<void>;
+  /** Has the model replace the history with a summary. */
+  compact(options?: WorkOptions, onEvent?: OnEvent): Promise<TurnResult>;
+  /** Has a reviewer that cannot write look for faults. The thread's next turn knows what it found. */
+  review(target: ReviewTarget, options?: WorkOptions, onEvent?: OnEvent): Promise<ReviewResult>;
   /** Cancels its turn and releases the thread. */
   close(): Promise<void>;
 }

@@ -7,11 +7,18 @@ use regex_lite::Regex;
 use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::doctor::{Model, Report};
-use crate::event::{Event, Failure, Outcome, Secret};
+use crate::event::{Event, Failure, Outcome, Review, Secret};
 use crate::host::guard::hook::Action;
+use crate::host::person::approval::Subject;
+use crate::host::person::question::{McpAsker, Question};
+use crate::operation::CallIds;
 use crate::options::{
-    BridgeOptions, CodexOptions, HostOptions, ModelsOptions, ProbeOptions, RelayOptions, ThreadOptions, TurnInput,
+    BridgeOptions, CodexOptions, ForkOptions, HostOptions, ModelChoice, ModelsOptions, ProbeOptions, RelayOptions,
+    ReviewTarget, ThreadFilter, ThreadOptions, TurnInput,
 };
+use crate::protocol::asked::Decision;
+use crate::session::{Account, LoginPrompt, ThreadSummary};
+use crate::turn::StoredTurn;
 
 const HEADER: &str = "// Generated from the Rust types by `npm run types`. Do not edit.\n";
 
@@ -34,7 +41,21 @@ fn declarations() -> BTreeMap<String, String> {
     writer.visit::<Report>();
     writer.visit::<Model>();
     writer.visit::<Action>();
+    writer.visit::<CallIds>();
+    writer.visit::<Subject>();
+    writer.visit::<Decision>();
+    writer.visit::<Question>();
+    writer.visit::<McpAsker>();
+    writer.visit::<ThreadSummary>();
+    writer.visit::<StoredTurn>();
+    writer.visit::<Review>();
+    writer.visit::<Account>();
+    writer.visit::<LoginPrompt>();
     writer.are_options = true;
+    writer.visit::<ThreadFilter>();
+    writer.visit::<ForkOptions>();
+    writer.visit::<ModelChoice>();
+    writer.visit::<ReviewTarget>();
     writer.visit::<CodexOptions>();
     writer.visit::<ThreadOptions>();
     writer.visit::<HostOptions>();

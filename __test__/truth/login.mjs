@@ -20,7 +20,7 @@ function jwt(claims) {
     .join('.');
 }
 
-function tokens(serial, seconds) {
+export function tokens(serial, seconds) {
   const account = { chatgpt_plan_type: 'plus', chatgpt_account_id: 'account', chatgpt_user_id: 'user' };
   return {
     id_token: jwt({ email: 'user@example.com', 'https://api.openai.com/auth': account }),

@@ -1,4 +1,4 @@
-//! The host's tools and guard, as the core calls them.
+//! The host's tools, guard and handlers, as the core calls them.
 
 use std::sync::Arc;
 
@@ -12,9 +12,9 @@ use codex_host::host::mcp::{ToolSpec, parse_result};
 use codex_host::host::{Host, HostFuture, HostTools};
 use codex_host::options::{HostOptions, Tool};
 
-/// None when the options have no tool and no guard.
+/// None when the options have no function.
 pub fn host_tools_if_any(options: HostOptions, callbacks: Callbacks) -> Option<HostTools> {
-    let has_any = !options.tools.is_empty() || options.guard.is_some();
+    let has_any = !callbacks.is_empty();
     has_any.then(|| host_tools(options, callbacks))
 }
 
@@ -35,6 +35,10 @@ impl JsHost {
         let callback = self.0.get(option).ok_or_else(|| CallError::Threw(format!("`{option}` is not a function.")))?;
         callback.call(request).await
     }
+
+    async fn ask(&self, option: &str, request: &(impl Serialize + Sync)) -> Result<Value, String> {
+        self.call(option, request).await.and_then(Returned::into_value).map_err(|error| error.to_string())
+    }
 }
 
 impl Host for JsHost {
@@ -49,8 +53,14 @@ impl Host for JsHost {
     }
 
     fn guard<'a>(&'a self, action: &'a Action) -> HostFuture<'a, Result<Value, String>> {
-        Box::pin(async move {
-            self.call("guard", action).await.and_then(Returned::into_value).map_err(|error| error.to_string())
-        })
+        Box::pin(self.ask("guard", action))
+    }
+
+    fn approve<'a>(&'a self, request: &'a Value) -> HostFuture<'a, Result<Value, String>> {
+        Box::pin(self.ask("onApproval", request))
+    }
+
+    fn answer<'a>(&'a self, request: &'a Value) -> HostFuture<'a, Result<Value, String>> {
+        Box::pin(self.ask("onQuestion", request))
     }
 }

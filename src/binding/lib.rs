@@ -10,6 +10,7 @@ mod check;
 mod config;
 mod context;
 mod host;
+mod interactive;
 mod rejection;
 mod relay;
 mod server;

@@ -12,13 +12,15 @@ use crate::context::lifetime;
 use crate::host::host_tools_if_any;
 use crate::rejection::{OrThrow, promise};
 use crate::turn::TurnHandle;
-use codex_host::options::{Fixed, OpenCall, ServerCall, ServerTurnCall, ThreadTurnCall};
+use codex_host::options::{
+    Fixed, ForkOptions, OpenCall, ReviewTarget, ServerCall, ServerTurnCall, ThreadTurnCall, WorkCall, parse_options,
+};
 use codex_host::turn::{WarmServer, WarmThread};
 
 #[napi]
 pub struct ServerHandle {
-    server: Arc<WarmServer>,
-    fixed: Fixed,
+    pub(crate) server: Arc<WarmServer>,
+    pub(crate) fixed: Fixed,
     /// Given up on close: they hold the host's functions, which may hold this server.
     default_callbacks: Mutex<Callbacks>,
 }
@@ -95,9 +97,27 @@ impl ThreadHandle {
 
     #[napi(catch_unwind)]
     pub fn start_turn(&self, env: &Env, options: String, prompt: Option<String>) -> Result<TurnHandle> {
-        let ThreadTurnCall { input } =
+        let ThreadTurnCall { input, choice } =
             ThreadTurnCall::parse(&options, prompt, &self.fixed, &self.id()).or_throw(env)?;
-        Ok(TurnHandle::start(|| self.thread.run_turn(input)))
+        Ok(TurnHandle::start(|| self.thread.run_turn(input, choice)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn compact(&self, env: &Env, options: String) -> Result<TurnHandle> {
+        let WorkCall { input } = WorkCall::parse(&options, "compact").or_throw(env)?;
+        Ok(TurnHandle::start(|| self.thread.compact(input)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn review(&self, env: &Env, target: String, options: String) -> Result<TurnHandle> {
+        let target = ReviewTarget::parse(&target).or_throw(env)?;
+        let WorkCall { input } = WorkCall::parse(&options, "review").or_throw(env)?;
+        Ok(TurnHandle::start(|| self.thread.review(target, input)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn revert<'env>(&self, env: &'env Env, turn_id: String) -> Result<PromiseRaw<'env, ()>> {
+        promise(env, self.thread.revert(turn_id))
     }
 
     #[napi(catch_unwind)]
@@ -106,10 +126,14 @@ impl ThreadHandle {
     }
 
     #[napi(catch_unwind)]
-    pub fn fork<'env>(&self, env: &'env Env) -> Result<PromiseRaw<'env, ThreadHandle>> {
+    pub fn fork<'env>(&self, env: &'env Env, options: String) -> Result<PromiseRaw<'env, ThreadHandle>> {
+        let ForkOptions { turn_id } = parse_options(&options, "fork").or_throw(env)?;
         let parent = self.thread.clone();
         let fixed = self.fixed.for_fork();
-        promise(env, async move { parent.fork().await.map(|fork| Self { thread: fork.into(), fixed }) })
+        promise(
+            env,
+            async move { parent.fork(turn_id.as_deref()).await.map(|fork| Self { thread: fork.into(), fixed }) },
+        )
     }
 
     #[napi]

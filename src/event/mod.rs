@@ -3,6 +3,8 @@
 mod code;
 mod error;
 mod outcome;
+mod quota;
+mod review;
 mod secret;
 mod spending;
 mod tool;
@@ -13,6 +15,8 @@ use serde::{Deserialize, Serialize};
 pub use code::ErrorCode;
 pub use error::{ErrorCategory, Failure};
 pub use outcome::{Credential, Outcome, ProviderUsed};
+pub use quota::{Quota, QuotaWindow};
+pub use review::{Finding, Review};
 pub use secret::{Redactor, Secret};
 pub use spending::{ModelUsage, Spending};
 pub use tool::{Block, ToolCall, ToolResult};
@@ -70,6 +74,10 @@ pub enum Event {
     },
     /// Codex has replaced the earlier part of the thread with a summary. Exec does not tell of it.
     Compaction,
+    /// What is left of the ChatGPT plan, whenever a reply shows that it has changed.
+    Quota {
+        quota: Quota,
+    },
     /// Of one model request.
     Usage {
         usage: Usage,

@@ -19,6 +19,9 @@ pub struct Outcome {
     /// The thread to resume, if one had started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread_id: Option<String>,
+    /// For `revert` and `fork`. Absent on exec, and for a review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn_id: Option<String>,
     /// This turn alone, with its sub-agents, also on a resumed thread.
     pub usage: Usage,
     /// The model that answered last.
@@ -40,6 +43,9 @@ pub struct Outcome {
     pub credential: Option<Credential>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity_log_path: Option<String>,
+    #[serde(flatten)]
+    #[cfg_attr(test, ts(skip))]
+    pub review: Option<super::Review>,
     /// With this, the outcome becomes a `CodexError`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(skip))]

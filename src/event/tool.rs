@@ -37,6 +37,11 @@ impl ToolCall {
         self.detail.as_deref().unwrap_or_default()
     }
 
+    /// What tells it from other calls where Codex gives it no id.
+    pub fn likeness(&self) -> &str {
+        if self.name == "Bash" { self.detail() } else { &self.name }
+    }
+
     /// Short enough for the providers that a host may replay it to.
     pub fn unique_id() -> String {
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::event::Failure;
 use crate::install::Install;
-use crate::options::Prompt;
+use crate::options::{Image, Prompt};
 use crate::plan::{Plan, unique_file_name};
 use crate::process::Launch;
 
@@ -36,14 +36,18 @@ pub fn build(install: &Install, settings: &Plan, prompt: &Prompt, forks: bool) -
     }
     launch.args.push("-".into());
     for (index, image) in prompt.images.iter().enumerate() {
-        let mut path = image.clone();
-        // Codex splits this flag at commas.
-        if image.to_string_lossy().contains(',') {
-            let content = std::fs::read(image)
-                .map_err(|error| Failure::config(format!("The image {} cannot be read: {error}", image.display())))?;
-            path = temporary(&format!("{index}.{}", image.extension().unwrap_or_default().display()).replace(',', ""));
-            launch.files.push((path.clone(), content));
-        }
+        let copy = match image {
+            // Codex splits this flag at commas.
+            Image::Path(path) if path.to_string_lossy().contains(',') => std::fs::read(path)
+                .map_err(|error| Failure::config(format!("The image {} cannot be read: {error}", path.display())))?,
+            Image::Path(path) => {
+                launch.args.extend(["--image".into(), path.into()]);
+                continue;
+            }
+            Image::Encoded(encoded) => Image::decode(encoded),
+        };
+        let path = temporary(&format!("image-{index}"));
+        launch.files.push((path.clone(), copy));
         launch.args.extend(["--image".into(), path.into()]);
     }
     Ok(Command { launch, profile })

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::event::{Event, Failure, ToolCall, Usage};
 use crate::install::Install;
-use crate::operation::{Activity, Ending, Landmark, Operation, Origin, Progress, Summary};
+use crate::operation::{Activity, Ending, Ids, Landmark, Operation, Origin, Progress, Summary};
 use crate::options::Prompt;
 use crate::plan::{Plan, overruled_sandbox};
 use crate::process::{Child, EXIT_PATIENCE, Lines, Output, WireLog, off_thread};
@@ -45,6 +45,7 @@ impl ExecTurn {
         install: Install,
         plan: Arc<Plan>,
         prompt: Prompt,
+        ids: Ids,
         grace: Duration,
         wire_log: WireLog,
     ) -> Result<(Self, Vec<Event>), Failure> {
@@ -52,6 +53,7 @@ impl ExecTurn {
         resume::wait_until_released(plan.thread_id.as_deref()).await;
         let context = Context {
             id_prefix: ToolCall::unique_id(),
+            ids,
             bridge_name: plan.bridge_name.clone(),
             cwd: plan.cwd.clone(),
             zone: plan.env.get("TZ").map(str::to_owned),

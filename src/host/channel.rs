@@ -1,11 +1,11 @@
-//! The one channel by which the host's tools and guard report to the running turn.
+//! The one channel by which the host's tools, guard and person report to the running turn.
 
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
 use crate::event::Event;
-use crate::operation::Origin;
+use crate::operation::{Ids, Origin};
 
 pub enum Message {
     /// Codex has called the prompt's hook, so it will call the guard's too.
@@ -17,7 +17,7 @@ pub enum Message {
         shown: Option<oneshot::Sender<()>>,
     },
     Result(Event),
-    /// A tool or the guard has begun to work, which is not idleness.
+    /// A tool, the guard or a person has begun to work, which is not idleness.
     Busy,
     Done,
 }
@@ -28,6 +28,7 @@ pub struct Channel {
     pub sender: mpsc::UnboundedSender<Message>,
     /// How long the guard has for each answer.
     pub guard_limit: Duration,
+    pub ids: Ids,
 }
 
 impl Channel {

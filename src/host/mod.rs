@@ -1,8 +1,9 @@
-//! What Codex asks of the host: its tools, and its guard's say.
+//! What Codex asks of the host: its tools, its guard's say, and a person's.
 
 mod channel;
 pub mod guard;
 pub mod mcp;
+pub mod person;
 mod service;
 
 use std::path::{Path, PathBuf};
@@ -27,15 +28,26 @@ pub trait Host: Send + Sync {
     fn execute<'a>(&'a self, id: &'a str, name: &'a str, arguments: &'a Value) -> HostFuture<'a, ToolResult>;
     /// What the guard returned, or what it threw.
     fn guard<'a>(&'a self, action: &'a Action) -> HostFuture<'a, Result<Value, String>>;
+    /// The same, of `onApproval`.
+    fn approve<'a>(&'a self, request: &'a Value) -> HostFuture<'a, Result<Value, String>>;
+    /// The same, of `onQuestion`.
+    fn answer<'a>(&'a self, request: &'a Value) -> HostFuture<'a, Result<Value, String>>;
 }
 
-/// The tools and the guard that a host gives to a thread.
+/// The functions that a host gives to a thread.
 #[derive(Clone)]
 pub struct HostTools {
     pub tools: Vec<ToolSpec>,
     pub namespace: Option<String>,
     pub is_guarded: bool,
     pub host: Arc<dyn Host>,
+}
+
+impl HostTools {
+    /// A person is reached by the server's own pipe.
+    pub fn needs_bridge(&self) -> bool {
+        self.is_guarded || !self.tools.is_empty()
+    }
 }
 
 /// [`HostTools`] on a port of their own.

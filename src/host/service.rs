@@ -15,7 +15,7 @@ use super::channel::{Channel, Message};
 use super::guard::hook::{Action, Request, Verdict};
 use super::mcp::{self, ToolHost, Toolset};
 use crate::event::{Event, ToolCall, ToolResult};
-use crate::operation::Origin;
+use crate::operation::{Ids, Origin};
 use crate::options::Timeouts;
 use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
 use crate::process::off_thread;
@@ -85,6 +85,10 @@ impl Served<'_> {
         }
     }
 
+    fn ids(&self) -> Ids {
+        self.turn.as_ref().map(|turn| turn.ids.clone()).unwrap_or_default()
+    }
+
     fn report(&self, message: Message) {
         if let Some(turn) = &self.turn {
             turn.send(message);
@@ -122,7 +126,8 @@ impl Served<'_> {
             return ToolResult::error(problem);
         }
         if self.service.is_guarded {
-            let action = Action::of_tool(call.name.clone(), call.arguments.clone(), self.place.cwd.clone());
+            let mut action = Action::of_tool(call.name.clone(), call.arguments.clone(), self.place.cwd.clone());
+            action.ids = self.ids().of_call(origin_of(call, None).thread_id.as_deref(), id.to_owned());
             if let Verdict::Block(reason) = self.ask_guard(&action).await {
                 return ToolResult::error(reason);
             }
@@ -140,16 +145,19 @@ impl Served<'_> {
         }
         let _busy = self.turn.as_ref().map(Channel::busy);
         let (tool_name, home) = (request.tool_name.clone(), self.place.home.clone());
-        let action = match off_thread(move || Action::of_hook(request, home.as_deref())).await {
+        let mut action = match off_thread(move || Action::of_hook(request, home.as_deref())).await {
             Ok(action) => action,
             Err(failure) => return Verdict::failed(&failure.message),
         };
+        let id = ToolCall::unique_id();
+        action.ids = self.ids().of_call(origin.thread_id.as_deref(), id.clone());
         let verdict = self.ask_guard(&action).await;
         if let Verdict::Block(reason) = &verdict {
-            let id = ToolCall::unique_id();
             let mut events = Vec::from(action.to_call().events(&id));
             events.push(Event::ToolResult { tool_call_id: id, tool_name, result: ToolResult::error(reason) });
             self.report(Message::Call { origin, events, shown: None });
+        } else {
+            self.ids().reserve(origin.call_id.as_deref().unwrap_or_default(), &action.to_call(), id);
         }
         verdict
     }

@@ -1,9 +1,13 @@
 //! What the supervisor needs of anything that Codex does for it, on either wire.
 
+mod ids;
+
 use std::pin::Pin;
 use std::time::Duration;
 
-use crate::event::{Credential, Event, Failure, Spending, Usage};
+pub use ids::{CallIds, Ids};
+
+use crate::event::{Credential, Event, Failure, Review, Spending, Usage};
 
 /// Work that Codex has been given.
 pub trait Operation: Send {
@@ -88,6 +92,7 @@ pub struct Summary {
     /// Whether the last message is the model's answer, and not a note on the way to it.
     pub is_answered: bool,
     pub has_asked_model: bool,
+    pub review: Option<Review>,
     /// The kind of login that Codex had, whether or not the provider takes it.
     pub login: Option<Credential>,
 }

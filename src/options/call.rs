@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::given::{Given, names_of};
 use super::request::{Group, Request};
-use super::{BridgeOptions, CodexOptions, HostOptions, OptionError, ThreadOptions, Transport, TurnInput};
+use super::{BridgeOptions, CodexOptions, HostOptions, ModelChoice, OptionError, ThreadOptions, Transport, TurnInput};
 use crate::process::Environment;
 
 /// `runCodexTurn` and `streamCodexTurn`.
@@ -32,13 +32,16 @@ impl TurnCall {
             host: request.options.read()?,
             input: request.input(prompt)?,
         };
-        if call.codex.transport == Transport::Exec && call.input.usage_events {
-            return Err(not_on_exec("usageEvents"));
+        let need_a_server = [
+            ("usageEvents", call.input.usage_events),
+            ("keepBackground", call.thread.keep_background),
+            ("onApproval", call.thread.on_approval.is_some()),
+            ("onQuestion", call.thread.on_question.is_some()),
+        ];
+        match need_a_server.iter().find(|(_, is_given)| *is_given) {
+            Some((name, _)) if call.codex.transport == Transport::Exec => Err(not_on_exec(name)),
+            _ => Ok(call),
         }
-        if call.codex.transport == Transport::Exec && call.thread.keep_background {
-            return Err(not_on_exec("keepBackground"));
-        }
-        Ok(call)
     }
 }
 
@@ -82,6 +85,11 @@ impl Fixed {
     /// A fork has its parent's options, and an id of its own.
     pub fn for_fork(&self) -> Self {
         Self(self.0.clone().without("threadId"))
+    }
+
+    /// The options of a thread that is given none.
+    pub fn defaults(&self) -> Result<(ThreadOptions, HostOptions), OptionError> {
+        self.thread(&Given::default())
     }
 
     /// Refuses an option of `group` that has another value than the one fixed here.
@@ -138,6 +146,7 @@ impl OpenCall {
 
 /// `thread.runTurn` and `thread.streamTurn`.
 pub struct ThreadTurnCall {
+    pub choice: ModelChoice,
     pub input: TurnInput,
 }
 
@@ -147,10 +156,12 @@ impl ThreadTurnCall {
         if request.options.is_text("threadId", thread_id) {
             request.options = request.options.without("threadId");
         }
+        let choice = request.options.read()?;
+        request.options = request.options.without("model").without("reasoningEffort");
         thread.check(&request.options, Group::Codex)?;
         thread.check(&request.options, Group::Thread)?;
         let input = request.input(prompt)?;
-        request.finish(Self { input })
+        request.finish(Self { choice, input })
     }
 }
 

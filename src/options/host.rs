@@ -52,7 +52,7 @@ pub struct Function;
 
 impl Function {
     /// A `null` where a guard was meant must not pass for "no guard".
-    fn never_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+    pub(super) fn never_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
         Self::deserialize(deserializer).map(Some)
     }
 }

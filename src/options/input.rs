@@ -7,6 +7,7 @@ use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use super::Image;
 use crate::gateway::account::Budget;
 use crate::process::DEFAULT_GRACE;
 
@@ -17,8 +18,9 @@ use crate::process::DEFAULT_GRACE;
 pub struct TurnInput {
     /// What the model is asked.
     pub prompt: String,
-    /// Paths of image files.
-    pub images: Vec<PathBuf>,
+    /// PNG, JPEG, GIF or WebP files, by their paths or as bytes.
+    #[cfg_attr(test, ts(type = "(string | Uint8Array)[]"))]
+    pub images: Vec<Image>,
     /// A JSON Schema, or a Zod 4 schema, for the final message.
     #[cfg_attr(test, ts(type = "object"))]
     pub output_schema: Option<Map<String, Value>>,
@@ -55,7 +57,7 @@ pub struct Timeouts {
     #[serde(rename = "softMs", deserialize_with = "milliseconds")]
     #[cfg_attr(test, ts(type = "number"))]
     pub soft: Option<Duration>,
-    /// Fails the turn after this long without progress. A running tool, a deciding guard or a slow consumer is not idleness.
+    /// Fails the turn after this long without progress. A running tool, a deciding guard, a person who is asked or a slow consumer is not idleness.
     #[serde(rename = "idleMs", deserialize_with = "milliseconds")]
     #[cfg_attr(test, ts(type = "number"))]
     pub idle: Option<Duration>,
@@ -108,6 +110,6 @@ fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Dur
 #[derive(Clone, Default)]
 pub struct Prompt {
     pub text: String,
-    pub images: Vec<PathBuf>,
+    pub images: Vec<Image>,
     pub output_schema: Option<Value>,
 }

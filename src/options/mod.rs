@@ -8,7 +8,9 @@ mod codex;
 mod error;
 mod given;
 mod host;
+mod image;
 mod input;
+mod interactive;
 mod providers;
 mod relay;
 mod request;
@@ -22,6 +24,10 @@ pub use call::{
 pub use codex::{CodexOptions, Transport};
 pub use error::OptionError;
 pub use host::{BridgeOptions, Function, HostOptions, Tool};
+pub use image::Image;
 pub use input::{LogOptions, Prompt, Timeouts, TurnInput};
+pub use interactive::{
+    ForkOptions, LoginCall, LoginMethod, ModelChoice, ReviewTarget, ThreadFilter, WorkCall, parse_options,
+};
 pub use relay::{RelayCall, RelayOptions};
 pub use thread::{InheritEnv, McpServer, Sandbox, ThreadOptions};

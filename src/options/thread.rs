@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Function;
 use crate::event::Secret;
 use crate::gateway::Models;
 
@@ -40,13 +41,21 @@ pub struct ThreadOptions {
     pub inherit_env: Option<InheritEnv>,
     /// Commands that still run when a turn ends, such as a dev server, live until the thread closes.
     pub keep_background: bool,
+    /// Asked when Codex wants more than its sandbox allows. Without it, that fails.
+    #[serde(deserialize_with = "Function::never_null")]
+    #[cfg_attr(test, ts(type = "OnApproval"))]
+    pub on_approval: Option<Function>,
+    /// Asked when the model or an MCP server has questions for a person.
+    #[serde(deserialize_with = "Function::never_null")]
+    #[cfg_attr(test, ts(type = "OnQuestion"))]
+    pub on_question: Option<Function>,
     /// The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`.
     #[serde(deserialize_with = "super::providers::object_or_json")]
     #[cfg_attr(test, ts(type = "Providers | string"))]
     pub providers: Option<Value>,
     /// Context windows, output limits and prices, by the name under which a gateway is asked for the model.
     pub models: Models,
-    /// Used beside the user's own MCP servers. Their tools need no approval.
+    /// Used beside the user's own MCP servers. Their tools need approval only with `onApproval`.
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// On a server: for this thread's commands and keys alone. `undefined` removes a variable.
     #[cfg_attr(test, ts(type = "Record<string, string | undefined>"))]

@@ -2,6 +2,7 @@
 //!
 //! [`Facts`] are read first, and that is the only I/O. A [`Plan`] is a pure function of them and never changes.
 
+mod approvals;
 mod credentials;
 mod disk;
 mod draft;
@@ -27,6 +28,7 @@ mod variables;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use approvals::Approvals;
 pub use disk::Held;
 use draft::Draft;
 pub use facts::Facts;
@@ -37,7 +39,7 @@ pub use launch::unique_file_name;
 pub use managed::overruled_sandbox;
 use sandbox::Confinement;
 pub use sandbox::{Abilities, PROFILE_WITH_PATHS};
-pub use servers::{BridgeAddress, BridgeAlone, for_bridge_alone};
+pub use servers::{BridgeAddress, BridgeAlone, DEFAULT_BRIDGE_NAME, for_bridge_alone};
 
 use crate::config::Tree;
 use crate::event::{Failure, ModelUsage, ProviderUsed, Redactor};
@@ -101,6 +103,7 @@ pub struct Plan {
     /// The bridge's MCP server name, if the thread lends tools or has a guard.
     pub bridge_name: Option<String>,
     pub hooks: Option<Hooks>,
+    pub approvals: Approvals,
     pub redactor: Redactor,
     pub warnings: Vec<String>,
     confinement: Confinement,
@@ -119,7 +122,7 @@ impl Plan {
         let thread_id = options.thread_id.as_deref().map(thread_id).transpose()?;
         let mut draft =
             Draft::new(setting.wire, facts.given.clone(), facts.env(options, setting.wire), facts.mark.clone());
-        draft.require(&["approval_policy"], "never", "nobody is there to approve")?;
+        let approvals = Approvals::set(&mut draft, facts, options)?;
         set_model(&mut draft, options);
         reporting::set(&mut draft, facts)?;
         let provider_id = route.set(&mut draft, facts, setting.relay)?;
@@ -158,6 +161,7 @@ impl Plan {
             has_notify: leftovers::has_notify(facts),
             bridge_name,
             hooks,
+            approvals,
             redactor: draft.redactor,
             warnings: draft.warnings,
             confinement,
@@ -222,7 +226,7 @@ fn describe_model(draft: &mut Draft, model: Option<&str>, route: &Route, options
 }
 
 /// Codex takes anything else for a name, and silently starts a new thread.
-fn thread_id(id: &str) -> Result<String, Failure> {
+pub fn thread_id(id: &str) -> Result<String, Failure> {
     uuid::Uuid::try_parse(id).map(|id| id.to_string()).map_err(|_| {
         Failure::session(format!("The thread id {id:?} is not a UUID. Pass the threadId of an earlier turn, or none."))
     })

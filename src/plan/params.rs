@@ -13,7 +13,7 @@ impl Plan {
         let starts_read_only = is_new && self.confinement.first_turn != TurnSandbox::default();
         ThreadSettings {
             cwd: self.cwd.clone(),
-            approval_policy: "never".into(),
+            approval_policy: config.get(&["approval_policy"]).cloned().unwrap_or_default(),
             sandbox: if starts_read_only { Some(Sandbox::ReadOnly) } else { self.confinement.mode },
             model: text("model"),
             model_provider: text("model_provider"),

@@ -16,6 +16,8 @@ use crate::options::{McpServer, ThreadOptions};
 use crate::process::{Environment, Mark};
 use crate::protocol::request::Hook;
 
+pub const DEFAULT_BRIDGE_NAME: &str = "host_tools";
+
 /// A tool may wait for a person. Timeouts are the host's to set.
 const TOOL_TIMEOUT_SECONDS: u32 = 30 * 24 * 3600;
 
@@ -54,7 +56,7 @@ pub(super) fn add(
 ) -> Result<(Option<String>, Option<Hooks>), Failure> {
     let mut taken = facts.user.mcp_server_names.clone();
     for (name, server) in &options.mcp_servers {
-        add_server(draft, name, server, &mut taken)?;
+        add_server(draft, name, server, options.on_approval.is_some(), &mut taken)?;
     }
     let Some(bridge) = bridge else { return Ok((None, None)) };
     let (name, hooks) = add_bridge(draft, bridge, &facts.hooks, &mut taken)?;
@@ -65,6 +67,7 @@ fn add_server(
     draft: &mut Draft,
     wanted: &str,
     server: &McpServer,
+    has_approver: bool,
     taken: &mut BTreeSet<String>,
 ) -> Result<(), Failure> {
     let invalid = |problem: &str| Failure::config(format!("mcpServers.{wanted} {problem}"));
@@ -83,6 +86,10 @@ fn add_server(
     };
     let name = claim_name(wanted, taken)?;
     let mut table = unattended(table);
+    if has_approver {
+        // Codex then asks for each tool that does not say that it only reads.
+        table["default_tools_approval_mode"] = "auto".into();
+    }
     if let Some(required) = server.required {
         table["required"] = required.into();
     }
@@ -96,7 +103,7 @@ fn add_bridge(
     users_hooks: &[Hook],
     taken: &mut BTreeSet<String>,
 ) -> Result<(String, Option<Hooks>), Failure> {
-    let name = claim_name(bridge.namespace.as_deref().unwrap_or("host_tools"), taken)?;
+    let name = claim_name(bridge.namespace.as_deref().unwrap_or(DEFAULT_BRIDGE_NAME), taken)?;
     let mut table = http_server(draft, &bridge.url, Some(&bridge.token), &BTreeMap::new());
     table["supports_parallel_tool_calls"] = true.into();
     table["tool_timeout_sec"] = TOOL_TIMEOUT_SECONDS.into();

@@ -70,8 +70,8 @@ pub enum Item {
     /// The server alone.
     #[serde(rename = "contextCompaction")]
     Compaction,
-    /// The host's own input, echoed.
-    #[serde(rename = "userMessage", alias = "hookPrompt")]
+    /// The host's own input, echoed, and the marks around a review.
+    #[serde(rename = "userMessage", alias = "hookPrompt", alias = "enteredReviewMode", alias = "exitedReviewMode")]
     Input,
     /// A kind or shape that is newer than this code. Callers parse it again, as `untagged` would copy every item.
     #[serde(skip)]
@@ -116,7 +116,7 @@ pub enum Status {
     Fine,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Change {
     pub path: String,
     pub kind: ChangeKind,
@@ -124,17 +124,22 @@ pub struct Change {
     pub diff: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged)]
 pub enum ChangeKind {
     Named(String),
-    Tagged { r#type: String },
+    Tagged { r#type: String, move_path: Option<String> },
 }
 
 impl ChangeKind {
     pub fn name(&self) -> &str {
-        let (Self::Named(name) | Self::Tagged { r#type: name }) = self;
+        let (Self::Named(name) | Self::Tagged { r#type: name, .. }) = self;
         name
+    }
+
+    pub fn move_path(&self) -> Option<&str> {
+        let Self::Tagged { move_path, .. } = self else { return None };
+        move_path.as_deref()
     }
 }
 

@@ -1,7 +1,10 @@
 //! Codex's messages as types, with no logic.
 
+pub mod account;
+pub mod asked;
 pub mod config;
 pub mod exec;
+pub mod history;
 pub mod item;
 pub mod log;
 pub mod notification;

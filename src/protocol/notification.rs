@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::account::Limits;
+use super::history::RawItem;
 use super::item::{Item, Step, Tokens};
 use super::log::Record;
 use super::request::TurnIds;
@@ -38,6 +40,9 @@ pub const OF_A_TURN: [&str; 17] = [
     "error",
     "warning",
 ];
+
+/// Those that a turn reads besides, on a thread that has asked for raw events. The schema leaves them out.
+pub const RAW: [&str; 2] = ["rawResponseItem/completed", "rawResponse/completed"];
 
 #[derive(Deserialize)]
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
@@ -73,6 +78,12 @@ pub enum Notification<I = Item> {
     Error { turn_id: String, error: TurnError, will_retry: bool },
     #[serde(rename = "warning")]
     Warning { message: String },
+    #[serde(rename = "account/rateLimits/updated")]
+    Limits { rate_limits: Limits },
+    #[serde(rename = "rawResponseItem/completed")]
+    RawItem { item: RawItem },
+    #[serde(rename = "rawResponse/completed")]
+    RawReply { usage: Option<Tokens> },
     /// Ours, not Codex's: a record of its log, put in line with the rest.
     #[serde(rename = "log")]
     Log(Record),
@@ -90,6 +101,7 @@ pub struct Turn {
 pub enum TurnStatus {
     Completed,
     Interrupted,
+    InProgress,
     #[serde(other)]
     Other,
 }
@@ -100,6 +112,16 @@ pub struct TurnError {
     pub message: String,
     pub additional_details: Option<String>,
     pub codex_error_info: Option<Value>,
+}
+
+impl TurnError {
+    /// As `codex exec` words it.
+    pub fn describe(&self) -> String {
+        match self.additional_details.as_ref().filter(|details| !details.is_empty()) {
+            Some(details) => format!("{} ({details})", self.message),
+            None => self.message.clone(),
+        }
+    }
 }
 
 /// As the server sends it, and as a rollout stores it.

@@ -17,7 +17,7 @@ pub trait Request: Serialize {
 
 macro_rules! requests {
     ($($params:ty: $method:literal => $reply:ty,)*) => {
-        $(impl Request for $params {
+        $(impl $crate::protocol::Request for $params {
             const METHOD: &'static str = $method;
             type Reply = $reply;
         })*
@@ -27,14 +27,15 @@ macro_rules! requests {
         pub const METHODS: &[&str] = &[$($method),*];
     };
 }
+pub(super) use requests;
 
 requests! {
     Initialize: "initialize" => Initialized,
-    LogIn<'_>: "account/login/start" => IgnoredAny,
+    LogIn<'_>: "account/login/start" => super::account::LoginStarted,
     ListHooks: "hooks/list" => HooksListed,
     StartThread: "thread/start" => ThreadOpened,
     ResumeThread: "thread/resume" => ThreadOpened,
-    ForkThread: "thread/fork" => ThreadOpened,
+    ForkThread<'_>: "thread/fork" => ThreadOpened,
     InjectItems<'_>: "thread/inject_items" => IgnoredAny,
     EndCommands<'_>: "thread/backgroundTerminals/clean" => IgnoredAny,
     ListCommands<'_>: "thread/backgroundTerminals/list" => CommandsListed,
@@ -75,6 +76,8 @@ pub struct Initialized {
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum LogIn<'a> {
     ApiKey { api_key: &'a str },
+    Chatgpt,
+    ChatgptDeviceCode,
 }
 
 #[derive(Serialize)]
@@ -127,17 +130,28 @@ pub struct ThreadSettings {
     pub ephemeral: bool,
 }
 
-#[derive(Serialize)]
-#[serde(transparent)]
-pub struct StartThread(pub ThreadSettings);
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StartThread {
+    #[serde(flatten)]
+    pub settings: ThreadSettings,
+    /// Also sends the model's own items, and each reply's usage.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub experimental_raw_events: bool,
+}
 
 #[derive(Serialize)]
 #[serde(transparent)]
 pub struct ResumeThread(pub StoredThread);
 
 #[derive(Serialize)]
-#[serde(transparent)]
-pub struct ForkThread(pub StoredThread);
+#[serde(rename_all = "camelCase")]
+pub struct ForkThread<'a> {
+    #[serde(flatten)]
+    pub source: StoredThread,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_turn_id: Option<&'a str>,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -215,6 +229,9 @@ pub struct StartTurn {
     pub thread_id: String,
     pub input: Vec<Input>,
     pub output_schema: Option<Value>,
+    /// These two hold for the later turns too.
+    pub model: Option<String>,
+    pub effort: Option<String>,
     #[serde(flatten)]
     pub sandbox: TurnSandbox,
 }
@@ -233,8 +250,16 @@ pub struct TurnSandbox {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Input {
-    Text { text: String },
-    LocalImage { path: PathBuf },
+    Text {
+        text: String,
+    },
+    LocalImage {
+        path: PathBuf,
+    },
+    /// With a `data:` URL.
+    Image {
+        url: String,
+    },
 }
 
 #[derive(Deserialize)]

@@ -6,11 +6,22 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::account::*;
+use super::asked::{Answer, Asked};
+use super::history::*;
 use super::item::{Fields, Item};
 use super::notification::{Address, Notification, OF_A_TURN};
 use super::request::*;
 use crate::event::Usage;
-use crate::options::Sandbox;
+use crate::options::{ReviewTarget, Sandbox};
+
+const ASKED: [(&str, &str); 5] = [
+    ("item/commandExecution/requestApproval", "CommandExecutionRequestApproval"),
+    ("item/fileChange/requestApproval", "FileChangeRequestApproval"),
+    ("item/permissions/requestApproval", "PermissionsRequestApproval"),
+    ("item/tool/requestUserInput", "ToolRequestUserInput"),
+    ("mcpServer/elicitation/request", "McpServerElicitationRequest"),
+];
 
 static DEFINITIONS: LazyLock<Value> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
@@ -21,8 +32,16 @@ static DEFINITIONS: LazyLock<Value> = LazyLock::new(|| {
         .arg(folder.path())
         .env("CODEX_HOME", folder.path());
     assert!(generate.output().unwrap().status.success());
-    let bundle = std::fs::read(folder.path().join("codex_app_server_protocol.v2.schemas.json")).unwrap();
-    serde_json::from_slice::<Value>(&bundle).unwrap()["definitions"].take()
+    let read = |name: &str| serde_json::from_slice::<Value>(&std::fs::read(folder.path().join(name)).unwrap()).unwrap();
+    let mut definitions = read("codex_app_server_protocol.v2.schemas.json")["definitions"].take();
+    // The bundle leaves out what the server asks.
+    for name in ASKED.iter().flat_map(|(_, name)| [format!("{name}Params"), format!("{name}Response")]) {
+        let mut schema = read(&format!("{name}.json"));
+        let own = schema.as_object_mut().unwrap().shift_remove("definitions").unwrap_or(json!({}));
+        definitions.as_object_mut().unwrap().extend(own.as_object().unwrap().clone());
+        definitions[name] = schema;
+    }
+    definitions
 });
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,6 +107,10 @@ fn every_notification_that_we_read_parses_and_routes() {
 
 /// Closes each object, as Codex would pass over a misspelt field in silence.
 fn without_unknown_fields(schema: &mut Value) {
+    // An image's fields are spread over its choices, none of which has them all.
+    if schema["properties"].is_object() && schema["anyOf"].is_array() {
+        return;
+    }
     let is_whole_object = schema["properties"].is_object() && schema.get("oneOf").is_none();
     match schema {
         Value::Array(items) => items.iter_mut().for_each(without_unknown_fields),
@@ -116,31 +139,72 @@ fn every_request_that_we_send_fits_the_schema() {
         ephemeral: true,
     };
     let stored = || StoredThread { thread_id: thread_id.into(), exclude_turns: true, settings: settings.clone() };
-    let input = || vec![Input::LocalImage { path: "/a.png".into() }, Input::Text { text: "Go.".into() }];
+    let input = || {
+        vec![
+            Input::LocalImage { path: "/a.png".into() },
+            Input::Image { url: "data:".into() },
+            Input::Text { text: "Go.".into() },
+        ]
+    };
     let sandbox = TurnSandbox { sandbox_policy: Some(json!({ "type": "readOnly" })), permissions: Some("ours".into()) };
     let capabilities = Capabilities { experimental_api: true, opt_out_notification_methods: &["thread/started"] };
     let messages = [
         message(Initialize { client_info: ClientInfo { name: "name", version: "1" }, capabilities }),
         message(LogIn::ApiKey { api_key: "key" }),
         message(ListHooks { cwds: vec!["/work".into()] }),
-        message(StartThread(settings.clone())),
+        message(StartThread { settings: settings.clone(), experimental_raw_events: true }),
         // An ephemeral thread is forked, never resumed.
         message(ResumeThread(StoredThread {
             settings: ThreadSettings { ephemeral: false, ..settings.clone() },
             ..stored()
         })),
-        message(ForkThread(stored())),
+        message(ForkThread { source: stored(), last_turn_id: Some(turn_id) }),
         message(InjectItems { thread_id, items: vec![json!({})] }),
         message(EndCommands { thread_id }),
         message(ListCommands { thread_id, cursor: None }),
         message(EndCommand { thread_id, process_id: "1" }),
         message(Unsubscribe { thread_id }),
-        message(StartTurn { thread_id: thread_id.into(), input: input(), output_schema: Some(json!({})), sandbox }),
+        message(StartTurn {
+            thread_id: thread_id.into(),
+            input: input(),
+            output_schema: Some(json!({})),
+            model: Some("model".into()),
+            effort: Some("low".into()),
+            sandbox,
+        }),
         message(SteerTurn { thread_id, expected_turn_id: turn_id, input: input() }),
         message(InterruptTurn { thread_id, turn_id }),
         message(super::config::ConfigRead { cwd: "/work".into(), include_layers: true }),
+        message(LogIn::Chatgpt),
+        message(LogIn::ChatgptDeviceCode),
+        message(ReadAccount {}),
+        message(CancelLogin { login_id: "login" }),
+        message(LogOut),
+        message(ReadLimits),
+        message(ListThreads {
+            cursor: Some("cursor".into()),
+            limit: 1,
+            sort_key: "updated_at",
+            model_providers: &[],
+            source_kinds: &["exec"],
+            archived: true,
+            cwd: Some("/work".into()),
+            search_term: Some("text".into()),
+        }),
+        message(ReadThread { thread_id, include_turns: true }),
+        message(ListTurns { thread_id, cursor: None, limit: 1, sort_direction: "asc", items_view: "full" }),
+        message(RenameThread { thread_id, name: "name" }),
+        message(ArchiveThread { thread_id }),
+        message(UnarchiveThread { thread_id }),
+        message(DeleteThread { thread_id }),
+        message(RevertThread { thread_id, before_turn_id: turn_id }),
+        message(CompactThread { thread_id }),
+        message(StartReview { thread_id, target: &ReviewTarget::UncommittedChanges }),
+        message(StartReview { thread_id, target: &ReviewTarget::BaseBranch { branch: "main".into() } }),
+        message(StartReview { thread_id, target: &ReviewTarget::Commit { sha: "abc".into() } }),
+        message(StartReview { thread_id, target: &ReviewTarget::Custom { instructions: "Look.".into() } }),
     ];
-    for method in METHODS {
+    for method in [super::request::METHODS, super::account::METHODS, super::history::METHODS].into_iter().flatten() {
         assert!(messages.iter().any(|message| message["method"] == *method), "{method} has no example");
     }
 
@@ -151,6 +215,22 @@ fn every_request_that_we_send_fits_the_schema() {
         assert!(validator.is_valid(&message), "{message}");
     }
     assert!(!validator.is_valid(&json!({ "id": 1, "method": "hooks/list", "params": { "cwd": "/work" } })));
+}
+
+#[test]
+fn every_request_for_a_person_parses_and_has_a_refusal() {
+    for (method, name) in ASKED {
+        for fill in [Fill::Least, Fill::Most] {
+            let schema = &DEFINITIONS[format!("{name}Params")];
+            let mut params = example(schema, fill, 0);
+            if let Value::Object(variant) = example(&schema["oneOf"][0], fill, 0) {
+                params.as_object_mut().unwrap().extend(variant);
+            }
+            let refusal: Answer = Asked::deserialize(json!({ "method": method, "params": params })).unwrap().refusal();
+            let schema = json!({ "$ref": format!("#/definitions/{name}Response"), "definitions": *DEFINITIONS });
+            assert!(jsonschema::draft7::is_valid(&schema, &json!(refusal)), "{method}");
+        }
+    }
 }
 
 #[test]
@@ -165,6 +245,14 @@ fn every_reply_that_we_read_parses() {
             fill == Fill::Most
         );
         assert!(HooksListed::deserialize(reply("HooksListResponse")).is_ok());
+        assert_eq!(Page::<ThreadFacts>::deserialize(reply("ThreadListResponse")).unwrap().data[0].preview, "text");
+        assert_eq!(Page::<TurnFacts>::deserialize(reply("ThreadTurnsListResponse")).unwrap().data[0].items.len(), 1);
+        assert!(ThreadRead::deserialize(reply("ThreadReadResponse")).is_ok());
+        assert!(TurnOpened::deserialize(reply("ReviewStartResponse")).is_ok());
+        assert!(AccountRead::deserialize(reply("GetAccountResponse")).is_ok());
+        assert!(LoginStarted::deserialize(reply("LoginAccountResponse")).is_ok());
+        assert!(LoginCompleted::deserialize(reply("AccountLoginCompletedNotification")).is_ok());
+        assert!(LimitsRead::deserialize(reply("GetAccountRateLimitsResponse")).is_ok());
     }
 }
 

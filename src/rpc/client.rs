@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 
@@ -73,16 +74,30 @@ impl Client {
         params: &Params,
         then: impl FnOnce(Params::Reply) -> Value + Send + 'static,
     ) -> Pending<Value> {
-        let method = Params::METHOD;
+        self.exchange(Params::METHOD.into(), params, then)
+    }
+
+    /// A request that has no type here.
+    pub fn request_untyped(&self, method: &str, params: &serde_json::Value) -> Pending<serde_json::Value> {
+        self.exchange(method.into(), params, |reply| reply)
+    }
+
+    fn exchange<Reply: DeserializeOwned, Value: Send + 'static>(
+        &self,
+        method: Arc<str>,
+        params: &impl Serialize,
+        then: impl FnOnce(Reply) -> Value + Send + 'static,
+    ) -> Pending<Value> {
         let (sender, receiver) = oneshot::channel();
+        let answered = method.clone();
         let on_reply = move |reply: Result<&str, Error>| {
             let parsed = reply.and_then(|json| {
-                serde_json::from_str(json).map_err(|error| broken(method, &format!("got a strange reply: {error}")))
+                serde_json::from_str(json).map_err(|error| broken(&answered, &format!("got a strange reply: {error}")))
             });
             let _ = sender.send(parsed.map(then));
         };
-        self.send_request(method, params, Box::new(on_reply));
-        Box::pin(async move { receiver.await.unwrap_or_else(|_| Err(broken(method, "got no reply"))) })
+        self.send_request(&method, params, Box::new(on_reply));
+        Box::pin(async move { receiver.await.unwrap_or_else(|_| Err(broken(&method, "got no reply"))) })
     }
 
     /// Sends a request whose reply does not matter.

@@ -27,6 +27,11 @@ pub struct Responder {
 }
 
 impl Responder {
+    /// As JSON.
+    pub fn id(&self) -> String {
+        self.id.as_ref().map(Value::to_string).unwrap_or_default()
+    }
+
     pub fn answer(mut self, result: &impl serde::Serialize) {
         if let Ok(result) = serde_json::to_value(result) {
             self.client.send(json!({ "id": self.id.take(), "result": result }).to_string());

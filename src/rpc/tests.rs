@@ -71,7 +71,7 @@ async fn replies_find_their_requests_in_any_order() {
 async fn a_reply_is_acted_on_before_the_next_notification() {
     let (client, recorder, mut peer) = connect();
     let heard = recorder.heard.clone();
-    drop(client.request_and(&StartThread(Default::default()), move |opened| heard.lock().push(opened.thread.id)));
+    drop(client.request_and(&StartThread::default(), move |opened| heard.lock().push(opened.thread.id)));
     peer.say(
         "{\"id\":1,\"result\":{\"thread\":{\"id\":\"t\"},\"modelProvider\":\"p\"}}\n{\"method\":\"m\",\"params\":1}",
     );

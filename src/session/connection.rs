@@ -6,7 +6,6 @@ use std::time::Duration;
 use memchr::memmem;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::requests::decline;
 use super::router::Router;
 use crate::event::{ErrorCode, Failure};
 use crate::install::Install;
@@ -19,14 +18,8 @@ use crate::translate::{failure, log};
 const START_LIMIT: Duration = Duration::from_secs(60);
 
 /// Frequent or large, and of no use here.
-const UNWANTED: &[&str] = &[
-    "account/rateLimits/updated",
-    "hook/started",
-    "thread/started",
-    "thread/status/changed",
-    "turn/diff/updated",
-    "item/fileChange/patchUpdated",
-];
+const UNWANTED: &[&str] =
+    &["hook/started", "thread/started", "thread/status/changed", "turn/diff/updated", "item/fileChange/patchUpdated"];
 
 /// Dropping it stops the process.
 pub struct Connection {
@@ -111,8 +104,8 @@ impl Handler for Arc<Router> {
         Router::notification(self, method, params, line);
     }
 
-    fn request(&self, method: &str, _params: &str, responder: Responder) {
-        decline(method, responder);
+    fn request(&self, method: &str, params: &str, responder: Responder) {
+        Router::request(self, method, params, responder);
     }
 
     fn unreadable(&self, _line: &str) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use scopeguard::ScopeGuard;
+use serde_json::json;
 
 use super::Server;
 use super::background::Background;
@@ -12,14 +13,19 @@ use crate::event::{Event, Failure, Usage};
 use crate::plan::Plan;
 use crate::process::Lines;
 use crate::protocol::Request;
-use crate::protocol::request::{ForkThread, ResumeThread, StartThread, StoredThread, ThreadOpened, Unsubscribe};
+use crate::protocol::request::{
+    ForkThread, InjectItems, ResumeThread, StartThread, StoredThread, ThreadOpened, Unsubscribe,
+};
 use crate::stored::resume;
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     New,
+    /// New, and with the raw events from which a review is read.
+    Reviewer,
     Resume(&'a str),
-    Fork(&'a str),
+    /// With the last turn to keep.
+    Fork(&'a str, Option<&'a str>),
 }
 
 /// Dropping it releases the thread.
@@ -43,13 +49,19 @@ impl Loaded {
             exclude_turns: true,
             settings: plan.thread_settings(false),
         };
-        if let Source::Resume(id) | Source::Fork(id) = source {
+        if let Source::Resume(id) | Source::Fork(id, _) = source {
             resume::wait_until_released(Some(id)).await;
         }
         let connection = server.connection().await?;
         let (loaded, provider) = match source {
-            Source::New => Self::create(connection, &StartThread(plan.thread_settings(true))).await?,
-            Source::Fork(id) => Self::create(connection, &ForkThread(stored(id))).await?,
+            Source::New | Source::Reviewer => {
+                let experimental_raw_events = matches!(source, Source::Reviewer);
+                Self::create(connection, &StartThread { settings: plan.thread_settings(true), experimental_raw_events })
+                    .await?
+            }
+            Source::Fork(id, last_turn_id) => {
+                Self::create(connection, &ForkThread { source: stored(id), last_turn_id }).await?
+            }
             Source::Resume(id) => Self::resume(connection, ResumeThread(stored(id))).await?,
         };
         if plan.carries_gateway() && provider != plan.provider_id {
@@ -88,6 +100,14 @@ impl Loaded {
         let opened = opening.await;
         ScopeGuard::into_inner(abandoned);
         opened?
+    }
+
+    /// Adds a message to what the model is sent, without a turn.
+    pub async fn tell_model(&self, role: &str, text: &str) -> Result<(), Failure> {
+        let items =
+            vec![json!({ "type": "message", "role": role, "content": [{ "type": "input_text", "text": text }] })];
+        self.connection.client.request(&InjectItems { thread_id: &self.id, items }).await?;
+        Ok(())
     }
 
     fn new(connection: Arc<Connection>, id: String, model: Option<String>, route: Arc<Route>) -> Self {

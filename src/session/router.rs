@@ -1,17 +1,21 @@
-//! Passes each notification and log record of a server to the thread that it concerns.
+//! Passes each notification, request and log record of a server to the thread that it concerns.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::json;
+use tokio::sync::oneshot;
 
+use super::account::LoginListeners;
 use super::inbox::Inbox;
+use super::requests::OpenRequests;
 use crate::event::{ErrorCode, Failure};
+use crate::protocol::asked::Asked;
 use crate::protocol::log::Record;
-use crate::protocol::notification::{Address, GeneralWarning, OF_A_TURN};
+use crate::protocol::notification::{Address, GeneralWarning, OF_A_TURN, RAW};
 use crate::protocol::request::{EndCommands, InterruptTurn, TurnIds, Unsubscribe};
-use crate::rpc::Client;
+use crate::rpc::{Client, Responder};
 use crate::stored::resume::Releasing;
 use crate::translate::server::UNREADABLE;
 
@@ -52,6 +56,8 @@ impl Route {
 pub struct Router {
     client: Client,
     state: Mutex<State>,
+    pub requests: OpenRequests,
+    pub logins: LoginListeners,
 }
 
 #[derive(Default)]
@@ -69,7 +75,8 @@ struct State {
 
 struct Loaded {
     route: Arc<Route>,
-    expects_turn: bool,
+    /// Gets the id of the turn that a supervisor has asked for.
+    expected_turn: Option<oneshot::Sender<String>>,
     last_turn_id: String,
 }
 
@@ -80,7 +87,7 @@ struct Subagent {
 
 impl Router {
     pub fn new(client: Client) -> Self {
-        Self { client, state: Mutex::default() }
+        Self { client, state: Mutex::default(), requests: OpenRequests::default(), logins: LoginListeners::default() }
     }
 
     /// Refuses a thread that is loaded, as Codex would hand it out with its old settings.
@@ -93,7 +100,7 @@ impl Router {
         let route = Arc::<Route>::default();
         state.threads.insert(
             thread_id.to_owned(),
-            Loaded { route: route.clone(), expects_turn: false, last_turn_id: String::new() },
+            Loaded { route: route.clone(), expected_turn: None, last_turn_id: String::new() },
         );
         Ok(route)
     }
@@ -106,10 +113,12 @@ impl Router {
     }
 
     /// Any other turn that starts on the thread has no supervisor, and is stopped.
-    pub fn expect_turn(&self, thread_id: &str) {
+    pub fn expect_turn(&self, thread_id: &str) -> oneshot::Receiver<String> {
+        let (sender, turn_id) = oneshot::channel();
         if let Some(loaded) = self.state.lock().threads.get_mut(thread_id) {
-            loaded.expects_turn = true;
+            loaded.expected_turn = Some(sender);
         }
+        turn_id
     }
 
     /// Stops the sub-agents that a turn started, also any that show up later.
@@ -134,14 +143,34 @@ impl Router {
         for loaded in state.threads.into_values() {
             loaded.route.close(cause.clone());
         }
+        self.logins.close();
+    }
+
+    /// A request that is not for a person is refused by dropping its responder.
+    pub fn request(&self, method: &str, params: &str, responder: Responder) {
+        let message = format!(r#"{{"method":{},"params":{params}}}"#, json!(method));
+        let Ok(asked) = serde_json::from_str::<Asked>(&message) else { return };
+        let state = self.state.lock();
+        let turn_id = match state.threads.get(asked.thread_id()) {
+            Some(loaded) => Some(&loaded.last_turn_id),
+            None => state.subagents.get(asked.thread_id()).map(|agent| &agent.root_turn_id),
+        };
+        match turn_id.and_then(|turn_id| state.turns.get_key_value(turn_id)) {
+            Some((turn_id, inbox)) => inbox.push(&self.requests.add(asked, responder, turn_id.clone())),
+            None => responder.answer(&asked.refusal()),
+        }
     }
 
     pub fn notification(&self, method: &str, params: &str, line: &str) {
-        if let "configWarning" | "deprecationNotice" = method {
-            return self.general_warning(params);
-        }
-        if method != "thread/closed" && !OF_A_TURN.contains(&method) {
-            return;
+        match method {
+            "configWarning" | "deprecationNotice" => return self.general_warning(params),
+            "serverRequest/resolved" => return self.requests.resolve(params),
+            "account/login/completed" => return self.logins.tell(params),
+            // Codex sends it after each reply, and names no thread.
+            "account/rateLimits/updated" if params.contains("usedPercent") => return self.to_running_turns(line),
+            "thread/closed" => {}
+            _ if OF_A_TURN.contains(&method) || RAW.contains(&method) => {}
+            _ => return,
         }
         let Ok(Address { thread_id, turn }) = serde_json::from_str(params) else {
             self.client.log().unreadable(line);
@@ -194,7 +223,10 @@ impl Router {
         let mut state = self.state.lock();
         if let Some(loaded) = state.threads.get_mut(thread_id) {
             let inbox = loaded.route.inbox.clone();
-            if std::mem::take(&mut loaded.expects_turn) {
+            if let Some(expected) = loaded.expected_turn.take() {
+                // A review starts under an id of its own, and is known by its root's.
+                let turn_id = root_turn_id.unwrap_or(turn_id);
+                let _ = expected.send(turn_id.clone());
                 inbox.push(line);
                 loaded.last_turn_id = turn_id.clone();
                 state.turns.insert(turn_id, inbox);

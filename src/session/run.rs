@@ -7,13 +7,15 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Lifetime;
+use super::asking::Asking;
 use super::connection::Connection;
+use super::requests::OpenRequests;
 use super::thread::{Lease, Thread};
-use crate::event::{Failure, ToolCall};
-use crate::operation::{Activity, Ending, Landmark, Operation, Origin, Progress, Summary};
-use crate::options::Prompt;
-use crate::protocol::TurnSandbox;
-use crate::protocol::request::{EndCommands, Input, InterruptTurn, StartTurn, SteerTurn};
+use super::work::{self, Work};
+use crate::event::{Event, Failure};
+use crate::host::person::Person;
+use crate::operation::{Activity, Ending, Ids, Landmark, Operation, Origin, Progress, Summary};
+use crate::protocol::request::{EndCommands, Input, InterruptTurn, SteerTurn};
 use crate::translate::Context;
 use crate::translate::server::Translator;
 
@@ -31,33 +33,45 @@ struct Active {
     thread_id: String,
     turn_id: String,
     translator: Translator,
+    /// Without it, every request is declined.
+    asking: Option<Asking>,
+    reviewed_for: Option<Arc<Thread>>,
 }
 
 impl ServerTurn {
-    pub async fn start(thread: Arc<Thread>, lease: Lease, prompt: Prompt) -> Result<Self, Failure> {
+    pub async fn start(
+        thread: Arc<Thread>,
+        lease: Lease,
+        work: Work,
+        ids: Ids,
+        person: Option<Person>,
+    ) -> Result<Self, Failure> {
         let loaded = lease.0.as_ref().ok_or_else(super::closed)?;
         let (connection, thread_id, total) = (loaded.connection.clone(), loaded.id.clone(), loaded.total);
-        let images = prompt.images.into_iter().map(|path| Input::LocalImage { path });
-        let is_first = thread.stored_id().is_none();
-        connection.router.expect_turn(&thread_id);
-        let reply = connection.client.request(&StartTurn {
-            thread_id: thread_id.clone(),
-            input: images.chain([Input::Text { text: prompt.text }]).collect(),
-            output_schema: prompt.output_schema,
-            sandbox: if is_first { thread.plan.first_turn_sandbox() } else { TurnSandbox::default() },
-        });
+        let reviewed_for = if let Work::Review(_, asker) = &work { Some(asker.clone()) } else { None };
+        match &reviewed_for {
+            Some(asker) => ids.name_thread_of_review(&asker.id()),
+            None => ids.name_thread(&thread_id),
+        }
+        let turn_id = work.start(&thread, loaded);
         // In a task, so that a turn whose caller has gone is still interrupted.
         let started = tokio::spawn(async move {
-            let turn_id = reply.await?.turn.id;
+            let turn_id = turn_id.await?;
             thread.note_history();
             let context = Context {
-                id_prefix: ToolCall::unique_id(),
+                id_prefix: Context::id_prefix_of(&turn_id),
+                ids: ids.clone(),
                 bridge_name: thread.plan.bridge_name.clone(),
                 cwd: thread.plan.cwd.clone(),
                 zone: thread.server.install.env.get("TZ").map(str::to_owned),
             };
-            let translator = Translator::new(context, thread_id.clone(), turn_id.clone(), total);
-            Ok(Self(Some(Active { thread, lease, connection, thread_id, turn_id, translator })))
+            let mut translator = Translator::new(context, thread_id.clone(), turn_id.clone(), total);
+            match reviewed_for {
+                Some(_) => translator = translator.for_review(),
+                None => ids.name_turn(&turn_id),
+            }
+            let asking = person.map(|person| Asking::new(person, connection.client.clone()));
+            Ok(Self(Some(Active { thread, lease, connection, thread_id, turn_id, translator, asking, reviewed_for })))
         });
         started.await?
     }
@@ -105,7 +119,13 @@ impl Operation for ServerTurn {
         let so_far = active.translator.summary();
         let must_stop_work = ending.is_none() || active.translator.has_running();
         active.connection.router.end_subagents(&active.turn_id);
+        let reviewed_for = active.reviewed_for.take().filter(|_| ending.is_some());
         let settling = tokio::spawn(active.settle());
+        if let Some((review, asker)) = so_far.review.as_ref().zip(reviewed_for)
+            && !matches!(timeout(ANSWER_LIMIT, work::report(review, &asker)).await, Ok(Ok(())))
+        {
+            progress.events.push(Event::warning("The review could not be added to its thread. Quote it in a prompt."));
+        }
         if !must_stop_work {
             return so_far;
         }
@@ -124,8 +144,20 @@ impl Drop for ServerTurn {
 impl Active {
     async fn read(&mut self, mut translate: impl FnMut(&mut Translator, &str)) -> Option<Ending> {
         let loaded = self.lease.0.as_mut()?;
+        let take_line = |line: &str| {
+            if !OpenRequests::is_request(line) {
+                if let Some(asking) = &mut self.asking {
+                    asking.note(line);
+                }
+                translate(&mut self.translator, line);
+            } else if let Some(((asked, reply), asking)) =
+                self.connection.router.requests.take(line).zip(self.asking.as_mut())
+            {
+                asking.put(asked, reply, &self.translator);
+            }
+        };
         let read = match loaded.route.inbox.take().await {
-            Ok(bytes) => loaded.lines.push(&bytes, |line| translate(&mut self.translator, line)).map_err(Failure::from),
+            Ok(bytes) => loaded.lines.push(&bytes, take_line).map_err(Failure::from),
             Err(failure) => Err(failure),
         };
         loaded.total = self.translator.thread_total();
@@ -137,6 +169,7 @@ impl Active {
         let was_running = self.translator.ending.is_none();
         let mut has_answered = !was_running || self.interrupt().await;
         self.connection.router.end_subagents(&self.turn_id);
+        self.connection.router.requests.end_turn(&self.turn_id);
         if has_answered && (was_running || self.translator.has_called()) {
             has_answered = timeout(ANSWER_LIMIT, self.end_commands(was_running)).await.is_ok();
             if self.thread.server.lifetime == Lifetime::ManyTurns && !self.thread.plan.keeps_background {

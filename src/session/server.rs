@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::closed;
 use super::connection::{Connection, within_start_limit};
-use crate::event::{ErrorCode, Failure};
+use crate::event::{ErrorCode, Failure, Redactor};
 use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
 use crate::process::{Environment, Mark, WireLog};
@@ -32,6 +32,8 @@ pub struct Server {
     watches: TaskTracker,
     /// Variables of the process in which any thread has kept a key. The other threads must not see them either.
     pub secret_variables: parking_lot::Mutex<BTreeSet<String>>,
+    /// The secrets of all its threads so far, which a stored turn must not show either.
+    pub secrets: parking_lot::Mutex<Redactor>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,6 +63,7 @@ impl Server {
             closed: CancellationToken::new(),
             watches: TaskTracker::new(),
             secret_variables: Default::default(),
+            secrets: Default::default(),
         }
     }
 

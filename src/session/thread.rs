@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Weak};
 
-use serde_json::json;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::sync::DropGuard;
 
@@ -10,9 +9,10 @@ use super::Server;
 use super::loaded::{Loaded, Source};
 use super::router::Route;
 use crate::event::{ErrorCode, Event, Failure};
+use crate::options::ModelChoice;
 use crate::plan::Plan;
 use crate::process::off_thread;
-use crate::protocol::request::InjectItems;
+use crate::protocol::history::RevertThread;
 use crate::stored::resume::{Resumption, wait_until_released};
 use crate::stored::rollout::Rollout;
 
@@ -33,35 +33,57 @@ struct Identity {
     watch: Option<DropGuard>,
 }
 
+/// How a thread comes to be.
+#[derive(Clone, Copy)]
+pub enum Beginning<'a> {
+    /// A new thread, or the plan's resumed.
+    AsPlanned,
+    /// Of the plan's thread, with the last turn to keep.
+    Fork(Option<&'a str>),
+    /// A new thread for one review.
+    Reviewer,
+}
+
 /// The right to run a turn on a thread.
 pub struct Lease(pub(super) OwnedMutexGuard<Option<Loaded>>);
 
 impl Lease {
+    fn loaded(&mut self) -> Result<&mut Loaded, Failure> {
+        self.0.as_mut().ok_or_else(super::closed)
+    }
+
+    pub fn choose_model(&mut self, choice: &ModelChoice) {
+        if let Some((loaded, model)) = self.0.as_mut().zip(choice.model.clone()) {
+            loaded.model = Some(model);
+        }
+    }
+
     pub fn model(&self) -> Option<&str> {
         self.0.as_ref()?.model.as_deref()
     }
 }
 
 impl Thread {
-    /// Starts a thread, or resumes or forks the plan's.
-    pub async fn open(server: Arc<Server>, plan: Arc<Plan>, forks: bool) -> Result<Self, Failure> {
-        let mut resumption = Resumption::default();
-        if let Some(id) = plan.thread_id.clone() {
-            let (home, plan) = (server.install.home.clone(), plan.clone());
-            resumption = off_thread(move || Resumption::of(Rollout::find(&home, &id).as_ref(), &plan)).await??;
-        }
-        let source = match &plan.thread_id {
-            None => Source::New,
-            Some(id) if forks || resumption.forks => Source::Fork(id),
-            Some(id) => Source::Resume(id),
+    pub async fn open(server: Arc<Server>, plan: Arc<Plan>, beginning: Beginning<'_>) -> Result<Self, Failure> {
+        let mut resumption = match &plan.thread_id {
+            Some(id) => resumption_of(&server, &plan, id).await?,
+            None => Resumption::default(),
+        };
+        let source = match (&plan.thread_id, beginning) {
+            (None, Beginning::Reviewer) => Source::Reviewer,
+            (None, _) => Source::New,
+            (Some(id), Beginning::Fork(last_turn_id)) => Source::Fork(id, last_turn_id),
+            (Some(id), _) if resumption.forks => Source::Fork(id, None),
+            (Some(id), _) => Source::Resume(id),
         };
         let watch = server.watch(&plan.mark).await?;
         let mut loaded = Loaded::load(&server, &plan, source).await?;
         loaded.warnings.extend(resumption.warning);
+        if let Source::Fork(_, Some(_)) = source {
+            resumption.new_instructions = resumption_of(&server, &plan, &loaded.id).await?.new_instructions;
+        }
         if let Some(text) = resumption.new_instructions {
-            let content = [json!({ "type": "input_text", "text": text })];
-            let items = vec![json!({ "type": "message", "role": "developer", "content": content })];
-            loaded.connection.client.request(&InjectItems { thread_id: &loaded.id, items }).await?;
+            loaded.tell_model("developer", &text).await?;
         }
         let identity = Identity {
             id: loaded.id.clone(),
@@ -104,18 +126,39 @@ impl Thread {
     /// Waits for the last turn to settle, and loads the thread again if Codex lost it.
     /// Also gives the events that come before Codex's own.
     pub async fn lease(&self) -> Result<(Lease, Vec<Event>), Failure> {
+        let mut lease = self.hold().await?;
+        if self.plan.has_notify {
+            lease.loaded()?.connection.spare_notify();
+        }
+        let mut events = std::mem::take(&mut lease.loaded()?.warnings);
+        events.push(Event::ThreadStarted { thread_id: self.id() });
+        Ok((lease, events))
+    }
+
+    /// Drops that turn and the later ones from the history.
+    pub async fn revert(&self, turn_id: &str) -> Result<(), Failure> {
+        let mut lease = self.hold().await?;
+        let loaded = lease.loaded()?;
+        loaded.connection.client.request(&RevertThread { thread_id: &loaded.id, before_turn_id: turn_id }).await?;
+        // The instructions may have changed in the part that is gone.
+        match resumption_of(&self.server, &self.plan, &loaded.id).await?.new_instructions {
+            Some(text) => loaded.tell_model("developer", &text).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Has the model know of this in the thread's next turn.
+    pub(super) async fn tell_model(&self, text: &str) -> Result<(), Failure> {
+        self.hold().await?.loaded()?.tell_model("user", text).await
+    }
+
+    async fn hold(&self) -> Result<Lease, Failure> {
         let mut slot = self.loaded.clone().lock_owned().await;
         slot.take_if(|loaded| loaded.route.inbox.is_closed());
-        let loaded = match &mut *slot {
-            Some(loaded) => loaded,
-            lost => lost.insert(self.load_again().await?),
-        };
-        if self.plan.has_notify {
-            loaded.connection.spare_notify();
+        if slot.is_none() {
+            *slot = Some(self.load_again().await?);
         }
-        let mut events = std::mem::take(&mut loaded.warnings);
-        events.push(Event::ThreadStarted { thread_id: self.id() });
-        Ok((Lease(slot), events))
+        Ok(Lease(slot))
     }
 
     async fn load_again(&self) -> Result<Loaded, Failure> {
@@ -135,4 +178,9 @@ impl Thread {
     pub(super) fn note_history(&self) {
         self.identity.lock().has_history = true;
     }
+}
+
+async fn resumption_of(server: &Server, plan: &Arc<Plan>, thread_id: &str) -> Result<Resumption, Failure> {
+    let (home, plan, id) = (server.install.home.clone(), plan.clone(), thread_id.to_owned());
+    off_thread(move || Resumption::of(Rollout::find(&home, &id).as_ref(), &plan)).await?
 }

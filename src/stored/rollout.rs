@@ -18,27 +18,43 @@ const DEVELOPER_MARKER: &[u8] = br#""role":"developer""#;
 const CONTEXT_MARKER: &[u8] = br#""type":"turn_context""#;
 const BLOCK: u64 = 64 << 10;
 
-pub struct Rollout(PathBuf);
+/// Newest first. A fork, and a thread after a revert, has a file of its own that goes on from a part of another.
+pub struct Rollout(Vec<Part>);
+
+struct Part {
+    path: PathBuf,
+    /// How many of its bytes are this thread's.
+    length: u64,
+}
 
 impl Rollout {
     pub fn find(home: &Path, thread_id: &str) -> Option<Self> {
-        let sessions = home.join("sessions");
-        let ending = format!("{}.jsonl", thread_id.to_lowercase());
-        let mut likely = days_around_creation(thread_id).into_iter().flatten().map(|day| sessions.join(day));
-        likely.find_map(|day| search(&day, &ending, 0)).or_else(|| search(&sessions, &ending, 3)).map(Self)
+        let thread_id = thread_id.to_lowercase();
+        let path = after_last_revert(home, &thread_id).or_else(|| file_of(home, &thread_id))?;
+        Some(Self::at(home, path))
+    }
+
+    /// `path` is the thread's newest file.
+    pub fn at(home: &Path, path: PathBuf) -> Self {
+        let mut parts = vec![Part { path, length: u64::MAX }];
+        while let Some(base) = parts.last().and_then(|part| part.base(home))
+            && parts.iter().all(|part| part.path != base.path)
+        {
+            parts.push(base);
+        }
+        Self(parts)
     }
 
     /// The id of the provider that the thread is pinned to.
     pub fn provider(&self) -> Option<String> {
-        let header: Value = serde_json::from_slice(&self.lines()?.next()?).ok()?;
-        header.pointer("/payload/model_provider")?.as_str().map(str::to_owned)
+        self.0.first()?.header()?["model_provider"].as_str().map(str::to_owned)
     }
 
     /// The texts of the developer messages, and those of the user's that start with `opening`, oldest first.
     pub fn instruction_texts(&self, opening: &str) -> impl Iterator<Item = String> {
         let markers = [DEVELOPER_MARKER, opening.as_bytes()].map(memmem::Finder::new);
         let may_instruct = move |line: &Vec<u8>| markers.iter().any(|marker| marker.find(line).is_some());
-        let lines = self.lines().into_iter().flatten().filter(may_instruct);
+        let lines = self.lines().filter(may_instruct);
         lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).flat_map(move |record| {
             // A compaction stores the whole of the history that it leaves.
             let payload = &record["payload"];
@@ -70,8 +86,30 @@ impl Rollout {
 
     /// Reads from the end, so that a long thread costs no more than a short one.
     fn find_last<T>(&self, find: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
-        let mut file = File::open(&self.0).ok()?;
-        let mut end = file.metadata().ok()?.len();
+        self.0.iter().find_map(|part| part.find_last(&find))
+    }
+
+    /// Oldest first.
+    pub fn lines(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.0.iter().rev().filter_map(Part::lines).flatten()
+    }
+}
+
+impl Part {
+    fn header(&self) -> Option<Value> {
+        Some(serde_json::from_slice::<Value>(&self.lines()?.next()?).ok()?.get_mut("payload")?.take())
+    }
+
+    fn base(&self, home: &Path) -> Option<Self> {
+        let base = self.header()?.get_mut("history_base")?.take();
+        let id = base["thread_id"].as_str()?;
+        let path = file_of(home, id).or_else(|| search(&home.join("archived_sessions"), &format!("{id}.jsonl"), 0))?;
+        Some(Self { path, length: base["end_byte_offset"].as_u64()? })
+    }
+
+    fn find_last<T>(&self, find: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let mut file = File::open(&self.path).ok()?;
+        let mut end = file.metadata().ok()?.len().min(self.length);
         loop {
             let start = end.saturating_sub(BLOCK);
             let mut block = Vec::new();
@@ -86,8 +124,8 @@ impl Rollout {
         }
     }
 
-    fn lines(&self) -> Option<impl Iterator<Item = Vec<u8>>> {
-        let file = File::open(&self.0).ok()?;
+    fn lines(&self) -> Option<impl Iterator<Item = Vec<u8>> + use<>> {
+        let file = File::open(&self.path).ok()?.take(self.length);
         Some(BufReader::with_capacity(BLOCK as usize, file).split(b'\n').map_while(Result::ok))
     }
 }
@@ -95,6 +133,24 @@ impl Rollout {
 fn parse_count(line: &[u8]) -> Option<Count> {
     memmem::find(line, COUNT_MARKER)?;
     Count::deserialize(serde_json::from_slice::<Value>(line).ok()?.pointer("/payload/info")?).ok()
+}
+
+fn file_of(home: &Path, id: &str) -> Option<PathBuf> {
+    let (sessions, ending) = (home.join("sessions"), format!("{id}.jsonl"));
+    let mut likely = days_around_creation(id).into_iter().flatten().map(|day| sessions.join(day));
+    likely.find_map(|day| search(&day, &ending, 0)).or_else(|| search(&sessions, &ending, 3))
+}
+
+/// Each revert starts a file `…-THREAD_ID_OWN_ID.jsonl`, in the folder of its own day.
+fn after_last_revert(home: &Path, thread_id: &str) -> Option<PathBuf> {
+    let sessions = home.join("sessions");
+    let first_day = sessions.join(days_around_creation(thread_id)?.min()?);
+    let inside = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let days = inside(sessions).flat_map(inside).flat_map(inside).filter(|day| *day >= first_day);
+    let mark = format!("{thread_id}_");
+    let with_own_id = |path: PathBuf| Some((path.file_name()?.to_str()?.split_once(&mark)?.1.to_owned(), path));
+    // These ids sort by their time.
+    days.flat_map(inside).filter_map(with_own_id).max().map(|(_, path)| path)
 }
 
 /// A thread's id holds its time, and its folder is that day in whatever zone Codex ran in.

@@ -77,6 +77,7 @@ impl Translator {
         }
         match line {
             Line::ThreadStarted { thread_id } => {
+                self.items.context.ids.name_thread(&thread_id);
                 self.thread_id = Some(thread_id.clone());
                 progress.events.push(Event::ThreadStarted { thread_id });
             }

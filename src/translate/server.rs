@@ -3,13 +3,15 @@
 use memchr::memmem;
 
 use super::item::{Agent, Items};
+use super::quota::quota_of;
 use super::requests::Requests;
+use super::review::Reviewer;
 use super::{Context, failure};
-use crate::event::{ErrorCode, Event, Failure, NoticeKind, Usage};
+use crate::event::{ErrorCode, Event, Failure, NoticeKind, Quota, Usage};
 use crate::operation::{Activity, Ending, Landmark, Origin, Progress, Summary};
 use crate::protocol::item::{Fields, Item, Stage};
 use crate::protocol::log::{Record, RecordKind};
-use crate::protocol::notification::{HookRun, Notification, Turn, TurnError, TurnStatus};
+use crate::protocol::notification::{HookRun, Notification, Turn, TurnStatus};
 
 pub const UNREADABLE: &str = "Codex sent a message that cannot be read. Set CODEX_HOST_LOG to see such messages.";
 
@@ -21,6 +23,8 @@ pub struct Translator {
     zone: Option<String>,
     /// Why a hook has refused the prompt, until the model answers another.
     refusal: Option<String>,
+    quota: Quota,
+    reviewer: Option<Reviewer>,
     pub has_started: bool,
     pub ending: Option<Ending>,
 }
@@ -32,7 +36,22 @@ impl Translator {
         requests.thread_total = thread_total;
         let zone = context.zone.clone();
         let items = Items::new(context);
-        Self { thread_id, turn_id, items, requests, zone, refusal: None, has_started: false, ending: None }
+        Self {
+            thread_id,
+            turn_id,
+            items,
+            requests,
+            zone,
+            refusal: None,
+            quota: Quota::default(),
+            reviewer: None,
+            has_started: false,
+            ending: None,
+        }
+    }
+
+    pub fn for_review(self) -> Self {
+        Self { reviewer: Some(Reviewer::default()), ..self }
     }
 
     /// False if the line cannot be read.
@@ -54,7 +73,7 @@ impl Translator {
 
     /// Reads only what matters once nobody is listening, so that a long backlog passes quickly.
     pub fn skim(&mut self, line: &str) {
-        let matters = ["thread/tokenUsage/updated", "turn/completed", "\"Replied\""];
+        let matters = ["thread/tokenUsage/updated", "turn/completed", "rawResponse/completed", "\"Replied\""];
         if matters.iter().any(|mark| memmem::find(line.as_bytes(), mark.as_bytes()).is_some()) {
             self.push(line, &mut Progress::default());
         }
@@ -74,6 +93,25 @@ impl Translator {
             McpServerStatus { .. } => {}
             ModelRerouted { from_model, to_model } => {
                 self.items.warn(format!("The provider answered with {to_model} in place of {from_model}."), out);
+            }
+            Limits { rate_limits } => {
+                let quota = quota_of(rate_limits);
+                if !quota.windows.is_empty() && quota != self.quota {
+                    self.quota = quota.clone();
+                    out.push(Event::Quota { quota });
+                }
+            }
+            RawItem { item } => {
+                if matches!(item, crate::protocol::history::RawItem::Output { .. }) {
+                    self.requests.activity = Activity::AwaitingModel;
+                }
+                if let Some(record) = self.reviewer.as_mut().and_then(|reviewer| reviewer.push(item)) {
+                    self.items.unlisted(&record, Agent { thread_id: Some(&self.thread_id), is_root: true }, out);
+                }
+            }
+            RawReply { usage } => {
+                self.requests.replied(usage.unwrap_or_default().into(), None, true);
+                self.requests.show(out);
             }
             HookCompleted { thread_id, run } => self.hook(&thread_id, run, progress),
             ItemStarted { thread_id, turn_id, item } => self.item(&thread_id, &turn_id, item, Stage::Started, progress),
@@ -117,9 +155,13 @@ impl Translator {
             Plan { plan, .. } => self.items.plan(plan, out),
             Error { error, will_retry, .. } => {
                 self.items.abandon_speech(out);
-                if will_retry {
+                // A review that cannot begin has no `turn/completed`.
+                if self.reviewer.as_ref().is_some_and(|reviewer| !reviewer.has_begun) {
+                    let message = format!("The review cannot begin: {}", error.describe());
+                    self.ending = Some(Err(Failure::of(ErrorCode::InvalidInput, message)));
+                } else if will_retry {
                     self.requests.activity = Activity::AwaitingModel;
-                    out.push(Event::Notice { kind: NoticeKind::Retry, message: describe(&error) });
+                    out.push(Event::Notice { kind: NoticeKind::Retry, message: error.describe() });
                 }
             }
         }
@@ -138,6 +180,9 @@ impl Translator {
             Stage::Completed => item.call_id().is_some_and(|id| self.items.calls.is_running(&agent.qualify(id))),
         };
         if !agent.is_root || turn_id == self.turn_id || is_new() {
+            if let Some(reviewer) = &mut self.reviewer {
+                reviewer.note(&item);
+            }
             self.items.push(item, stage, agent, progress);
         }
     }
@@ -201,7 +246,7 @@ impl Translator {
                 Some(refusal) => Err(Failure::of(ErrorCode::PromptBlocked, refusal)),
                 None => Ok(()),
             },
-            (_, Some(error)) => Err(failure::of_turn_error(&describe(&error), error.codex_error_info.as_ref(), zone)),
+            (_, Some(error)) => Err(failure::of_turn_error(&error.describe(), error.codex_error_info.as_ref(), zone)),
             (TurnStatus::Interrupted, None) => {
                 Err(failure::of_turn(Some("Codex interrupted the turn by itself."), zone))
             }
@@ -215,7 +260,13 @@ impl Translator {
 
     /// The server announces each call of a tool, and each hook that has blocked one, by the call's id.
     pub fn landmark_of(&self, origin: &Origin) -> Option<Landmark> {
-        Some(Landmark(self.agent(origin.thread_id.as_deref()?).qualify(origin.call_id.as_deref()?)))
+        // A reviewer's hooks name a thread that the wire does not.
+        let thread_id = origin.thread_id.as_deref().filter(|_| self.reviewer.is_none())?;
+        Some(Landmark(self.agent(thread_id).qualify(origin.call_id.as_deref()?)))
+    }
+
+    pub fn tool_call_id(&self, thread_id: &str, item_id: &str) -> Option<String> {
+        self.items.calls.id_of(&self.agent(thread_id).qualify(item_id))
     }
 
     pub fn has_called(&self) -> bool {
@@ -245,15 +296,8 @@ impl Translator {
             is_answered: self.items.is_answered(),
             has_asked_model: self.requests.has_asked_model(),
             login: self.requests.login,
+            review: self.reviewer.as_ref().and_then(|reviewer| reviewer.review.clone()),
             ..Summary::default()
         }
-    }
-}
-
-/// As `codex exec` words it.
-fn describe(error: &TurnError) -> String {
-    match error.additional_details.as_ref().filter(|details| !details.is_empty()) {
-        Some(details) => format!("{} ({details})", error.message),
-        None => error.message.clone(),
     }
 }

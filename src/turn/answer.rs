@@ -13,6 +13,7 @@ pub enum Expectation {
     Message,
     /// With its JSON Schema.
     Output(Value),
+    Review,
 }
 
 /// How far a complete turn has come.
@@ -39,6 +40,8 @@ impl Reached {
 const NO_REQUEST: &str = "Codex ended the turn without asking the model, as it does when a UserPromptSubmit hook \
                           refuses the prompt. Check the hooks in Codex's config.";
 const EMPTY_REPLY: &str = "The model replied with no message and no call. Try again, or use another model.";
+const NO_FINDINGS: &str =
+    "The reviewer's reply is not the list of findings that Codex asks for. Try again, or use another model.";
 const NO_OUTPUT: &str = "The model ended its turn without the final message that outputSchema asks for. \
                          Resume the thread, and ask for it.";
 
@@ -50,6 +53,9 @@ impl Expectation {
         }
         let judged = match (self, reached) {
             (Self::Nothing, _) | (Self::Message, Reached::Answer) => Ok(None),
+            (Self::Review, _) if outcome.review.is_some() => Ok(None),
+            // Codex would pass it on as a review that has found nothing.
+            (Self::Review, _) => Err(Failure::of(ErrorCode::InvalidOutput, NO_FINDINGS)),
             (_, Reached::NoRequest) => Err(Failure::of(ErrorCode::PromptBlocked, NO_REQUEST)),
             (_, Reached::EmptyReply) => Err(Failure::of(ErrorCode::EmptyReply, EMPTY_REPLY)),
             (Self::Message, Reached::Work) => {

@@ -37,10 +37,12 @@ impl Clock {
     pub fn note(&mut self, events: &[Event]) {
         let is_retry = |event: &Event| matches!(event, Event::Notice { kind: NoticeKind::Retry, .. });
         // A command that prints while the model is silent has been left in the background.
-        if events.iter().any(|event| !is_retry(event) && !matches!(event, Event::ToolOutputDelta { .. })) {
+        // A quota may come of another thread's reply.
+        let is_aside = |event: &Event| matches!(event, Event::ToolOutputDelta { .. } | Event::Quota { .. });
+        if events.iter().any(|event| !is_retry(event) && !is_aside(event)) {
             self.idle_since = None;
         }
-        if events.iter().any(|event| !matches!(event, Event::ToolOutputDelta { .. })) {
+        if events.iter().any(|event| !is_aside(event)) {
             self.asked_at = None;
         }
     }

@@ -36,7 +36,7 @@ impl Commands {
         for event in events {
             match event {
                 // A model that polls a hung command makes requests, and gets nowhere.
-                Event::Usage { .. } | Event::Notice { .. } => continue,
+                Event::Usage { .. } | Event::Quota { .. } | Event::Notice { .. } => continue,
                 Event::ToolCallStart { tool_call_id, tool_name, .. } => {
                     let calls = if tool_name == "Bash" { &mut self.running } else { &mut self.other_calls };
                     calls.insert(tool_call_id.clone());
@@ -51,6 +51,11 @@ impl Commands {
             self.stall = None;
         }
         warning
+    }
+
+    /// A command that has waited for its approval has not been hanging.
+    pub fn begin_anew(&mut self) {
+        self.stall = None;
     }
 
     /// Waits until the running commands have done nothing for their limit. Cancel-safe.

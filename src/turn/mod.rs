@@ -6,6 +6,7 @@ mod commands;
 mod credential;
 mod feed;
 mod handle;
+mod history;
 mod host_calls;
 mod image;
 mod ledger;
@@ -24,6 +25,7 @@ mod thread;
 mod uplink;
 
 pub use handle::Turn;
+pub use history::StoredTurn;
 pub use once::run_once;
 pub use relay_alone::RelayAlone;
 pub use server::WarmServer;

@@ -13,9 +13,9 @@ use super::prompt;
 use crate::event::Failure;
 use crate::exec::ExecTurn;
 use crate::host::HostTools;
-use crate::options::{CodexOptions, Prompt, ThreadOptions, Transport, TurnInput};
+use crate::options::{CodexOptions, ModelChoice, Prompt, ThreadOptions, Transport, TurnInput};
 use crate::process::EXIT_PATIENCE;
-use crate::session::{Lifetime, ServerTurn};
+use crate::session::{Beginning, Lifetime, ServerTurn, Work};
 
 struct Request {
     codex: CodexOptions,
@@ -50,10 +50,10 @@ async fn on_server(
     // A turn that was cut short has had its grace.
     setup
         .at_end(async move { closed.close(if was_cut.is_cancelled() { Duration::ZERO } else { EXIT_PATIENCE }).await });
-    let thread = OpenThread::open(&server, &thread, tools, false).await?;
+    let thread = OpenThread::open(&server, &thread, tools, Beginning::AsPlanned).await?;
     let opened = thread.clone();
     setup.at_end(async move { opened.release().await });
-    thread.start(&setup, prompt).await
+    thread.start(&setup, Work::Prompt(prompt, ModelChoice::default())).await
 }
 
 async fn on_exec(
@@ -71,7 +71,7 @@ async fn on_exec(
     let prompt = prompt::checked(prompt, &plan.cwd).await?;
     let meter = Meter::start(uplink.relay.as_deref(), &plan, plan.model.as_deref(), setup.allowance)?;
     setup.at_end(uplink.close());
-    let (turn, warnings) = ExecTurn::start(install, plan, prompt, grace, wire_log).await?;
+    let (turn, warnings) = ExecTurn::start(install, plan, prompt, setup.channel.ids.clone(), grace, wire_log).await?;
     setup.show(warnings);
     Ok(meter.around(turn))
 }

@@ -9,17 +9,19 @@ use super::meter::{Meter, Metered};
 use super::prepare::{self, Prepared};
 use super::prompt;
 use super::uplink::Uplink;
-use crate::event::Failure;
+use crate::event::{Event, Failure};
+use crate::host::person::Attendant;
 use crate::host::{HostTools, ToolServer};
-use crate::options::{Prompt, ThreadOptions};
+use crate::options::ThreadOptions;
 use crate::plan::Held;
-use crate::session::{Server, ServerTurn, Thread};
+use crate::session::{Beginning, Server, ServerTurn, Thread, Work};
 
 /// Dropping it releases the thread.
 pub struct OpenThread {
     pub thread: Arc<Thread>,
     /// Given up on release: it holds the host's functions, which may hold this thread.
     tools: Mutex<Option<Arc<ToolServer>>>,
+    attendant: Mutex<Option<Arc<Attendant>>>,
     held: Mutex<Option<Held>>,
     uplink: Mutex<Uplink>,
 }
@@ -29,19 +31,20 @@ impl OpenThread {
         server: &Arc<Server>,
         options: &ThreadOptions,
         tools: Option<HostTools>,
-        forks: bool,
+        beginning: Beginning<'_>,
     ) -> Result<Arc<Self>, Failure> {
-        server.answering(Box::pin(Self::load(server, options, tools, forks))).await
+        server.answering(Box::pin(Self::load(server, options, tools, beginning))).await
     }
 
     async fn load(
         server: &Arc<Server>,
         options: &ThreadOptions,
         tools: Option<HostTools>,
-        forks: bool,
+        beginning: Beginning<'_>,
     ) -> Result<Arc<Self>, Failure> {
+        let host = tools.as_ref().map(|tools| tools.host.clone());
         let Prepared { plan, tools, held, uplink } = prepare::for_server(server, options, tools).await?;
-        let thread = Thread::open(server.clone(), plan.clone(), forks).await.map_err(|mut failure| {
+        let thread = Thread::open(server.clone(), plan.clone(), beginning).await.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
             failure
         })?;
@@ -51,28 +54,39 @@ impl OpenThread {
         Ok(Arc::new(Self {
             thread: Arc::new(thread),
             tools: Mutex::new(tools),
+            attendant: Mutex::new(host.filter(|_| plan.approvals.has_person()).map(Attendant::new)),
             held: Mutex::new(Some(held)),
             uplink: Mutex::new(uplink),
         }))
     }
 
-    pub async fn start(&self, setup: &Setup, prompt: Prompt) -> Result<Metered<ServerTurn>, Failure> {
+    pub async fn start(&self, setup: &Setup, mut work: Work) -> Result<Metered<ServerTurn>, Failure> {
         setup.use_plan(&self.thread.plan);
-        let prompt = prompt::checked(prompt, &self.thread.plan.cwd).await?;
+        if let Work::Prompt(prompt, _) = &mut work {
+            *prompt = prompt::checked(std::mem::take(prompt), &self.thread.plan.cwd).await?;
+        }
         self.thread.server.renew_login().await;
-        let (lease, events) = self.thread.server.answering(self.thread.lease()).await?;
+        let (mut lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
+        match &work {
+            Work::Prompt(_, choice) => lease.choose_model(choice),
+            Work::Review(_, asker) => events = vec![Event::ThreadStarted { thread_id: asker.id() }],
+            Work::Compaction => {}
+        }
         // Only now has the last turn settled, so that none of its calls can pass for this one's.
         setup.use_tools(self.tools.lock().clone());
         setup.show(events);
         let relay = self.uplink.lock().relay.clone();
         let meter = Meter::start(relay.as_deref(), &self.thread.plan, lease.model(), setup.allowance)?;
-        let started = ServerTurn::start(self.thread.clone(), lease, prompt);
+        let attendant = self.attendant.lock().clone();
+        let person = attendant.map(|attendant| attendant.for_turn(self.thread.plan.clone(), setup.channel.clone()));
+        let started = ServerTurn::start(self.thread.clone(), lease, work, setup.channel.ids.clone(), person);
         Ok(meter.around(self.thread.server.answering(started).await?))
     }
 
     pub async fn release(&self) {
         self.thread.release();
         self.held.lock().take();
+        self.attendant.lock().take();
         let tools = self.tools.lock().take();
         if let Some(tools) = tools {
             tools.close().await;

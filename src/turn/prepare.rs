@@ -74,6 +74,7 @@ pub async fn for_server(
     let setting = Setting { bridge, others_secret_variables: &others, ..Setting::alone(Wire::Server) };
     let (plan, uplink) = plan(install, &facts, options, setting).await?;
     let in_process = plan.hidden.iter().filter(|name| install.env.get(name).is_some());
+    server.secrets.lock().merge(&plan.redactor);
     server.secret_variables.lock().extend(in_process.cloned());
     carry_out(plan, tools, uplink, install, &server.wire_log).await
 }
@@ -95,6 +96,7 @@ async fn plan(
 
 /// Also refuses a Codex that is too old, before any is started.
 async fn start_tools(install: &Install, tools: Option<HostTools>) -> Result<Option<ToolServer>, Failure> {
+    let tools = tools.filter(HostTools::needs_bridge);
     let (program, is_guarded) = (install.program.clone(), tools.as_ref().is_some_and(|tools| tools.is_guarded));
     let (tools, version) = off_thread(move || (tools.map(ToolServer::start), Evidence::gather(&program))).await?;
     version.check(install, is_guarded).await?;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::answer::Expectation;
 use super::supervisor::Job;
 use crate::event::{ErrorCode, Failure};
-use crate::options::{Prompt, TurnInput};
+use crate::options::{Image, Prompt, TurnInput};
 use crate::process::off_thread;
 
 pub fn split(input: TurnInput) -> (Job, Prompt) {
@@ -28,10 +28,11 @@ pub async fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> 
     if prompt.text.trim().is_empty() {
         return Err(Failure::of(ErrorCode::InvalidInput, "The prompt is empty. Give Codex something to do."));
     }
-    for image in &mut prompt.images {
-        *image = cwd.join(&image);
-        let path = image.clone();
-        off_thread(move || super::image::check(&path)).await??;
+    for (index, mut image) in std::mem::take(&mut prompt.images).into_iter().enumerate() {
+        if let Image::Path(path) = &mut image {
+            *path = cwd.join(&path);
+        }
+        prompt.images.push(off_thread(move || super::image::check(&image, index).map(|()| image)).await??);
     }
     Ok(prompt)
 }

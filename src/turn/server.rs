@@ -12,12 +12,12 @@ use super::thread::WarmThread;
 use super::{prepare, prompt};
 use crate::event::Failure;
 use crate::host::HostTools;
-use crate::options::{CodexOptions, ThreadOptions, TurnInput};
+use crate::options::{CodexOptions, ModelChoice, ThreadOptions, TurnInput};
 use crate::process::EXIT_PATIENCE;
-use crate::session::{Lifetime, Server, ServerTurn, closed};
+use crate::session::{Beginning, Lifetime, Server, ServerTurn, Work, closed};
 
 pub struct WarmServer {
-    pub(super) server: Arc<Server>,
+    pub server: Arc<Server>,
     pub(super) closing: CancellationToken,
     turns: TaskTracker,
     threads: Mutex<Vec<Weak<OpenThread>>>,
@@ -50,14 +50,14 @@ impl WarmServer {
         }
         let (warm, (job, prompt)) = (self.clone(), prompt::split(input));
         self.track(Turn::spawn(job, self.closing.child_token(), |setup| async move {
-            let thread = OpenThread::open(&warm.server, &options, tools, false).await?;
+            let thread = OpenThread::open(&warm.server, &options, tools, Beginning::AsPlanned).await?;
             let opened = thread.clone();
             setup.at_end(async move {
                 opened.release().await;
                 // The host may drop its server while the turn runs.
                 drop(warm);
             });
-            thread.start(&setup, prompt).await
+            thread.start(&setup, Work::Prompt(prompt, ModelChoice::default())).await
         }))
     }
 
@@ -66,7 +66,10 @@ impl WarmServer {
         options: ThreadOptions,
         tools: Option<HostTools>,
     ) -> Result<WarmThread, Failure> {
-        self.closing.run_until_cancelled(WarmThread::open(self, options, tools, false)).await.ok_or_else(closed)?
+        self.closing
+            .run_until_cancelled(WarmThread::open(self, options, tools, Beginning::AsPlanned))
+            .await
+            .ok_or_else(closed)?
     }
 
     pub async fn close(&self) {

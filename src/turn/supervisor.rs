@@ -15,7 +15,7 @@ use super::recorder::Recorder;
 use crate::event::{Event, Failure, Outcome, StopReason};
 use crate::gateway::account::Budget;
 use crate::host::{Channel, Message, ToolServer, unguarded};
-use crate::operation::{Activity, Ending, Operation, Progress, Summary};
+use crate::operation::{Activity, Ending, Ids, Operation, Progress, Summary};
 use crate::options::{LogOptions, Timeouts};
 
 const WRAP_UP: &str = "The time for this turn is nearly up. Finish the current step, leave the work in a \
@@ -55,7 +55,7 @@ impl Supervisor {
     pub fn new(turn: Arc<Turn>, job: Job, steers: mpsc::UnboundedReceiver<Steer>) -> (Self, Setup) {
         let (sender, messages) = mpsc::unbounded_channel();
         let allowance = Allowance { budget: job.budget, silence: job.timeouts.model() };
-        let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard() }, allowance);
+        let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard(), ids: Ids::default() }, allowance);
         let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone()));
         let (host_calls, commands) = (HostCalls::default(), Commands::default());
         (Self { turn, job, clock, commands, recorder, steers, messages, host_calls, are_hooks_live: false }, setup)
@@ -84,7 +84,8 @@ impl Supervisor {
 
         let credential = plan.as_ref().and_then(|plan| credential::used(plan, summary.login));
         let provider = plan.and_then(|plan| plan.provider_used(summary.spending.latest()));
-        let outcome = Outcome { credential, provider, ..self.conclude(ending, summary) };
+        let outcome =
+            Outcome { credential, provider, turn_id: setup.channel.ids.turn_id(), ..self.conclude(ending, summary) };
         self.recorder.close(outcome.last_event()).await;
         outcome
     }
@@ -199,7 +200,10 @@ impl Supervisor {
             Message::Result(result) if self.recorder.ledger.awaits(&result) => self.show(vec![result]),
             Message::Result(_) => {}
             Message::Busy => self.host_calls.busy += 1,
-            Message::Done => self.host_calls.busy -= 1,
+            Message::Done => {
+                self.host_calls.busy -= 1;
+                self.commands.begin_anew();
+            }
         }
     }
 
@@ -220,6 +224,7 @@ impl Supervisor {
             thread_id: ledger.thread_id.clone(),
             usage: summary.usage,
             context_tokens: summary.context_tokens,
+            review: summary.review.clone(),
             activity_log_path: self.recorder.log_path.clone(),
             ..Outcome::default()
         };

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::writes::{self, TooCostly};
 use crate::event::{ToolCall, ToolResult};
+use crate::operation::CallIds;
 use crate::protocol::patch;
 
 /// The arguments of the hook's MCP call.
@@ -19,8 +20,11 @@ pub struct Request {
 
 /// Something that the model is about to do.
 #[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "GuardAction"))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "GuardSubject"))]
 pub struct Action {
+    #[serde(flatten)]
+    #[cfg_attr(test, ts(skip))]
+    pub ids: CallIds,
     kind: Kind,
     /// `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`.
     name: String,
@@ -66,7 +70,15 @@ impl Action {
     }
 
     fn new(kind: Kind, name: String, input: Value, cwd: PathBuf, writes: Result<Vec<PathBuf>, TooCostly>) -> Self {
-        Self { kind, name, input, cwd, is_too_costly: writes.is_err(), writes: writes.unwrap_or_default() }
+        Self {
+            ids: CallIds::default(),
+            kind,
+            name,
+            input,
+            cwd,
+            is_too_costly: writes.is_err(),
+            writes: writes.unwrap_or_default(),
+        }
     }
 
     /// The verdict on an action that the guard must not be asked about, because its `writes` are not known.

@@ -114,7 +114,7 @@ impl Disk {
 }
 
 /// Also follows a link to something that does not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
+pub fn follow_links(path: &Path) -> PathBuf {
     let follow = |path: &PathBuf| {
         let (link, target) = path.ancestors().find_map(|link| Some((link, link.read_link().ok()?)))?;
         Some(resolve_existing(&link.with_file_name(target).join(path.strip_prefix(link).ok()?)))

@@ -42,6 +42,7 @@ pub struct Confinement {
     pub first_turn: TurnSandbox,
     pub needs: Needs,
     pub paths: Vec<PathBuf>,
+    pub writable_roots: Vec<PathBuf>,
 }
 
 /// What commands can do.
@@ -131,6 +132,7 @@ pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Res
             network: has_network,
         },
         needs,
+        writable_roots: rules.writable_roots().map(Path::to_owned).collect(),
         paths: rules.paths().map(Path::to_owned).chain([disk.real(&disk.cwd)]).collect(),
         ..confinement
     })

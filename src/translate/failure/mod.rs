@@ -18,13 +18,15 @@ use crate::process::Exit;
 const CHECK_KEY: &str = "Check the gateway's key, or run \"codex login\".";
 
 /// For a Codex that refused to start a thread: its words, their meaning, and the cure where it names none.
-static START_RULES: LazyLock<[(Regex, ErrorCode, &str); 6]> = LazyLock::new(|| {
+static START_RULES: LazyLock<[(Regex, ErrorCode, &str); 8]> = LazyLock::new(|| {
     [
         (
-            r"no rollout found|thread not found|is archived",
+            r"no rollout found|thread not found|thread not loaded|no archived rollout|is archived",
             ThreadNotFound,
             "Start a new thread: this home does not have that one.",
         ),
+        (r"turn not found|lastTurnId", InvalidInput, "Pass the turnId of one of this thread's turns that has ended."),
+        (r"forked history still references", ThreadUnusable, "Delete its forks first, or archive it."),
         (r"active writer|is closing", ThreadBusy, "Wait for the thread's other turn to end."),
         (r"is no longer configured", ThreadUnusable, "Pass the providers option again, or start a new thread."),
         (r"mcp servers? failed", McpServerFailed, ""),

@@ -110,10 +110,10 @@ fn of_broken_link(kind: &str, message: &str) -> ErrorCode {
     }
 }
 
-/// Only where Codex itself puts it.
+/// Only where Codex itself puts it, or the relay, whose words Codex stores with a failed turn.
 fn stated_status(message: &str) -> Option<u16> {
     static STATED: LazyLock<Regex> = LazyLock::new(|| {
-        let leads = r"unexpected status|exceeded retry limit, last status:|access blocked by [^(]*\(status";
+        let leads = r#"unexpected status|exceeded retry limit, last status:|access blocked by [^(]*\(status|provider "[^"]*" at \S+ answered"#;
         pattern(&format!(r"{START}(?:(?:{leads}) (\d{{3}})\b|(we.re currently experiencing high demand)|\{{)"))
     });
     let found = STATED.captures(message)?;

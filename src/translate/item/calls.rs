@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::event::{Event, ToolCall, ToolResult};
+use crate::operation::Ids;
 use crate::protocol::item::Stage;
 
 /// By which a record finds its item. On the server that is the call's id. Exec's items have none, so there it is
@@ -12,6 +13,7 @@ pub type Key = String;
 #[derive(Default)]
 pub struct Calls {
     id_prefix: String,
+    ids: Ids,
     made: u64,
     /// By the item's id, which a gateway may give again while a command is in the background.
     running: HashMap<String, Vec<Running>>,
@@ -41,8 +43,8 @@ impl Shown {
 }
 
 impl Calls {
-    pub fn new(id_prefix: String) -> Self {
-        Self { id_prefix, ..Self::default() }
+    pub fn new(id_prefix: String, ids: Ids) -> Self {
+        Self { id_prefix, ids, ..Self::default() }
     }
 
     /// `describe` and `result` are called only if they are shown.
@@ -90,7 +92,7 @@ impl Calls {
             let detail = call.detail().to_owned();
             match namesakes.iter().position(|running| stage == Stage::Completed && running.detail == detail) {
                 Some(index) => namesakes.remove(index),
-                None => Running { shown: self.start(call, out), key, detail, is_in_background: false },
+                None => Running { shown: self.start(Some(&key), call, out), key, detail, is_in_background: false },
             }
         });
         if !namesakes.is_empty() {
@@ -122,14 +124,14 @@ impl Calls {
                 .values_mut()
                 .find_map(|calls| calls.pop_if(|last| last.key == key && !last.is_in_background));
             self.running.retain(|_, calls| !calls.is_empty());
-            let shown = begun.map_or_else(|| self.start(call, out), |running| running.shown);
+            let shown = begun.map_or_else(|| self.start(Some(&key), call, out), |running| running.shown);
             out.push(shown.result(result));
         }
         has_any
     }
 
-    pub fn whole(&mut self, call: ToolCall, result: ToolResult, out: &mut Vec<Event>) {
-        let shown = self.start(call, out);
+    pub fn whole(&mut self, call_id: Option<&str>, call: ToolCall, result: ToolResult, out: &mut Vec<Event>) {
+        let shown = self.start(call_id, call, out);
         out.push(shown.result(result));
     }
 
@@ -145,6 +147,11 @@ impl Calls {
         if let Some(running) = in_foreground.find(|running| running.key == *key) {
             running.is_in_background = true;
         }
+    }
+
+    /// The id under which a running call has been shown.
+    pub fn id_of(&self, item_id: &str) -> Option<String> {
+        self.running.get(item_id)?.last().map(|running| running.shown.id.clone())
     }
 
     pub fn is_running(&self, item_id: &str) -> bool {
@@ -163,9 +170,15 @@ impl Calls {
         self.running.values().flatten().any(|running| !running.is_in_background)
     }
 
-    fn start(&mut self, call: ToolCall, out: &mut Vec<Event>) -> Shown {
+    fn start(&mut self, key: Option<&str>, call: ToolCall, out: &mut Vec<Event>) -> Shown {
         self.made += 1;
-        let shown = Shown { id: format!("{}_{}", self.id_prefix, self.made), name: call.name.clone() };
+        // On the server a key is a thread's id, a slash and the call's own.
+        let reserved =
+            key.and_then(|key| self.ids.take_reserved(key).or_else(|| self.ids.take_reserved(key.split_once('/')?.1)));
+        let shown = Shown {
+            id: reserved.unwrap_or_else(|| format!("{}_{}", self.id_prefix, self.made)),
+            name: call.name.clone(),
+        };
         out.extend(call.events(&shown.id));
         shown
     }

@@ -38,8 +38,7 @@ impl Agent<'_> {
     fn key(&self, call_id: &str, call: &ToolCall) -> Key {
         match self.thread_id {
             Some(_) => self.qualify(call_id),
-            None if call.name == "Bash" => call.detail().to_owned(),
-            None => call.name.clone(),
+            None => call.likeness().to_owned(),
         }
     }
 }
@@ -52,7 +51,7 @@ struct Answer {
 }
 
 pub struct Items {
-    context: Context,
+    pub context: Context,
     pub calls: Calls,
     pub text: Speech,
     pub thinking: Speech,
@@ -69,7 +68,7 @@ pub struct Items {
 impl Items {
     pub fn new(context: Context) -> Self {
         Self {
-            calls: Calls::new(context.id_prefix.clone()),
+            calls: Calls::new(context.id_prefix.clone(), context.ids.clone()),
             context,
             text: Speech::text(),
             thinking: Speech::thinking(),
@@ -196,7 +195,7 @@ impl Items {
         if !has_items {
             if !(is_hosts || (record.is_plumbing() && record.is_success)) {
                 let (call, result) = record.describe(&self.context.cwd);
-                self.calls.whole(call, result, out);
+                self.calls.whole(Some(&record.call_id), call, result, out);
             }
         } else if record.has_left_command_running() {
             self.calls.left_in_background(&agent.key(&record.call_id, &record.describe(&self.context.cwd).0));
@@ -205,9 +204,27 @@ impl Items {
             // On exec the next patch's item would pass for this one's.
             if agent.thread_id.is_none() && record.is_patch_that_never_ran() {
                 self.note_action(agent);
-                return self.calls.whole(call, result, out);
+                return self.calls.whole(Some(&record.call_id), call, result, out);
             }
             self.calls.failure(agent.key(&record.call_id, &call), call, result, out);
+        }
+    }
+
+    /// Shows a call that is known only from the model's own items, if a live turn would have shown it.
+    pub fn unlisted(&mut self, record: &ToolRecord, agent: Agent, out: &mut Vec<Event>) {
+        if let Some(steps) = record.plan() {
+            return self.plan(steps, out);
+        }
+        if let Some((call, result)) = record.describe_unlisted(&self.context.cwd) {
+            self.note_action(agent);
+            self.calls.whole(Some(&record.call_id), call, result, out);
+        }
+    }
+
+    /// A stored item has no start, by which a live one shows that the message before it was a note.
+    pub fn note_if_action(&mut self, item: &Item, agent: Agent) {
+        if !matches!(item, Item::AgentMessage { .. } | Item::Reasoning { .. } | Item::Input | Item::Compaction) {
+            self.note_action(agent);
         }
     }
 
@@ -223,7 +240,7 @@ impl Items {
     pub fn plan(&mut self, steps: Vec<Step>, out: &mut Vec<Event>) {
         if steps != self.plan {
             let (call, result) = describe::plan(&steps);
-            self.calls.whole(call, result, out);
+            self.calls.whole(Some("update_plan"), call, result, out);
             self.plan = steps;
         }
     }

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::describe::{self, Described};
 use crate::event::{ToolCall, ToolResult};
-use crate::protocol::item::Status;
+use crate::protocol::item::{Status, Step};
 use crate::protocol::log::ToolRecord;
 use crate::protocol::patch;
+use crate::translate::raw::blocked_for;
 
 pub const COMMAND: &str = "exec_command";
 
@@ -68,6 +69,18 @@ impl ToolRecord {
             }
             (name, _) => (ToolCall::new(name, None, &arguments), result),
         }
+    }
+
+    pub(super) fn plan(&self) -> Option<Vec<Step>> {
+        let mut arguments = (self.name == "update_plan" && self.is_success).then(|| self.parsed_arguments())?;
+        serde_json::from_value(arguments["plan"].take()).ok()
+    }
+
+    /// None for a call that only serves others.
+    pub(super) fn describe_unlisted(&self, cwd: &Path) -> Option<Described> {
+        let is_shown = [COMMAND, "apply_patch", "request_user_input", "request_permissions"].contains(&&self.name[..]);
+        let (call, result) = (is_shown || !self.is_success).then(|| self.describe(cwd))?;
+        Some((call, blocked_for(&self.output).map_or(result, ToolResult::error)))
     }
 
     fn parsed_arguments(&self) -> Value {
