@@ -1,8 +1,9 @@
 export const HELP = `Usage:
   codex-host doctor [flags]          Tell whether Codex can run, and why not
   codex-host run [flags] [PROMPT]    Run one turn; "-" or no prompt reads stdin
+  codex-host threads [flags] [ID]    List the stored threads, or show one
 
-Flags of both:
+Flags of doctor and run:
   -m, --model NAME         Default: the Codex config
       --gateway URL        The gateway's base URL, which usually ends in /v1
       --key-env VARIABLE   The variable that holds that gateway's key
@@ -23,6 +24,8 @@ Flags of run:
       --effort LEVEL       The reasoning effort, such as low or high
   -i, --image FILE         Attach an image; may be repeated
   -r, --resume THREAD      Continue an earlier thread
+      --output-schema FILE A JSON Schema for the final message
+      --no-ask             On a terminal too, ask for no approval or answer
       --ephemeral          Store nothing
       --context-window N   The model's context window, in tokens
       --budget-usd N       Fail once this many dollars are spent
@@ -31,4 +34,9 @@ Flags of run:
       --timeout TIME       Fail after this long, such as 90s, 10m or 1h
       --idle-timeout TIME  Fail after this long without progress
       --soft-timeout TIME  Ask the model to wrap up after this long
+
+Flags of threads, besides --codex-path, --codex-home and --json:
+  -C, --cwd FOLDER         Only those that ran in this folder
+      --search TEXT        Only those with this in their title
+      --archived           The archived ones
 `;

@@ -5,6 +5,7 @@ import { doctor } from './doctor.js';
 import { UsageError } from './flags.js';
 import { HELP } from './help.js';
 import { run } from './run.js';
+import { threads } from './threads.js';
 import { err, out } from './terminal.js';
 
 async function main([command, ...args]: string[]): Promise<number> {
@@ -13,6 +14,8 @@ async function main([command, ...args]: string[]): Promise<number> {
       return doctor(args);
     case 'run':
       return run(args);
+    case 'threads':
+      return threads(args);
     case 'help':
     case '--help':
     case '-h':
@@ -26,7 +29,7 @@ async function main([command, ...args]: string[]): Promise<number> {
       err.write(HELP);
       return 2;
     default:
-      throw new UsageError('The command must be "doctor" or "run".');
+      throw new UsageError('The command must be "doctor", "run" or "threads".');
   }
 }
 

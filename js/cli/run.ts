@@ -1,11 +1,12 @@
 // `codex-host run`: one turn, shown as it happens.
-import { fstatSync } from 'node:fs';
+import { fstatSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 
 import { streamCodexTurn, type TurnEvent, type TurnOptions } from 'codex-host';
 
+import { Dialogs } from './ask.js';
 import { amount, milliseconds, parse, SHARED_FLAGS, sharedOptions, UsageError } from './flags.js';
 import { HELP } from './help.js';
 import { err, out } from './terminal.js';
@@ -16,6 +17,8 @@ const FLAGS = {
   effort: { type: 'string' },
   image: { type: 'string', short: 'i', multiple: true },
   resume: { type: 'string', short: 'r' },
+  'output-schema': { type: 'string' },
+  'no-ask': { type: 'boolean' },
   ephemeral: { type: 'boolean' },
   'context-window': { type: 'string' },
   'budget-usd': { type: 'string' },
@@ -39,6 +42,7 @@ export async function run(args: string[]): Promise<number> {
     ...sharedOptions(values),
     reasoningEffort: values.effort,
     images: values.image,
+    outputSchema: readSchema(values['output-schema']),
     threadId: values.resume,
     ephemeral: values.ephemeral,
     models: modelsOf(values.model, amount('--context-window', values['context-window'])),
@@ -54,12 +58,16 @@ export async function run(args: string[]): Promise<number> {
     },
     prompt: await readPrompt(positionals),
   };
-  const view = values.json ? undefined : new TurnView(!values.ephemeral);
+  const view = values.json ? undefined : new TurnView(values.ephemeral ? 'ephemeral' : 'stored');
+  const hasOwnPolicy = values.config?.some((setting) => /^approval_policy\s*=/.test(setting));
+  const mayAsk = !values['no-ask'] && !hasOwnPolicy && options.transport !== 'exec';
+  const dialogs = view && mayAsk && isatty(0) && err.isTerminal ? new Dialogs(() => view.makeRoom()) : undefined;
   const signal = interruption();
   process.once('SIGINT', () => view?.interrupted());
   let last: TurnEvent | undefined;
-  for await (const event of streamCodexTurn({ ...options, signal })) {
+  for await (const event of streamCodexTurn({ ...options, ...dialogs?.handlers, signal })) {
     last = event;
+    if (dialogs) await dialogs.idle;
     if (view) view.show(event);
     else await out.send(`${JSON.stringify(event)}\n`);
   }
@@ -71,6 +79,15 @@ function modelsOf(model: string | undefined, contextWindow: number | undefined):
   if (contextWindow === undefined) return undefined;
   if (model === undefined) throw new UsageError('--context-window needs --model.');
   return { [model]: { contextWindow } };
+}
+
+function readSchema(path: string | undefined): object | undefined {
+  if (path === undefined) return undefined;
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(path))) as object;
+  } catch (error) {
+    throw new UsageError(`--output-schema must name a JSON file, and ${path} is none: ${(error as Error).message}`);
+  }
 }
 
 /** Stdin is read only when asked for: one that is inherited and never closed would hang the run. */

@@ -7,16 +7,21 @@ import { type Colour, err, harmless, out } from './terminal.js';
 type EventOf<Type> = Extract<TurnEvent, { type: Type }>;
 type Spending = Pick<TurnResult, 'usage' | 'model' | 'costUsd' | 'usageByModel'>;
 
+/** A `replay` is a turn that ran earlier. */
+type Kind = 'stored' | 'ephemeral' | 'replay';
+
 const OUTPUT_LINES = 5;
 const LONGEST_LINE = 200;
 const SAID_BY_HEADING = ['apply_patch', 'web_search'];
 const SETUP_FAULTS: ErrorCategory[] = ['auth', 'config', 'gateway', 'not_installed'];
 
 export class TurnView {
-  readonly #isStored: boolean;
+  readonly #kind: Kind;
   readonly #start = performance.now();
   /** The heading of each call that is running. */
   readonly #calls = new Map<string, string>();
+  /** The unfinished line of each call whose output is being shown as it comes. */
+  readonly #liveLines = new Map<string, string>();
   #lastShownCall: string | undefined;
   #threadId: string | undefined;
   #thought = '';
@@ -28,8 +33,8 @@ export class TurnView {
   #aside = '';
   #isMidLine = false;
 
-  constructor(isStored: boolean) {
-    this.#isStored = isStored;
+  constructor(kind: Kind) {
+    this.#kind = kind;
   }
 
   show(event: TurnEvent): void {
@@ -50,6 +55,8 @@ export class TurnView {
         break;
       case 'tool_call_start':
         return this.#startCall(event);
+      case 'tool_output_delta':
+        return this.#showOutput(event.toolCallId, event.delta);
       case 'tool_result':
         return this.#endCall(event);
       case 'notice':
@@ -65,6 +72,11 @@ export class TurnView {
   interrupted(): void {
     this.#isMidLine = false;
     if (err.isTerminal) err.write('\n');
+  }
+
+  /** A dialog is about to be written. */
+  makeRoom(): void {
+    this.#note('dim', '');
   }
 
   #say(text: string): void {
@@ -110,12 +122,23 @@ export class TurnView {
     this.#lastShownCall = toolCallId;
   }
 
+  #showOutput(toolCallId: string, delta: string): void {
+    const lines = ((this.#liveLines.get(toolCallId) ?? '') + delta).split('\n');
+    this.#liveLines.set(toolCallId, (lines.pop() ?? '').slice(0, LONGEST_LINE + 1));
+    if (lines.length === 0) return;
+    if (this.#lastShownCall !== toolCallId) this.#note('cyan', this.#calls.get(toolCallId) ?? '');
+    this.#note('dim', lines.map((line) => `  ${clip(line)}`).join('\n'));
+    this.#lastShownCall = toolCallId;
+  }
+
   #endCall({ toolCallId, toolName, result }: EventOf<'tool_result'>): void {
+    if (this.#liveLines.get(toolCallId)) this.#showOutput(toolCallId, '\n');
+    const wasLive = this.#liveLines.delete(toolCallId);
     const heading = this.#calls.get(toolCallId) ?? '';
     this.#calls.delete(toolCallId);
     if (!result.isError && SAID_BY_HEADING.includes(toolName)) return;
     const output = result.content.map((block) => (block.type === 'text' ? block.text : `[${block.type}]`));
-    const lines = output.join('\n').trimEnd().split('\n');
+    const lines = wasLive ? [] : output.join('\n').trimEnd().split('\n');
     const shown = lines.slice(-OUTPUT_LINES).map(clip).filter(Boolean);
     if (lines.length > OUTPUT_LINES) shown.unshift(`… (${count(lines.length)} lines in all)`);
     // Calls may overlap, and output must stand under its own.
@@ -130,6 +153,7 @@ export class TurnView {
     const { stopReason } = event;
     if (stopReason === 'cancel') this.#showAside();
     else if (this.#answer) out.write(asLine(this.#answer));
+    if (this.#kind === 'replay') return this.#note('dim', stopReason === 'cancel' ? 'Cancelled.' : '');
     const seconds = ((performance.now() - this.#start) / 1000).toFixed(1);
     this.#note('dim', `\n${stopReason === 'stop' ? 'Done in' : 'Cancelled after'} ${seconds} s. ${spending(event)}`);
     this.#offerResume();
@@ -145,7 +169,7 @@ export class TurnView {
   }
 
   #offerResume(): void {
-    if (this.#isStored && this.#threadId) this.#note('dim', `Continue with --resume ${this.#threadId}`);
+    if (this.#kind === 'stored' && this.#threadId) this.#note('dim', `Continue with --resume ${this.#threadId}`);
   }
 }
 
