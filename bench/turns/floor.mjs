@@ -46,7 +46,7 @@ export async function bareServer(home) {
     thread.close();
   }
 
-  return { openThread, runTurn, close: () => (codex.stdin.end(), once(codex, 'exit')) };
+  return { request, openThread, runTurn, close: () => (codex.stdin.end(), once(codex, 'exit')) };
 }
 
 /** `config` as `-c` arguments. Its values must be spelt alike in JSON and TOML. */

@@ -1,0 +1,89 @@
+// Listing many threads beside Codex's own time, and reading a long thread beside a short one.
+// `HISTORY_SCALE=0.05` makes both smaller.
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { startCodexServer } from 'codex-host';
+
+import { interleave } from '../measure.mjs';
+import { bareServer } from '../turns/floor.mjs';
+import { codexPath, createStage, MODEL } from '../turns/stage.mjs';
+
+const scale = Number(process.env.HISTORY_SCALE ?? 1);
+const THREADS = 10_000 * scale;
+const TURNS = 1000 * scale;
+const FIRST_PAGE = 25;
+
+const serverOn = (home) => startCodexServer({ codexPath, model: MODEL, ...home.options });
+
+/** A home with copies of one real thread, a minute apart. Codex indexes them when it first starts there. */
+async function crowdedHome(stage) {
+  const server = await serverOn(await stage.home());
+  const { threadId } = await server.runTurn({ prompt: 'Go.' });
+  const { thread } = await server.request('thread/read', { threadId });
+  await server.close();
+  const rollout = readFileSync(thread.path, 'utf8');
+
+  const home = await stage.home();
+  for (let index = 0; index < THREADS; index++) {
+    const [id, time] = [randomUUID(), new Date(Date.now() - index * 60_000).toISOString()];
+    const folder = join(home.codexHome, 'sessions', ...time.slice(0, 10).split('-'));
+    mkdirSync(folder, { recursive: true });
+    const copy = rollout.replaceAll(threadId, id).replaceAll(/(?<="timestamp":")[^"]+/g, time);
+    writeFileSync(join(folder, `rollout-${time.slice(0, 19).replaceAll(':', '-')}-${id}.jsonl`), copy);
+  }
+  return home;
+}
+
+async function listingRow(stage) {
+  const home = await crowdedHome(stage);
+  const bare = await bareServer(home);
+  const server = await serverOn(home);
+  const params = { limit: FIRST_PAGE, sortKey: 'updated_at', modelProviders: [], sourceKinds: ['vscode'] };
+  try {
+    const { ours, floor } = await interleave({
+      async ours() {
+        const page = [];
+        for await (const thread of server.listThreads()) if (page.push(thread) === FIRST_PAGE) break;
+        assert.equal(page.length, FIRST_PAGE);
+      },
+      floor: async () => assert.equal((await bare.request('thread/list', params)).data.length, FIRST_PAGE),
+    });
+    const ids = new Set();
+    for await (const { id } of server.listThreads()) ids.add(id);
+    assert.equal(ids.size, THREADS);
+    const work = `The first page of ${THREADS} threads (floor: a bare thread/list)`;
+    return { work, unit: 'ms', ours: ours.wall, floor: floor.wall, target: { overFloor: 0.2 } };
+  } finally {
+    await Promise.all([server.close(), bare.close()]);
+  }
+}
+
+async function readingRow(stage) {
+  const server = await serverOn(await stage.home());
+  async function readerOf(turns) {
+    const thread = await server.openThread();
+    for (let index = 0; index < turns; index++) await thread.runTurn({ prompt: `Prompt ${index}.` });
+    await thread.close();
+    return async () => assert.equal((await server.readThread(thread.id)).turns.length, turns);
+  }
+  try {
+    const { long, short } = await interleave({ long: await readerOf(TURNS), short: await readerOf(TURNS / 10) });
+    const work = `Reading ${TURNS} turns (floor: ten times the reading of ${TURNS / 10})`;
+    return { work, unit: 'ms', ours: long.wall, floor: 10 * short.wall, target: { overFloor: 0.2 } };
+  } finally {
+    await server.close();
+  }
+}
+
+export default async function* () {
+  const stage = await createStage();
+  try {
+    yield await listingRow(stage);
+    yield await readingRow(stage);
+  } finally {
+    await stage.close();
+  }
+}
