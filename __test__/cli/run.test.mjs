@@ -153,7 +153,7 @@ test('a failure is status 1, and with --json the last event', async () => {
 });
 
 test.each([
-  [['launch'], /"doctor" or "run"/],
+  [['launch'], /"doctor", "run" or "threads"/],
   [['run'], /Give a prompt/],
   [['run', '--bogus', 'Go.'], /--bogus/],
   [['run', '-s', 'open', 'Go.'], /workspace-write/],
