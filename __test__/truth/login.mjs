@@ -47,6 +47,7 @@ export async function startAccounts(beforeAnswer = () => {}) {
       return response.end(JSON.stringify({ accounts: [{ id: 'account', ...routing }] }));
     }
     if (request.url !== '/token') return response.writeHead(404).end();
+    if (accounts.isDown) return response.writeHead(503).end('Down');
     if (!body.includes(`refresh-${accounts.renewals}`)) {
       accounts.refusals++;
       return response.writeHead(401).end(JSON.stringify({ error: { code: 'refresh_token_reused' } }));

@@ -81,6 +81,13 @@ describe.each(['exec', 'server'])('an expired ChatGPT login, on %s', (transport)
     const turn = runCodexTurn({ ...options, transport, prompt: 'Go.' });
     await expect(turn).rejects.toMatchObject({ code: 'login_expired', retryable: false });
   });
+
+  test('is not given up because its service is down', async () => {
+    const { accounts, options } = await expiredWorld();
+    accounts.isDown = true;
+    const turn = runCodexTurn({ ...options, transport, prompt: 'Go.' });
+    await expect(turn).rejects.toMatchObject({ code: 'server_error', retryable: true, httpStatus: 503 });
+  });
 });
 
 test('a login that expires while servers stay is renewed once for all their turns', async () => {

@@ -49,6 +49,9 @@ pub fn of_turn_error(message: &str, info: Option<&Value>, zone: Option<&str>) ->
     if let Some(refusal) = sandbox::quoted_in(message).filter(|_| status.is_none()) {
         return refusal;
     }
+    if let Some(outage) = of_renewal_outage(message) {
+        return outage;
+    }
     let said = classify_words(status, head(message));
     let sentence = SENTENCES.iter().find(|(words, _)| words.is_match(head(message))).map(|(_, code)| *code);
     let code = match (of_kind(kind), sentence) {
@@ -67,6 +70,19 @@ pub fn of_turn_error(message: &str, info: Option<&Value>, zone: Option<&str>) ->
         failure.retry_after_ms = stated.or_else(|| reset::wait_ms(head(message), zone));
     }
     failure
+}
+
+/// Codex calls any failure to renew a login `unauthorized`, also when only the service is down.
+fn of_renewal_outage(message: &str) -> Option<Failure> {
+    static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(
+            r"{START}(?:failed to refresh token: (5\d\d|429)\b|error sending request for url \([^)]*/token\))"
+        ))
+    });
+    let status = OUTAGE.captures(head(message))?.get(1).and_then(|status| status.as_str().parse().ok());
+    let code = if status.is_some() { ServerError } else { ConnectionFailed };
+    let failure = with_cure(code, message, "The login service is not answering. Try again: the login still holds.");
+    Some(Failure { http_status: status, ..failure })
 }
 
 /// A kind is a name, or an object with one name for its key.
