@@ -54,6 +54,17 @@ impl Mark {
         &self.variable
     }
 
+    /// Whether a sandbox has left something for a sweep to remove. Blocks on the file system.
+    pub fn has_placeholders(&self) -> bool {
+        #[cfg(unix)]
+        if let Some(found) =
+            self.sandbox.as_ref().and_then(|paths| super::placeholders::Placeholders::find(paths, self.began))
+        {
+            return found.has_records();
+        }
+        false
+    }
+
     /// Kills the commands, and all that they started.
     pub async fn sweep(&self) {
         let mark = self.clone();

@@ -13,7 +13,7 @@ use super::connection::{Connection, within_start_limit};
 use crate::event::{ErrorCode, Failure, Redactor};
 use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
-use crate::process::{Environment, Mark, WireLog};
+use crate::process::{EXIT_PATIENCE, Environment, Mark, WireLog, off_thread};
 use crate::protocol::request::LogIn;
 use crate::rpc::Client;
 
@@ -88,6 +88,18 @@ impl Server {
         self.closed.cancel();
         self.watches.close();
         let _ = tokio::time::timeout(CLEARING_LIMIT, self.watches.wait()).await;
+    }
+
+    /// Closes a turn's own server once that turn has ended by itself. Looking for strays takes several processes,
+    /// so that is waited for only if it will also remove files from the user's folders.
+    pub async fn close_after_turn(self: Arc<Self>, mark: Mark) {
+        if let Process::Started(connection) = &*self.process.lock().await {
+            connection.hang_up(EXIT_PATIENCE).await;
+        }
+        let closing = tokio::spawn(async move { self.close(Duration::ZERO).await });
+        if off_thread(move || mark.has_placeholders()).await.unwrap_or(true) {
+            let _ = closing.await;
+        }
     }
 
     /// Ends what a thread has left behind when the guard is dropped, the server closes or the host dies.

@@ -1,6 +1,6 @@
 //! A turn that starts its own Codex process.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -14,7 +14,7 @@ use crate::event::Failure;
 use crate::exec::ExecTurn;
 use crate::host::HostTools;
 use crate::options::{CodexOptions, ModelChoice, Prompt, ThreadOptions, Transport, TurnInput};
-use crate::process::EXIT_PATIENCE;
+use crate::process::Mark;
 use crate::session::{Beginning, Lifetime, ServerTurn, Work};
 
 struct Request {
@@ -45,12 +45,17 @@ async fn on_server(
     setup: Setup,
 ) -> Result<Metered<ServerTurn>, Failure> {
     let server = prepare::server(codex, &thread, Lifetime::OneTurn { grace }).await?;
-    let closed = server.clone();
-    let was_cut = setup.was_cut.clone();
-    // A turn that was cut short has had its grace.
-    setup
-        .at_end(async move { closed.close(if was_cut.is_cancelled() { Duration::ZERO } else { EXIT_PATIENCE }).await });
+    let mark = Arc::new(OnceLock::<Mark>::new());
+    let (closed, was_cut, known_mark) = (server.clone(), setup.was_cut.clone(), mark.clone());
+    setup.at_end(async move {
+        match known_mark.get().filter(|_| !was_cut.is_cancelled()) {
+            Some(mark) => closed.close_after_turn(mark.clone()).await,
+            // It never began, or has had its grace.
+            None => closed.close(Duration::ZERO).await,
+        }
+    });
     let thread = OpenThread::open(&server, &thread, tools, Beginning::AsPlanned).await?;
+    mark.get_or_init(|| thread.thread.plan.mark.clone());
     let opened = thread.clone();
     setup.at_end(async move { opened.release().await });
     thread.start(&setup, Work::Prompt(prompt, ModelChoice::default())).await
