@@ -68,10 +68,17 @@ impl Draft {
 
     /// Codex otherwise writes each thread's variables to a file in its home that every user can read.
     pub fn keep_shell_snapshot_in_memory(&mut self, user: &Tree) {
-        if user.get(&["features", "shell_snapshot_v2"]).is_none() {
+        let is_off = self.config.get(&["features", "shell_snapshot"]) == Some(&Value::Bool(false));
+        if !is_off && user.get(&["features", "shell_snapshot_v2"]).is_none() {
             self.config.set(&["features", "shell_snapshot_v2"], true);
             self.prefer(&["suppress_unstable_features_warning"], true);
         }
+    }
+
+    /// Without a snapshot, a profile would export again the variables that are kept from commands.
+    pub fn skip_shell_profile(&mut self) {
+        self.prefer(&["features", "shell_snapshot"], false);
+        self.prefer(&["allow_login_shell"], false);
     }
 
     /// Adds headers to a provider's or an MCP server's `table`, with their values out of argv.

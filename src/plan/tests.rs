@@ -45,6 +45,7 @@ impl Case {
             user_home: Some("/home/u".into()),
             project_names: vec!["/w".into()],
             real_paths: [("/w/link/a".into(), "/w/real/a".into())].into(),
+            missing: ["/w/missing".into()].into(),
             ..Disk::default()
         };
         let facts = Facts {
@@ -146,6 +147,18 @@ fn a_profile_that_denies_everything_keeps_its_exceptions_but_opens_nothing() {
     let case = Case { config, ..Case::with(json!({ "sandbox": "read-only" })) };
     let filesystem = &case.config()["permissions"]["codex-host-sandbox"]["filesystem"];
     assert_eq!(*filesystem, json!({ ":root": "deny", ":minimal": "read", "/a": "read" }));
+}
+
+#[test]
+fn no_shell_snapshot_is_taken_beside_a_placeholder() {
+    let features = |path| {
+        Case::with(json!({ "sandbox": "workspace-write", "protectedPaths": [path] })).config()["features"].take()
+    };
+    assert_eq!(features("present")["shell_snapshot_v2"], true);
+    assert_eq!(
+        (&features("missing")["shell_snapshot"], &features("missing")["shell_snapshot_v2"]),
+        (&json!(false), &Value::Null)
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
 use super::handle::Setup;
 use super::meter::{Meter, Metered};
@@ -23,6 +24,7 @@ pub struct OpenThread {
     tools: Mutex<Option<Arc<ToolServer>>>,
     attendant: Mutex<Option<Arc<Attendant>>>,
     held: Mutex<Option<Held>>,
+    runtime: Handle,
     uplink: Mutex<Uplink>,
 }
 
@@ -56,6 +58,7 @@ impl OpenThread {
             tools: Mutex::new(tools),
             attendant: Mutex::new(host.filter(|_| plan.approvals.has_person()).map(Attendant::new)),
             held: Mutex::new(Some(held)),
+            runtime: Handle::current(),
             uplink: Mutex::new(uplink),
         }))
     }
@@ -83,9 +86,20 @@ impl OpenThread {
         Ok(meter.around(self.thread.server.answering(started).await?))
     }
 
+    /// What the sandbox holds on disk must outlast the commands that it confines.
+    fn end_background(&self) -> impl Future<Output = ()> + use<> {
+        let (plan, held) = (self.thread.plan.clone(), self.held.lock().take());
+        async move {
+            if plan.keeps_background && held.is_some() {
+                plan.mark.sweep().await;
+            }
+            drop(held);
+        }
+    }
+
     pub async fn release(&self) {
         self.thread.release();
-        self.held.lock().take();
+        self.end_background().await;
         self.attendant.lock().take();
         let tools = self.tools.lock().take();
         if let Some(tools) = tools {
@@ -99,5 +113,8 @@ impl OpenThread {
 impl Drop for OpenThread {
     fn drop(&mut self) {
         self.thread.release();
+        if self.thread.plan.keeps_background {
+            self.runtime.spawn(self.end_background());
+        }
     }
 }

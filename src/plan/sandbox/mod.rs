@@ -204,6 +204,10 @@ fn bind(
     }
     if can_hide {
         home::hide(profile, &user.values, &draft.env)?;
+        // Codex takes that snapshot in a sandbox while it starts another, which fails if a placeholder then vanishes.
+        if profile.has_placeholders {
+            draft.skip_shell_profile();
+        }
         draft.keep_shell_snapshot_in_memory(&user.values);
     }
     Ok(())

@@ -17,6 +17,8 @@ pub struct Profile<'a> {
     pub rules: Rules,
     pub needs: Needs,
     pub has_network: bool,
+    /// Whether Codex will hold the place of a missing path with an empty file while a command runs.
+    pub has_placeholders: bool,
     pub disk: &'a Disk,
 }
 
@@ -25,7 +27,7 @@ impl<'a> Profile<'a> {
         let flat = access::flatten(&table, config);
         let has_network = flat.get(&["network", "enabled"]) == Some(&Value::Bool(true));
         let rules = Rules::new(access::entries(&flat, env), disk);
-        Self { table, rules, needs: Needs::default(), has_network, disk }
+        Self { table, rules, needs: Needs::default(), has_network, has_placeholders: false, disk }
     }
 
     pub fn open(&mut self, folder: &Path) -> Result<(), Failure> {
@@ -106,6 +108,8 @@ impl<'a> Profile<'a> {
 
     fn set(&mut self, path: &Path, access: Access) -> Result<(), Failure> {
         self.table["filesystem"][check_literal(path)?] = access.name().into();
+        let is_missing = !self.disk.exists(path) && !self.needs.folders.iter().any(|folder| folder == path);
+        self.has_placeholders |= is_missing && access != Access::Write && self.rules.can_write(path);
         self.rules.set(path, access);
         Ok(())
     }
