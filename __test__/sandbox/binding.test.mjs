@@ -89,7 +89,9 @@ describe.each(wires)('%s', (transport) => {
       const outer = mkdtempSync(join(tmpdir(), 'home-'));
       onTestFinished(() => rmSync(outer, { recursive: true }));
       const isTemporary = place === 'the temporary folder';
-      const world = await createShell(transport, isTemporary ? { codexHome: outer } : {});
+      // The login must be there before a server starts.
+      const wire = transport === 'server' ? 'default' : transport;
+      const world = await createShell(wire, isTemporary ? { codexHome: outer } : {});
       const codexHome = isTemporary ? outer : world.home.codexHome;
       write(
         join(codexHome, 'config.toml'),
