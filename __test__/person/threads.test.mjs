@@ -1,5 +1,6 @@
 // What an open thread does besides prompts, and what a turn on it may change.
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -154,6 +155,24 @@ describe('a review', () => {
     });
     expect(lastInput(gateway)).toContain(`commit ${sha}`);
     await expect(thread.review({ type: 'branch' })).rejects.toThrow(TypeError);
+  });
+
+  test('is interrupted and counted also where no relay stands between', async () => {
+    const controller = new AbortController();
+    let cut;
+    const reply = (_, index, response) => {
+      if (index > 0) return [say('{"findings":[]}')];
+      cut = once(response, 'close');
+      controller.abort();
+    };
+    const { server } = await createWorld('server', reply, { env: { CODEX_API_KEY: 'sk-for-a-test' } });
+    const thread = await server.openThread({ model: 'gpt-5.5', config: { model_provider: 'openai' } });
+    const target = { type: 'custom', instructions: 'Look.' };
+    await thread.review(target, { signal: controller.signal });
+    await cut;
+    // A Codex that does not stop a turn is killed, and loses its threads.
+    expect((await server.request('thread/loaded/list')).data).toContain(thread.id);
+    expect((await thread.review(target)).usage.inputTokens).toBe(100);
   });
 
   test('ends when it is aborted, when its gateway refuses, and outside a repository', async () => {

@@ -41,7 +41,8 @@ async function listingRow(stage) {
   const home = await crowdedHome(stage);
   const bare = await bareServer(home);
   const server = await serverOn(home);
-  const params = { limit: FIRST_PAGE, sortKey: 'updated_at', modelProviders: [], sourceKinds: ['vscode'] };
+  const sourceKinds = ['cli', 'vscode', 'exec', 'appServer', 'unknown'];
+  const params = { limit: FIRST_PAGE, sortKey: 'updated_at', modelProviders: [], sourceKinds };
   try {
     const { ours, floor } = await interleave({
       async ours() {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::protocol::asked::{Answer, Asked, Resolved};
@@ -65,5 +66,16 @@ impl OpenRequests {
 
     pub fn end_turn(&self, turn_id: &str) {
         self.0.lock().retain(|_, open| open.turn_id != turn_id);
+    }
+}
+
+/// For a request of a shape that is newer than this code. Any other is refused by dropping its responder.
+pub fn decline_unread(method: &str, responder: Responder) {
+    match method {
+        "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
+            responder.answer(&json!({ "decision": "decline" }));
+        }
+        "mcpServer/elicitation/request" => responder.answer(&json!({ "action": "decline" })),
+        _ => {}
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 use super::account::LoginListeners;
 use super::inbox::Inbox;
-use super::requests::OpenRequests;
+use super::requests::{OpenRequests, decline_unread};
 use crate::event::{ErrorCode, Failure};
 use crate::protocol::asked::Asked;
 use crate::protocol::log::Record;
@@ -78,6 +78,8 @@ struct Loaded {
     /// Gets the id of the turn that a supervisor has asked for.
     expected_turn: Option<oneshot::Sender<String>>,
     last_turn_id: String,
+    /// The id in that turn's `turn/started`, which for a review is another.
+    started_as: Option<String>,
 }
 
 struct Subagent {
@@ -100,7 +102,7 @@ impl Router {
         let route = Arc::<Route>::default();
         state.threads.insert(
             thread_id.to_owned(),
-            Loaded { route: route.clone(), expected_turn: None, last_turn_id: String::new() },
+            Loaded { route: route.clone(), expected_turn: None, last_turn_id: String::new(), started_as: None },
         );
         Ok(route)
     }
@@ -117,8 +119,15 @@ impl Router {
         let (sender, turn_id) = oneshot::channel();
         if let Some(loaded) = self.state.lock().threads.get_mut(thread_id) {
             loaded.expected_turn = Some(sender);
+            loaded.started_as = None;
         }
         turn_id
+    }
+
+    /// Codex takes an interrupt only for the id under which the turn has started.
+    pub fn interrupt(&self, thread_id: &str, turn_id: &str) {
+        let started_as = self.state.lock().threads.get(thread_id).and_then(|loaded| loaded.started_as.clone());
+        self.client.tell(&InterruptTurn { thread_id, turn_id: started_as.as_deref().unwrap_or(turn_id) });
     }
 
     /// Stops the sub-agents that a turn started, also any that show up later.
@@ -146,10 +155,9 @@ impl Router {
         self.logins.close();
     }
 
-    /// A request that is not for a person is refused by dropping its responder.
     pub fn request(&self, method: &str, params: &str, responder: Responder) {
         let message = format!(r#"{{"method":{},"params":{params}}}"#, json!(method));
-        let Ok(asked) = serde_json::from_str::<Asked>(&message) else { return };
+        let Ok(asked) = serde_json::from_str::<Asked>(&message) else { return decline_unread(method, responder) };
         let state = self.state.lock();
         let turn_id = match state.threads.get(asked.thread_id()) {
             Some(loaded) => Some(&loaded.last_turn_id),
@@ -224,6 +232,7 @@ impl Router {
         if let Some(loaded) = state.threads.get_mut(thread_id) {
             let inbox = loaded.route.inbox.clone();
             if let Some(expected) = loaded.expected_turn.take() {
+                loaded.started_as = Some(turn_id.clone());
                 // A review starts under an id of its own, and is known by its root's.
                 let turn_id = root_turn_id.unwrap_or(turn_id);
                 let _ = expected.send(turn_id.clone());

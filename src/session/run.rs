@@ -15,7 +15,7 @@ use super::work::{self, Work};
 use crate::event::{Event, Failure};
 use crate::host::person::Person;
 use crate::operation::{Activity, Ending, Ids, Landmark, Operation, Origin, Progress, Summary};
-use crate::protocol::request::{EndCommands, Input, InterruptTurn, SteerTurn};
+use crate::protocol::request::{EndCommands, Input, SteerTurn};
 use crate::translate::Context;
 use crate::translate::server::Translator;
 
@@ -194,11 +194,11 @@ impl Active {
 
     /// Whether the turn ended in time. An interrupt can come before Codex has begun the turn, so this insists.
     async fn interrupt(&mut self) -> bool {
-        let (client, thread_id, turn_id) =
-            (self.connection.client.clone(), self.thread_id.clone(), self.turn_id.clone());
+        let (router, thread_id, turn_id) =
+            (self.connection.router.clone(), self.thread_id.clone(), self.turn_id.clone());
         let insist = async {
             for attempt in 1.. {
-                client.tell(&InterruptTurn { thread_id: &thread_id, turn_id: &turn_id });
+                router.interrupt(&thread_id, &turn_id);
                 tokio::time::sleep(INTERRUPT_AGAIN * attempt).await;
             }
             false
