@@ -11,6 +11,8 @@ import { standInServer } from '../support/faults.mjs';
 import { processesOf } from '../support/processes.mjs';
 import { codexPath, createWorld, observe, providersOf } from '../support/world.mjs';
 
+const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
+
 async function serverOn(main) {
   const options = standInServer(main);
   const server = await startCodexServer({ ...options, prompt: undefined });
@@ -40,7 +42,7 @@ test('every request that we send fits the schema of the pinned Codex, and all bu
     guard() {},
   };
   const thread = await server.openThread(options);
-  await thread.runTurn({ prompt: 'Go.', outputSchema: { type: 'object' }, images: [recorder.codexPath] });
+  await thread.runTurn({ prompt: 'Go.', outputSchema: { type: 'object' }, images: [Buffer.from(PNG, 'base64')] });
   await thread.fork();
   await server.openThread({ ...options, ephemeral: true });
   await thread.close();
@@ -69,7 +71,7 @@ test('every request that we send fits the schema of the pinned Codex, and all bu
     .filter(({ id }) => id);
   const methodsOf = (some) => [...new Set(some.map(({ method }) => method))].toSorted();
 
-  expect(methodsOf(requests)).toHaveLength(12);
+  expect(methodsOf(requests)).toHaveLength(13);
   expect(methodsOf(requests.filter((request) => !isKnown(request)))).toEqual([]);
   expect(methodsOf(requests.filter((request) => !isStable(request)))).toEqual(['thread/backgroundTerminals/clean']);
 });
