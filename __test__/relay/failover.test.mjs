@@ -174,6 +174,26 @@ test("a fallback's refused key is a warning while another gateway answers, and e
   expect(error).toMatchObject({ category: 'auth', message: expect.stringMatching(/"locked".*Bad key.*"down".*Down/) });
 });
 
+test("a fallback's refusal goes to no further fallback, and leaves the first gateway its retries", async () => {
+  const { run } = await createWorld('server', [[]]);
+  const first = await gatewayOn('chat', (_, index, response) => (index ? [say('Done.')] : refuse(response, 500)));
+  const picky = await gatewayOn('chat', (_, __, response) => refuse(response, 400, { message: 'No.' }));
+  const last = await gatewayOn('chat', [[say('Wrong.')]]);
+  const { text, events } = await run({ providers: chainOf({ first, picky, last }, { request_max_retries: 1 }) });
+  expect([text, last.requests, noticesOf(events, 'warning')]).toEqual(['Done.', [], [expect.stringContaining('400')]]);
+});
+
+test('a cut stream has retries of its own, and its usage of zero does not spoil the cost', async () => {
+  const { run } = await createWorld('server', [[]]);
+  const zero = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
+  const only = await gatewayOn('anthropic', (_, index, response) =>
+    index ? [say('Done.')] : cutReply(response, [say('Half')], zero),
+  );
+  const providers = chainOf({ only }, { stream_max_retries: undefined });
+  const { text, costUsd } = await run({ providers, model: 'claude-sonnet-4-6', budget: { usd: 1 } });
+  expect([text, costUsd > 0]).toEqual(['Done.', true]);
+});
+
 test('only listed gateways are used, and one that cannot be is refused before any request', async () => {
   const { fail } = await createWorld('server', [[]]);
   const first = await gatewayOn('chat', (_, __, response) => refuse(response, 503));

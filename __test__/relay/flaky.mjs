@@ -59,7 +59,13 @@ export async function runFlakyTurns({ server, cwd, turns, seed }) {
     // A gateway rests for one key. With a single key, most requests would pass the resting ones by.
     const provider = ({ api, baseUrl }) => [
       api,
-      { base_url: baseUrl, wire_api: api, request_max_retries: 0, experimental_bearer_token: `key-${turn % 50}` },
+      {
+        base_url: baseUrl,
+        wire_api: api,
+        request_max_retries: 0,
+        stream_max_retries: 0,
+        experimental_bearer_token: `key-${turn % 50}`,
+      },
     ];
     const providers = {
       providers: Object.fromEntries(gateways.map(provider)),

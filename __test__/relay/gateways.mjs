@@ -20,7 +20,14 @@ export function chainOf(gateways, settings = {}) {
   const [first, ...others] = Object.keys(gateways);
   const provider = ([id, { baseUrl, api }]) => [
     id,
-    { base_url: baseUrl, wire_api: api, experimental_bearer_token: keyOf(id), request_max_retries: 0, ...settings },
+    {
+      base_url: baseUrl,
+      wire_api: api,
+      experimental_bearer_token: keyOf(id),
+      request_max_retries: 0,
+      stream_max_retries: 0,
+      ...settings,
+    },
   ];
   return {
     providers: Object.fromEntries(Object.entries(gateways).map(provider)),

@@ -9,6 +9,7 @@ import { describe, expect, test } from 'vitest';
 import { listen } from '../check/setting.mjs';
 import { processesOf } from '../support/processes.mjs';
 import { createWorld, gatewayFor, providersOf } from '../support/world.mjs';
+import { storeChatGpt } from '../truth/login.mjs';
 import { noticesOf, wires } from './gateways.mjs';
 
 const KEY = 'sk-0123456789-secret';
@@ -74,10 +75,15 @@ describe.each(wires)('%s', (transport) => {
   });
 });
 
-test('a dummy key does not garble what the model reads', async () => {
+test('neither a dummy key nor a header that is no key garbles what the model reads', async () => {
   const { run } = await createWorld('server', [[]]);
   const gateway = await gatewayFor([[shell('printf "key: %s-%s" not needed')], [say('Done.')]]);
-  await run({ providers: providersOf(gateway, { experimental_bearer_token: 'not-needed' }) });
+  const settings = {
+    experimental_bearer_token: 'not-needed',
+    http_headers: { 'x-portkey-provider': '@openai-production' },
+  };
+  await run({ model: '@openai-production/gpt-5.5', providers: providersOf(gateway, settings) });
+  expect(gateway.requests[1].body.model).toBe('@openai-production/gpt-5.5');
   expect(JSON.stringify(gateway.requests[1].body)).toContain('key: not-needed');
 });
 
@@ -119,4 +125,21 @@ test("a thread goes on at a gateway that rejects another's sealed reasoning", as
   const { threadId } = await run({ providers: providersOf(first) });
   expect(await run({ threadId, providers: providersOf(second) })).toMatchObject({ text: 'Done.', threadId });
   expect(second.requests).toHaveLength(1);
+});
+
+test('a deployment with a name of its own compacts on a provider named Azure', async () => {
+  const { run, gateway } = await createWorld('server', (_, index, response) => {
+    if (index > 0) return [say('Done.')];
+    streamReply(response, [call('nothing', {})], { input_tokens: 30_000, output_tokens: 1, total_tokens: 30_001 });
+  });
+  const providers = providersOf(gateway, { name: 'Azure' });
+  const { events } = await run({ providers, model: 'coder', models: { coder: { contextWindow: 32_000 } } });
+  expect(events.filter(({ type }) => type === 'compaction')).toHaveLength(1);
+});
+
+test('a provider named OpenAI works beside a ChatGPT login', async () => {
+  const { run, gateway, home } = await createWorld('default', [[say('Done.')]]);
+  storeChatGpt(home, 86_400);
+  await run({ providers: providersOf(gateway, { name: 'OpenAI', experimental_bearer_token: KEY }) });
+  expect(gateway.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
 });

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::dialect::Dialect;
-use super::upstream::{invalid, names_credential};
+use super::upstream::{invalid, names_key};
 use crate::event::{Failure, Redactor, Secret};
 
 /// `%` stays, for values that were encoded already.
@@ -121,7 +121,7 @@ impl Address {
 
     /// The secrets that are surely keys.
     pub fn keys(&self) -> Vec<Secret> {
-        self.values(names_credential)
+        self.values(names_key)
     }
 
     fn query(&self) -> impl Iterator<Item = (&str, &str)> {

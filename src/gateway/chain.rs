@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::dialect::Dialect;
+use super::dialect::{self, Dialect};
 use super::upstream::{invalid, names_credential};
 use super::{Gateway, Provider, Providers};
 use crate::event::{Failure, Secret};
@@ -94,11 +94,11 @@ impl Chain {
         self.gateways().flat_map(Gateway::secrets)
     }
 
-    /// The provider that Codex is to use for a relay at `base_url`.
-    pub fn settings_for_codex(&self, base_url: &str) -> Map<String, Value> {
+    /// The provider that Codex is to use for a relay at `base_url`. A `model` of None is Codex's default.
+    pub fn settings_for_codex(&self, base_url: &str, model: Option<&str>) -> Map<String, Value> {
         let mut table = self.first.settings.clone();
         table.extend([
-            ("name".to_owned(), self.name_for_codex().into()),
+            ("name".to_owned(), self.name_for_codex(model).into()),
             ("base_url".to_owned(), base_url.into()),
             (USES_LOGIN.to_owned(), false.into()),
             ("supports_websockets".to_owned(), false.into()),
@@ -111,9 +111,10 @@ impl Chain {
     }
 
     /// From the names OpenAI and Azure, Codex expects compaction by the gateway, whose result no other can read.
-    fn name_for_codex(&self) -> &str {
+    fn name_for_codex(&self, model: Option<&str>) -> &str {
+        let is_native = model.is_none_or(|model| dialect::is_native(self.first.address.url(), model));
         let address = self.first.address.public().to_lowercase();
-        if self.first.dialect != Dialect::Responses || !self.fallbacks.is_empty() {
+        if self.first.dialect != Dialect::Responses || !is_native || !self.fallbacks.is_empty() {
             "codex-host"
         } else if AZURE_MARKS.iter().any(|mark| address.contains(mark)) {
             "Azure"

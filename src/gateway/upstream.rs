@@ -13,6 +13,8 @@ use super::dialect::Dialect;
 use crate::event::{ErrorCode, Failure, Redactor, Secret};
 use crate::process::Environment;
 
+/// With the waits between them, about 25 seconds in all.
+const RETRIES: u64 = 6;
 /// Codex's own cap.
 const MOST_RETRIES: u64 = 100;
 
@@ -23,8 +25,10 @@ pub struct Gateway {
     pub address: Address,
     pub dialect: Dialect,
     pub credentials: Credentials,
-    /// The larger of `request_max_retries` and `stream_max_retries`.
-    pub retries: Option<u32>,
+    /// For a request that failed before its reply began.
+    pub request_retries: u32,
+    /// For a reply that broke off.
+    pub stream_retries: u32,
     /// `stream_idle_timeout_ms`.
     pub idle_limit: Option<Duration>,
     /// The provider's other settings, which are for Codex.
@@ -61,10 +65,22 @@ impl Gateway {
                 None => Err(invalid(id, &format!("{name} must be a whole number, 0 or more."))),
             },
         };
-        let retries = count("request_max_retries")?.max(count("stream_max_retries")?);
-        let retries = retries.map(|retries| retries.min(MOST_RETRIES) as u32);
+        let (for_requests, for_streams) = (count("request_max_retries")?, count("stream_max_retries")?);
+        let capped = |retries: u64| retries.min(MOST_RETRIES) as u32;
+        // As in Codex, the retries of a stream also serve one that never began.
+        let request_retries = capped(for_requests.unwrap_or(RETRIES).max(for_streams.unwrap_or(0)));
+        let stream_retries = capped(for_streams.unwrap_or(RETRIES));
         let idle_limit = count("stream_idle_timeout_ms")?.map(Duration::from_millis);
-        let gateway = Self { id: id.to_owned(), address, dialect, credentials, retries, idle_limit, settings };
+        let gateway = Self {
+            id: id.to_owned(),
+            address,
+            dialect,
+            credentials,
+            request_retries,
+            stream_retries,
+            idle_limit,
+            settings,
+        };
         Ok(gateway.speaking(dialect))
     }
 
@@ -116,7 +132,9 @@ impl Gateway {
 
     /// The secrets that are surely keys. Others, such as a deployment's name in the query, may be the model's to see.
     pub fn keys(&self) -> Vec<Secret> {
-        self.credentials.secrets().chain(self.address.keys()).collect()
+        let Credentials { key, headers } = &self.credentials;
+        let headers = headers.iter().filter(|(name, _)| names_key(name)).map(|(_, value)| value);
+        key.iter().chain(headers).cloned().chain(self.address.keys()).collect()
     }
 }
 
@@ -186,4 +204,11 @@ fn missing_key(id: &str, variable: &str) -> Failure {
 pub fn names_credential(name: &str) -> bool {
     let name = name.to_lowercase();
     ["auth", "key", "token", "secret", "pass", "cookie", "credential"].iter().any(|hint| name.contains(hint))
+}
+
+/// Stricter than [`names_credential`], for what is taken out of a model's input: `x-portkey-provider` is no key.
+pub fn names_key(name: &str) -> bool {
+    const LAST_WORDS: [&str; 8] = ["key", "apikey", "token", "secret", "password", "auth", "authorization", "cookie"];
+    let last_word = name.rsplit(['-', '_']).next().unwrap_or(name).to_lowercase();
+    LAST_WORDS.contains(&last_word.as_str())
 }

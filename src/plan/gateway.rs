@@ -10,7 +10,7 @@ use crate::config::Tree;
 use crate::event::{Failure, ProviderUsed, Redactor, Secret};
 use crate::gateway::relay::{RelayAddress, TOKEN_HEADER};
 use crate::gateway::selection::{self, Direct, Selection, Way};
-use crate::gateway::upstream::names_credential;
+use crate::gateway::upstream::names_key;
 use crate::gateway::{Address, Chain, Providers};
 use crate::install::bypass_proxy_for_loopback;
 use crate::options::ThreadOptions;
@@ -52,7 +52,7 @@ impl Route {
         let providers = selection::parse_providers(options.providers.as_ref(), env)?;
         let is_threads_own = |name: &str| env.get(name) != facts.process_env.get(name);
         let secret_variables = secret_variables(providers.as_ref(), config, env);
-        let key_variables = secret_variables.iter().filter(|name| names_credential(name));
+        let key_variables = secret_variables.iter().filter(|name| names_key(name));
         let values =
             key_variables.flat_map(|name| [env.get(name), facts.process_env.get(name), facts.dotenv.get(name)]);
         Ok(Self {
@@ -104,11 +104,13 @@ impl Route {
             let message = format!("The provider id {PROVIDER_ID:?} is reserved. Rename it in config.toml.");
             return Err(Failure::config(message));
         }
+        let model = draft.config.text(&["model"]).or(config.text(&["model"])).map(str::to_owned);
+        let model = model.as_deref();
         match (&selection.way, relay) {
-            (Way::Relayed(chain), Some(relay)) => use_relay(draft, id, chain, relay, users_table),
+            (Way::Relayed(chain), Some(relay)) => use_relay(draft, id, chain, model, relay, users_table),
             // Codex still checks the provider's other settings.
             (Way::Relayed(chain), None) => {
-                draft.config.set(&["model_providers", id], chain.settings_for_codex("http://127.0.0.1/v1"));
+                draft.config.set(&["model_providers", id], chain.settings_for_codex("http://127.0.0.1/v1", model));
             }
             (Way::Direct(direct), _) if selection.is_carried => carry(draft, direct),
             (Way::Direct(_), _) => {}
@@ -186,13 +188,22 @@ fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: 
 }
 
 /// A provider of config.toml keeps its id, because Codex has pinned the stored threads to it.
-fn use_relay(draft: &mut Draft, id: &str, chain: &Chain, relay: &RelayAddress, users_table: Option<&Value>) {
-    let mut table = Value::Object(chain.settings_for_codex(&relay.base_url));
+fn use_relay(
+    draft: &mut Draft,
+    id: &str,
+    chain: &Chain,
+    model: Option<&str>,
+    relay: &RelayAddress,
+    users_table: Option<&Value>,
+) {
+    let mut table = Value::Object(chain.settings_for_codex(&relay.base_url, model));
     if users_table.is_some_and(|table| table.get("env_key").is_some()) {
         table["env_key"] = NO_KEY_VARIABLE.into();
     }
     draft.carry_headers(&mut table, [(TOKEN_HEADER.to_owned(), relay.token.clone())]);
     draft.config.set(&["model_providers", id], table);
+    // With a ChatGPT login and a provider named OpenAI, Codex would compress its requests.
+    draft.config.set(&["features", "enable_request_compression"], false);
     draft.redactor.add(&relay.token);
 }
 
@@ -216,7 +227,8 @@ pub fn for_relay_alone(
     env: &Environment,
 ) -> RelaySettings {
     let mut draft = Draft::new(Wire::Exec, config, env.clone(), Mark::unique());
-    use_relay(&mut draft, PROVIDER_ID, chain, relay, None);
+    // The host may ask for any model.
+    use_relay(&mut draft, PROVIDER_ID, chain, Some(""), relay, None);
     draft.config.set(&["model_provider"], PROVIDER_ID);
     bypass_proxy_for_loopback(&mut draft.env);
     // The host lays these over its own variables, so a key can only be blanked.

@@ -107,6 +107,8 @@ impl Target {
             self.html_page(status)
         } else if found.code.category() == ErrorCategory::Auth || says(BAD_KEY) {
             self.key_rejected(status)
+        } else if self.gateway.dialect == Dialect::Chat && says("/v1/responses") {
+            self.wrong_api(Dialect::Responses, &format!("refuses a turn's request ({answer})"))
         } else if self.gateway.dialect == Dialect::Responses && says(WANTS_CHAT) {
             self.wrong_api(Dialect::Chat, &format!("asks for a chat request ({status})"))
         } else if reply.is_unrouted() && !self.gateway.address.has_version() {

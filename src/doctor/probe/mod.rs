@@ -15,13 +15,15 @@ use super::models::selected_model;
 use super::report::{Check, Diagnosis, Id};
 use super::setup::{FIX_CONFIG, Setup};
 use crate::event::Failure;
-use crate::gateway::Gateway;
 use crate::gateway::client::Client;
 use crate::gateway::dialect::Dialect;
 use crate::gateway::selection::Way;
+use crate::gateway::{Gateway, catalog};
 use crate::install::Install;
 use crate::process::off_thread;
 use request::{Answer, Target};
+
+const EFFORT: &str = "model_reasoning_effort";
 
 /// Leaves the whole check within three seconds.
 const PATIENCE: Duration = Duration::from_millis(2500);
@@ -49,7 +51,10 @@ fn prepare(install: &Install, setup: &Setup, model: String) -> Result<Target, Ch
     for secret in gateway.secrets().iter().chain(gateway.credentials.headers.values()) {
         redactor.add(secret);
     }
-    Ok(Target { gateway, client, model, redactor, deadline: Instant::now() + PATIENCE })
+    let effort = [setup.plan.public_config(), &setup.values].into_iter().find_map(|config| config.text(&[EFFORT]));
+    // Codex sends an effort for every model in its catalog.
+    let effort = effort.or((catalog::is_known(&model) == Some(true)).then_some("low")).map(str::to_owned);
+    Ok(Target { gateway, client, model, effort, redactor, deadline: Instant::now() + PATIENCE })
 }
 
 /// A gateway that Codex reaches by itself can be probed if its login is an API key in plain sight.

@@ -26,6 +26,7 @@ pub struct Target {
     pub gateway: Gateway,
     pub client: Arc<Client>,
     pub model: String,
+    pub effort: Option<String>,
     pub redactor: Redactor,
     pub deadline: Instant,
 }
@@ -51,13 +52,13 @@ pub struct Reply {
 }
 
 /// As Codex sends it: instructions in a developer's message, and a host's tool in a namespace.
-fn turn_request(model: &str) -> Bytes {
+fn turn_request(model: &str, effort: Option<&str>) -> Bytes {
     let message = |role: &str, text: &str| json!({ "type": "message", "role": role, "content": [{ "type": "input_text", "text": text }] });
     let parameters = json!({ "type": "object", "properties": {}, "additionalProperties": false });
     let tool = json!({
         "type": "function", "name": TOOL, "description": "Reports readiness.", "strict": false, "parameters": parameters,
     });
-    let request = json!({
+    let mut request = json!({
         "model": model,
         "stream": true,
         "input": [message("developer", "Be brief."), message("user", "Call your one tool.")],
@@ -67,6 +68,9 @@ fn turn_request(model: &str) -> Bytes {
         "store": false,
         "include": ["reasoning.encrypted_content"],
     });
+    if let Some(effort) = effort {
+        request["reasoning"] = json!({ "effort": effort });
+    }
     request.to_string().into()
 }
 
@@ -89,7 +93,8 @@ impl Target {
                 quirks,
             };
             let Request { path, headers, body, shape, reader, is_native, .. } =
-                dialect::translate_request(&turn_request(&self.model), &target).expect("the probe's request is valid");
+                dialect::translate_request(&turn_request(&self.model, self.effort.as_deref()), &target)
+                    .expect("the probe's request is valid");
             let headers = headers_for_gateway(&HeaderMap::new(), is_native, &headers, &self.gateway.headers());
             let response =
                 match timeout_at(self.deadline, self.client.post(address.endpoint(path), headers, body)).await {

@@ -97,6 +97,13 @@ impl Target<'_> {
     }
 }
 
+/// Whether a Responses gateway at `address` is sent Codex's own variant for `model`.
+pub fn is_native(address: &Url, model: &str) -> bool {
+    let quirks = Quirks::default();
+    Target { dialect: Dialect::Responses, identity: "", address, model: None, max_output_tokens: None, quirks }
+        .is_openai(model)
+}
+
 /// One attempt: what to send, and the reader for its answer.
 pub struct Request {
     pub path: &'static str,

@@ -11,7 +11,7 @@ use super::failure::Miss;
 use super::health::Health;
 use super::outlet::Outlet;
 use super::{Report, Upstream, headers};
-use crate::event::{ErrorCode, ModelUsage, NoticeKind};
+use crate::event::{ErrorCode, ModelUsage, NoticeKind, Usage};
 use crate::gateway::client;
 use crate::gateway::dialect::{self, Ending, Fault, Quirks, Reader, Request, Target};
 use crate::gateway::price::Bill;
@@ -197,23 +197,25 @@ impl Attempt<'_> {
 
     fn book(&self, ending: &Ending) {
         let Exchange { shared, turn, .. } = self.exchange;
-        let is_free = ending.fault.is_some() && ending.usage.is_none() && ending.cost_usd.is_none();
+        // Some gateways report zeros where they do not know.
+        let usage = ending.usage.filter(|usage| *usage != Usage::default());
+        let is_free = ending.fault.is_some() && usage.is_none() && ending.cost_usd.is_none_or(|cost| cost == 0.0);
         if is_free || turn.is_endless() {
             return;
         }
         let provider = &self.upstream.gateway.id;
         let tariff = shared.tariff(self.upstream, self.requested_model);
-        let bill = Bill { usage: ending.usage, model: ending.model.clone(), cost_usd: ending.cost_usd };
+        let bill = Bill { usage, model: ending.model.clone(), cost_usd: ending.cost_usd };
         let used = ModelUsage {
             cost_usd: tariff.cost(&bill),
             model: tariff.model.to_owned(),
             provider: provider.clone(),
-            usage: ending.usage.unwrap_or_default(),
+            usage: usage.unwrap_or_default(),
             requests: 1,
         };
         let mut account = turn.account.lock();
         account.book(used.clone());
-        if ending.usage.is_none() {
+        if usage.is_none() && ending.fault.is_none() {
             account.note_missing_usage(provider);
         }
         if self.exchange.is_subagent() {

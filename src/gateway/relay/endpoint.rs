@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
-use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
+use hyper::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use hyper::{Method, Request, Response, StatusCode};
 use subtle::ConstantTimeEq;
 
@@ -45,6 +45,13 @@ pub async fn answer(shared: &Arc<Shared>, request: Request<Incoming>) -> Reply {
     let Some(turn) = shared.turn.lock().clone().filter(|turn| !turn.over.is_cancelled()) else {
         return refuse(body, StatusCode::FORBIDDEN, ErrorCode::Forbidden, "No turn is running on this thread.");
     };
+    if head.headers.contains_key(CONTENT_ENCODING) {
+        let problem = "The relay takes no compressed request. Set features.enable_request_compression to false.";
+        return refuse(body, StatusCode::UNSUPPORTED_MEDIA_TYPE, ErrorCode::InvalidRequest, problem);
+    }
+    if is_tool && let Err(spent) = turn.account.lock().check_funds() {
+        return refuse(body, StatusCode::FORBIDDEN, spent.code, &spent.message);
+    }
     let body = match read(body).await {
         Ok(body) => body,
         Err(refusal) => return refusal,

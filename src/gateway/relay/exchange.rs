@@ -18,8 +18,6 @@ use crate::event::{ErrorCategory, ErrorCode, Failure, NoticeKind};
 use crate::gateway::account::unpriced;
 use crate::gateway::dialect::requested_model;
 
-/// With the first wait, about 25 seconds in all.
-const RETRIES: u32 = 6;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// Past this much waiting that gateways asked for, the host decides.
@@ -145,12 +143,20 @@ impl Exchange {
                 Outcome::Cancelled => return Err(Unanswered::Cancelled),
                 Outcome::Missed(miss) => miss.redacted(&self.shared.redactor),
             };
-            // A fallback that is set up wrongly must not end a turn that the others can still serve.
-            let is_bad_fallback = index > 0 && is_setup_fault(&miss.failure);
-            if miss.outage.is_none() && !is_bad_fallback {
+            // A fallback's refusal must not end a turn that the first gateway can still serve.
+            let is_refusal = miss.outage.is_none();
+            if is_refusal && (index == 0 || miss.failure.code == ErrorCode::IncompleteReply) {
                 return Err(Unanswered::Failed(miss.into_failure()));
             }
-            standing.note(miss, upstream.gateway.retries.unwrap_or(RETRIES));
+            let is_about_request = is_refusal && !is_setup_fault(&miss.failure);
+            if !is_about_request {
+                standing.health.note_outage(miss.outage.unwrap_or_default());
+            }
+            standing.note(miss);
+            // A refused request goes to no further fallback.
+            for unasked in standings.iter_mut().skip(1).filter(|other| is_about_request && other.attempts == 0) {
+                unasked.ready_at = None;
+            }
             previous = index;
         }
         let misses = standings.into_iter().filter_map(|standing| standing.last_miss).collect();
@@ -198,13 +204,13 @@ impl Exchange {
             None => format!("provider {:?} is resting after a failure.", upstreams[previous].gateway.id),
         };
         let message = if previous == next {
-            let retries = upstreams[next].gateway.retries.unwrap_or(RETRIES);
+            let retries = miss.map_or(0, |miss| miss.retries);
             format!("{cause} Trying again ({}/{retries}).", standings[next].attempts)
         } else {
             let model = upstreams[next].model.as_deref().unwrap_or(requested_model);
             format!("{cause} Switching to provider {:?}, with {model}.", upstreams[next].gateway.id)
         };
-        let needs_a_person = miss.is_some_and(|miss| is_setup_fault(&miss.failure));
+        let needs_a_person = miss.is_some_and(|miss| miss.outage.is_none());
         Some((if needs_a_person { NoticeKind::Warning } else { NoticeKind::Retry }, message))
     }
 
@@ -214,14 +220,13 @@ impl Exchange {
 }
 
 impl Standing {
-    fn note(&mut self, miss: Miss, retries: u32) {
-        self.health.note_outage(miss.outage.unwrap_or_default());
+    fn note(&mut self, miss: Miss) {
         let asked = miss.failure.retry_after_ms.map(Duration::from_millis);
         let doubled = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(self.attempts)).min(LONGEST_WAIT);
         // Turns that failed together should not all come back together.
-        let wait = asked.unwrap_or_else(|| doubled.mul_f64(0.9 + fastrand::f64() / 5.0));
+        let wait = doubled.mul_f64(0.9 + fastrand::f64() / 5.0).max(asked.unwrap_or_default());
         self.asked_waiting = self.asked_waiting.saturating_add(asked.unwrap_or_default());
-        let may_retry = miss.may_retry && self.attempts < retries && self.asked_waiting <= MOST_ASKED_WAITING;
+        let may_retry = self.attempts < miss.retries && self.asked_waiting <= MOST_ASKED_WAITING;
         self.ready_at = may_retry.then(|| Instant::now() + wait);
         self.attempts += 1;
         self.last_miss = Some(miss);

@@ -15,8 +15,8 @@ pub struct Miss {
     cure: Option<&'static str>,
     /// Set when the gateway is at fault, and another may well answer the same request.
     pub outage: Option<Outage>,
-    /// Whether the same gateway is worth asking again.
-    pub may_retry: bool,
+    /// How often the same gateway may be asked again after such a failure.
+    pub retries: u32,
 }
 
 impl Miss {
@@ -24,9 +24,10 @@ impl Miss {
         let (id, address) = (&gateway.id, gateway.address.public());
         let what = fault.status.map_or_else(|| "failed".to_owned(), |status| format!("answered {status}"));
         let message = format!("provider {id:?} at {address} {what}: {}", fault.message);
+        let retries = if fault.status.is_some() { gateway.request_retries } else { gateway.stream_retries };
         Self {
             cure: fault.cure(),
-            may_retry: fault.code.is_retryable(),
+            retries: if fault.code.is_retryable() { retries } else { 0 },
             outage: fault.may_fail_over().then(|| Outage { retry_after: fault.retry_after, ..Outage::default() }),
             failure: Failure { message, ..fault.into() },
         }
@@ -38,7 +39,8 @@ impl Miss {
         failure.retryable = matches!(unsent.obstacle, Obstacle::Unreachable | Obstacle::Dropped);
         let is_unreachable = !matches!(unsent.obstacle, Obstacle::Dropped | Obstacle::Redirect);
         let outage = Outage { is_unreachable, ..Outage::default() };
-        Self { may_retry: failure.retryable, failure, cure: Some(unsent.cure), outage: Some(outage) }
+        let retries = if failure.retryable { gateway.request_retries } else { 0 };
+        Self { retries, failure, cure: Some(unsent.cure), outage: Some(outage) }
     }
 
     pub fn of_silence(gateway: &Gateway, silence: Duration) -> Self {
@@ -52,7 +54,7 @@ impl Miss {
             cure: Some(cure),
             outage: Some(Outage { silence, ..Outage::default() }),
             // A retry would multiply the turn's own limit.
-            may_retry: is_gateways_limit,
+            retries: if is_gateways_limit { gateway.stream_retries } else { 0 },
             ..Self::of_fault(gateway, Fault::new(ErrorCode::ModelTimeout, message))
         }
     }
