@@ -29,6 +29,22 @@ test.each(['deepseek', 'gemini', 'mistral'])('%s goes on with a thread that Clau
   expect(sent(-1)).not.toContain('Secret plan.');
 });
 
+test('OpenAI refuses tools with an effort on chat, and the cure that the error names works', async () => {
+  const { run, fail } = await createSetting({ api: 'chat', vendor: 'openai' }, [[say('Hello.')]], { model: 'gpt-5.5' });
+  expect((await fail()).message).toContain('wire_api to "responses", or reasoningEffort to "none"');
+  expect((await run({ reasoningEffort: 'none' })).text).toBe('Hello.');
+});
+
+test('a thread goes on after its prompt had an image that the model refused', async () => {
+  const { cwd, run, fail } = await createSetting({ api: 'chat', vendor: 'deepseek' }, [[say('Fine.')]], {
+    model: 'coder',
+  });
+  writeFileSync(join(cwd, 'dot.png'), PNG, 'base64');
+  const { code, threadId } = await fail({ images: [join(cwd, 'dot.png')] });
+  expect(code).toBe('invalid_request');
+  expect((await run({ threadId, prompt: 'Never mind the image.' })).text).toBe('Fine.');
+});
+
 test.each(Object.keys(APIS))('%s: a cut stream fails the turn, and its call never runs', async (api) => {
   const cut = (_, index, response) => cutReply(response, [say('Writing.'), shell('touch ran.txt')]);
   const { cwd, fail } = await createSetting(APIS[api], cut);

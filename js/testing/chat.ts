@@ -83,8 +83,17 @@ function checkMessages(messages: ChatMessage[]): void {
   demand(unanswered.size === 0, `No tool output found for tool call ${[...unanswered].join()}.`);
 }
 
+/** From gpt-5.4 on, tools and reasoning go together only on Responses. From gpt-5.6 on, a model reasons unasked. */
+function checkOpenAi({ model, tools, reasoning_effort: effort }: ChatBody): void {
+  const version = Number(/^gpt-(\d+(\.\d)?)/.exec(model)?.[1] ?? 0);
+  const reasons = effort === undefined ? version >= 5.6 : version >= 5.4 && effort !== 'none';
+  const refusal = `Function tools with reasoning_effort are not supported for ${model} in /v1/chat/completions.`;
+  demand(!tools || !reasons, `${refusal} Please use /v1/responses instead.`);
+}
+
 function checkVendor({ body, vendor, secret }: Exchange<ChatBody>): void {
   const { messages } = body;
+  if (vendor === 'openai') checkOpenAi(body);
   for (const [index, message] of messages.entries()) {
     const calls = message.tool_calls ?? [];
     if (vendor === 'deepseek') {

@@ -5,7 +5,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Item } from './items.js';
 
 /** A vendor whose own rules are added to those of its API. */
-export type Vendor = 'deepseek' | 'gemini' | 'mistral' | 'lmstudio';
+export type Vendor = 'deepseek' | 'gemini' | 'mistral' | 'openai' | 'lmstudio';
 
 /** Token counts, as the Responses API gives them. */
 export interface ReplyUsage {

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use serde_json::json;
 
@@ -60,6 +61,8 @@ pub struct Turn<'a> {
     pub said: Vec<Text<'a>>,
     pub calls: Vec<Call<'a>>,
     pub user: Vec<Part<'a>>,
+    /// The user's last message in `user`. Before it may be prompts that failed, and so got no reply.
+    prompt: Range<usize>,
 }
 
 impl<'a> Turn<'a> {
@@ -107,15 +110,13 @@ impl<'a> Conversation<'a> {
 
     /// An image in the prompt stays, so that its turn fails. Any other would make the thread fail for ever.
     fn withhold_images(&mut self) {
-        let prompt = self.turns.last_mut().map(|turn| std::mem::take(&mut turn.user));
-        for turn in &mut self.turns {
+        for (age, turn) in self.turns.iter_mut().rev().enumerate() {
+            let spared = if age == 0 { turn.prompt.clone() } else { 0..0 };
+            let told = turn.user.iter_mut().enumerate().filter(|(place, _)| !spared.contains(place));
             let results = turn.calls.iter_mut().flat_map(|call| &mut call.result);
-            for part in results.chain(&mut turn.user).filter(|part| part.text().is_none()) {
+            for part in results.chain(told.map(|(_, part)| part)).filter(|part| part.text().is_none()) {
                 *part = Part::note("[An image, which this model cannot be shown.]");
             }
-        }
-        if let Some((turn, prompt)) = self.turns.last_mut().zip(prompt) {
-            turn.user = prompt;
         }
     }
 }
@@ -141,6 +142,11 @@ impl<'a> Builder<'a> {
                 for text in texts() {
                     self.reply().said.push(text);
                 }
+            }
+            ("message", Some("user")) => {
+                let start = self.turn.user.len();
+                self.tell(content());
+                self.turn.prompt = start..self.turn.user.len();
             }
             // A later developer message stays in its place: moving it up would spoil the cached prefix.
             ("message" | "agent_message", _) => self.tell(content()),

@@ -42,6 +42,9 @@ impl Fault {
                 "The thread no longer fits the model's context window. Set its contextWindow in models, so that Codex compacts in time.",
             ),
             IncompleteReply => Some("Raise the model's maxOutputTokens in models, or ask for less at once."),
+            InvalidRequest if self.message.contains("tools with reasoning_effort") => {
+                Some(r#"Set the provider's wire_api to "responses", or reasoningEffort to "none"."#)
+            }
             _ => None,
         }
     }

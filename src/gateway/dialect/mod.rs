@@ -174,7 +174,8 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
     // Only the model that Codex named is known to read tools from the history.
     let is_for_another = model != requested && parsed.input.iter().any(|item| item.kind == "additional_tools");
     let takes_native = target.dialect == Dialect::Responses && target.is_openai(model) && !target.quirks.plain_tools;
-    shape.is_native = takes_native && !is_for_another;
+    // A model that takes no effort is older than the rest of Codex's request too.
+    shape.is_native = takes_native && !is_for_another && !target.quirks.no_effort;
     let (translated, calls) = if shape.is_native {
         (responses::native::write(body, &parsed, target, &seal)?, Calls::native(&tools))
     } else {

@@ -23,13 +23,14 @@ pub struct Quirks {
     pub(super) output_limit: Option<u64>,
     pub(super) no_schema: bool,
     pub(super) no_reasoning: bool,
+    pub(super) no_compaction: bool,
     pub(super) no_images: bool,
 }
 
 impl Quirks {
     /// Those that hold for the model, whatever the thread.
     pub fn lasting(self) -> Self {
-        Self { no_schema: false, no_reasoning: false, no_images: false, ..self }
+        Self { no_schema: false, no_reasoning: false, no_compaction: false, no_images: false, ..self }
     }
 }
 
@@ -38,6 +39,14 @@ type Lesson = (&'static [&'static str], fn(&mut Quirks) -> &mut bool);
 
 const NATIVE: &[Lesson] = &[
     (&["encrypted", "of type 'reasoning'"], |quirks| &mut quirks.no_reasoning),
+    // Only once the reasoning is gone, as a compaction is all that is left of its thread.
+    (&["encrypted"], |quirks| &mut quirks.no_compaction),
+];
+
+/// A server that says this knows native tools, and finds fault with one thread's own tool or schema.
+const BAD_DEFINITION: &[&str] = &["invalid schema for", "string too long", "array too long", "does not match pattern"];
+
+const NATIVE_TOOLS: &[Lesson] = &[
     (&["namespace", "additional_tools", "tool_search", "web_search", "custom"], |quirks| &mut quirks.plain_tools),
     (&["tool type", "tools.", "tools[", "'tools'", "\"tools\"", "'function'"], |quirks| &mut quirks.plain_tools),
     (&["type of 'item'", "input item", "for 'input'"], |quirks| &mut quirks.plain_tools),
@@ -116,8 +125,10 @@ impl Shape {
         if let (true, None, Some(limit)) = (has_default_limit, quirks.output_limit, stated_limit(&message)) {
             return Some(Quirks { output_limit: Some(limit), ..quirks });
         }
+        let is_bad_definition = BAD_DEFINITION.iter().any(|words| message.contains(words));
         let lessons = match self.dialect {
-            Dialect::Responses if self.is_native => [NATIVE, &[]],
+            Dialect::Responses if self.is_native && is_bad_definition => [NATIVE, &[]],
+            Dialect::Responses if self.is_native => [NATIVE, NATIVE_TOOLS],
             Dialect::Responses => [&[], TRANSLATED],
             Dialect::Chat => [CHAT, TRANSLATED],
             Dialect::Anthropic => [ANTHROPIC, TRANSLATED],

@@ -24,6 +24,11 @@ pub enum Step {
 pub trait Stream: Send + Sync {
     fn read(&mut self, data: &[u8], reply: &mut Reply, out: &mut Vec<u8>) -> Result<Step, Fault>;
 
+    /// Whether an error has come, which `end` will give.
+    fn has_failed(&self) -> bool {
+        false
+    }
+
     /// Adds what was held, once nothing more will come. An error unless the reply is whole.
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault>;
 }
@@ -103,7 +108,8 @@ impl Reader {
         let written = out.len();
         let count = self.events.count;
         self.splitter.push(chunk, &mut |data| self.events.read(data, out));
-        let is_over = self.events.outcome.is_some();
+        // After an error the gateway may drop the connection or leave it open, so nothing more is waited for.
+        let is_over = self.events.outcome.is_some() || self.events.stream.has_failed();
         // While a long call is held, Codex must not take the model for idle.
         if !is_over && self.events.count > count && out.len() == written {
             sse::write_raw(br#"{"type":"response.in_progress"}"#, out);

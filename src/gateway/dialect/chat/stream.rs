@@ -45,6 +45,15 @@ struct Delta<'a> {
     tool_calls: Option<Vec<CallDelta<'a>>>,
 }
 
+impl Delta<'_> {
+    fn says_more(&self) -> bool {
+        let mut texts = [&self.refusal, &self.reasoning_content, &self.reasoning].into_iter().flatten();
+        self.content.is_some_and(|content| content.get() != r#""""#)
+            || self.tool_calls.as_ref().is_some_and(|calls| !calls.is_empty())
+            || texts.any(|text| !text.is_empty())
+    }
+}
+
 #[derive(Deserialize)]
 struct CallDelta<'a> {
     index: Option<i64>,
@@ -88,6 +97,8 @@ pub struct Chunks {
     thinking_blocks: Vec<Map<String, Value>>,
     extra_content: Option<Value>,
     finish_reason: Option<String>,
+    /// Whether usage came by itself after the last delta. Beside a delta it may be only a running count.
+    has_closing_usage: bool,
     is_done: bool,
 }
 
@@ -101,6 +112,10 @@ impl Stream for Chunks {
         if reply.model.is_none() {
             reply.model = chunk.model.filter(|model| !model.is_empty()).map(|model| model.decode().into_owned());
         }
+        let choices = || chunk.choices.iter().flatten();
+        let has_usage = chunk.usage.is_some() || choices().any(|choice| choice.usage.is_some());
+        let says_more = choices().filter_map(|choice| choice.delta.as_ref()).any(Delta::says_more);
+        self.has_closing_usage = !says_more && (has_usage || self.has_closing_usage);
         reply.report.update(chunk.usage);
         if chunk.error.is_some() || (chunk.choices.is_none() && chunk.message.and_then(Text::of).is_some()) {
             return Err(Fault::of_event(&parse_event(data)?));
@@ -133,11 +148,11 @@ impl Stream for Chunks {
                 return Err(Fault::new(ErrorCode::ServerError, format!("The gateway gave up the reply: {reason}")));
             }
             Some(_) => {}
-            // Some servers never give a reason. Then the reply itself must look whole.
+            // Some servers never give a reason. `[DONE]` is not enough then: proxies also write it after a cut.
             None => {
                 let is_empty = self.calls.is_empty() && !reply.has_message();
-                let is_cut = |call: &Call| !call.arguments.is_empty() && !is_object(&call.arguments.decode());
-                if !self.is_done || is_empty || self.calls.iter().any(is_cut) {
+                let is_cut = |call: &Call| !is_object(&call.arguments.decode());
+                if !self.is_done || !self.has_closing_usage || is_empty || self.calls.iter().any(is_cut) {
                     return Err(cut());
                 }
             }

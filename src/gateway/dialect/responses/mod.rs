@@ -2,4 +2,5 @@
 
 pub mod native;
 pub mod plain;
+mod repeats;
 pub mod stream;

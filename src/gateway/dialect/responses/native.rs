@@ -15,7 +15,7 @@ use crate::gateway::dialect::{Fault, Target};
 
 /// `body` must have been read from `bytes`.
 pub fn write(bytes: &Bytes, body: &Body, target: &Target, seal: &Seal) -> Result<Bytes, Fault> {
-    let mut history = History::default();
+    let mut history = History { drops_compaction: target.quirks.no_compaction, ..History::default() };
     for item in &body.input {
         if item.kind == "reasoning" {
             let stored = item.encrypted_content.as_ref().filter(|_| !target.quirks.no_reasoning);
@@ -43,6 +43,7 @@ pub fn write(bytes: &Bytes, body: &Body, target: &Target, seal: &Seal) -> Result
 struct History<'a> {
     items: Vec<Cow<'a, str>>,
     is_changed: bool,
+    drops_compaction: bool,
     /// How many of the last items are reasoning.
     trailing_reasoning: usize,
     /// OpenAI refuses an item with an id if the reasoning that led to it is missing.
@@ -78,11 +79,13 @@ impl<'a> History<'a> {
     }
 
     fn rewrite(&self, item: &Item, seal: &Seal) -> Option<String> {
+        let is_compaction = item.kind.ends_with("compaction");
         let encrypted: Option<Text> = match item.encrypted_content.as_ref().map(|stored| seal.open(stored)) {
+            Some(_) if is_compaction && self.drops_compaction => return Some(lost_summary().to_string()),
             Some(Opened::Own(data)) => Some(data),
-            Some(Opened::Foreign) if item.kind.ends_with("compaction") => return Some(lost_summary().to_string()),
+            Some(Opened::Foreign) if is_compaction => return Some(lost_summary().to_string()),
             // An unsealed compaction is all that is left of its thread, so it is worth a try.
-            Some(Opened::Unsealed) if item.kind.ends_with("compaction") => item.encrypted_content.clone(),
+            Some(Opened::Unsealed) if is_compaction => item.encrypted_content.clone(),
             _ => None,
         };
         let mut out = Writer::with_capacity(item.json.len());

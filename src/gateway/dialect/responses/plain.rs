@@ -33,7 +33,8 @@ pub fn write(source: &Source) -> Writer {
         out.close("]").optional("tool_choice", body.tool_choice);
         out.optional("parallel_tool_calls", body.parallel_tool_calls.filter(|_| !quirks.no_parallel_flag));
     }
-    let summary = body.reasoning.as_ref().and_then(|reasoning| reasoning.summary.as_deref());
+    let summary =
+        body.reasoning.as_ref().and_then(|reasoning| reasoning.summary.as_deref()).filter(|_| !quirks.no_effort);
     if source.effort().or(summary).is_some() {
         out.key("reasoning").open("{").optional("effort", source.effort()).optional("summary", summary).close("}");
     }

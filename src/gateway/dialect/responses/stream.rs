@@ -4,10 +4,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::repeats::{Mention, pair};
 use crate::event::ErrorCode;
 use crate::gateway::dialect::json::Text;
 use crate::gateway::dialect::reader::{Step, Stream, at_output_limit, cut, filtered, parse_event};
-use crate::gateway::dialect::reply::{Channel, Kind, Reply};
+use crate::gateway::dialect::reply::{Channel, Kind, MAX_ITEMS, Reply, too_many_items};
 use crate::gateway::dialect::{Fault, sse};
 
 #[derive(Deserialize)]
@@ -42,7 +43,9 @@ struct Response {
 pub struct Events {
     /// The `output_index` of each of the reply's pieces.
     indexes: Vec<Option<u64>>,
-    /// An `error` event. The `response.failed` that may follow it has the usage.
+    /// The finished calls, each with its place among the pieces.
+    calls: Vec<(usize, Mention)>,
+    /// An `error` event. A `response.failed` that has come with it is still read, for its usage.
     error: Option<Fault>,
     is_whole: bool,
 }
@@ -100,6 +103,10 @@ impl Stream for Events {
         Ok(Step::Going)
     }
 
+    fn has_failed(&self) -> bool {
+        self.error.is_some()
+    }
+
     fn end(&mut self, _: &mut Reply) -> Result<(), Fault> {
         if self.is_whole { Ok(()) } else { Err(self.error.take().unwrap_or_else(cut)) }
     }
@@ -135,13 +142,18 @@ impl Events {
         if !is_finished && !matches!(kind, Kind::Message | Kind::Reasoning) {
             return;
         }
+        let call = (kind == Kind::Call).then(|| Mention::of(&item, index));
+        if call.as_ref().is_some_and(|call| self.calls.iter().any(|(_, held)| call.repeats(held))) {
+            return;
+        }
         let id = item["id"].as_str().map(Text::new);
         let place = self.place(kind, id.as_ref(), index, reply);
         let known_id = &reply.pieces[place].item["id"];
         if kind == Kind::Message || (kind == Kind::Reasoning && id.is_none_or(|id| id.is_empty())) {
             item["id"] = known_id.clone();
         }
-        if kind == Kind::Call {
+        if let Some(call) = call {
+            self.calls.push((place, call));
             item["call_id"] = reply.calls.claim_id(item["call_id"].as_str().unwrap_or_default()).into();
         }
         let mut parts = item["content"].as_array().into_iter().flatten();
@@ -180,13 +192,24 @@ impl Events {
         Ok(())
     }
 
-    /// Some servers finish their items only in the last event. Others repeat them there under new ids, so they
-    /// are told apart by counting.
+    /// Some servers finish their items only in the last event. Others repeat them there under new ids, so all
+    /// but calls are told apart by counting.
     fn add_missing(&mut self, output: Vec<Value>, reply: &mut Reply) -> Result<(), Fault> {
+        if output.len() > MAX_ITEMS {
+            return Err(too_many_items());
+        }
+        let calls = output.iter().filter(|item| kind_of(item) == Some(Kind::Call));
+        let listed: Vec<_> = calls.map(|call| Mention::of(call, None)).collect();
+        let mut held = pair(&listed, &self.calls).into_iter();
+        let mut order = Vec::new();
         let mut finished: Vec<Kind> =
             reply.pieces.iter().filter(|piece| piece.is_finished).map(|piece| piece.kind).collect();
         for mut item in output {
             let Some(kind) = kind_of(&item) else { continue };
+            if kind == Kind::Call {
+                order.extend(held.next().flatten().or_else(|| self.add_call(item, reply)));
+                continue;
+            }
             if let Some(seen) = finished.iter().position(|other| *other == kind) {
                 finished.swap_remove(seen);
                 continue;
@@ -195,9 +218,26 @@ impl Events {
                 item["id"] = open.item["id"].clone();
             }
             self.item(item, None, true, reply);
-            reply.check_size()?;
         }
-        Ok(())
+        reorder(&order, reply);
+        reply.check_size()
+    }
+
+    /// Gives the call's place, unless it is a repeat.
+    fn add_call(&mut self, item: Value, reply: &mut Reply) -> Option<usize> {
+        let place = reply.pieces.len();
+        self.item(item, None, true, reply);
+        (reply.pieces.len() > place).then_some(place)
+    }
+}
+
+/// Puts the calls at these places in this order, as one may depend on the one before.
+fn reorder(order: &[usize], reply: &mut Reply) {
+    let calls: Vec<_> = order.iter().map(|place| reply.pieces[*place].item.take()).collect();
+    let mut places = order.to_vec();
+    places.sort_unstable();
+    for (place, call) in places.into_iter().zip(calls) {
+        reply.pieces[place].item = call;
     }
 }
 

@@ -40,7 +40,7 @@ fn a_call_gets_a_new_id_if_it_has_none_or_one_of_the_history() {
     let events = [
         calling(json!({ "index": 0, "id": "call_0", "function": { "name": "run", "arguments": { "n": 1 } } })),
         calling(json!({ "index": 1, "function": { "name": "run" } })),
-        json!("[DONE]"),
+        finish("tool_calls"),
     ];
     let calls = read_bytes(reader, stream(&events).as_bytes(), 64).calls();
     assert!(calls.iter().all(|call| call["call_id"].as_str().unwrap().len() == 37));
@@ -51,10 +51,27 @@ fn a_call_gets_a_new_id_if_it_has_none_or_one_of_the_history() {
 #[test]
 fn without_a_finish_reason_the_reply_must_look_whole() {
     let end = json!("[DONE]");
-    assert_eq!(read(&[delta(json!({ "content": "Hi" })), end.clone()]).code(), None);
-    assert_eq!(read(std::slice::from_ref(&end)).code(), Some(ErrorCode::StreamCut));
-    let cut = calling(json!({ "function": { "name": "run", "arguments": "{\"n\":" } }));
-    assert_eq!(read(&[cut, end]).code(), Some(ErrorCode::StreamCut));
+    let usage = json!({ "choices": [], "usage": { "completion_tokens": 1 } });
+    let text = delta(json!({ "content": "Hi" }));
+    let run = |arguments: &str| calling(json!({ "function": { "name": "run", "arguments": arguments } }));
+    for whole in [text.clone(), run("{}")] {
+        assert_eq!(read(&[whole, usage.clone(), end.clone()]).code(), None);
+    }
+    let running_count = json!({ "choices": text["choices"], "usage": usage["usage"] });
+    let cuts = [
+        vec![],
+        vec![text.clone()],
+        vec![running_count],
+        vec![usage.clone(), text],
+        vec![run("{}")],
+        vec![run(""), usage.clone()],
+        vec![run("{\"n\":"), usage],
+    ];
+    for mut events in cuts {
+        events.push(end.clone());
+        let read = read(&events);
+        assert_eq!((read.code(), read.items()), (Some(ErrorCode::StreamCut), vec![]), "{events:?}");
+    }
 }
 
 #[test]

@@ -114,3 +114,10 @@ fn a_plans_usage_limit_says_when_it_ends() {
     assert_eq!(fault.code, UsageLimit);
     assert!((3000..=3600).contains(&fault.retry_after.unwrap().as_secs()));
 }
+
+#[test]
+fn openais_refusal_of_tools_with_an_effort_names_the_cure() {
+    let refusal = "Function tools with reasoning_effort are not supported for gpt-5.5 in /v1/chat/completions.";
+    let cure = classify_words(Some(400), refusal).cure();
+    assert_eq!(cure, Some(r#"Set the provider's wire_api to "responses", or reasoningEffort to "none"."#));
+}

@@ -66,6 +66,13 @@ fn a_results_image_moves_to_a_user_message_or_is_withheld_from_a_model_without_e
 }
 
 #[test]
+fn a_prompt_whose_image_was_refused_does_not_fail_the_next() {
+    let blind = upstream(Chat, "m").refusing("unknown variant `image_url`").unwrap();
+    let input = json!([{ "type": "message", "role": "user", "content": [image()] }, user("Never mind.")]);
+    assert_eq!(lines(blind, input), ["user: [An image, which this model cannot be shown.]|Never mind."]);
+}
+
+#[test]
 fn a_call_with_broken_arguments_does_not_spoil_later_requests() {
     let body = upstream(Anthropic, "m").body(json!({ "input": [user("Go."), call("a", "run", "{\"n\":")] }));
     assert_eq!(body["messages"][1]["content"][0]["input"], json!({ "invalid_json": "{\"n\":" }));

@@ -123,3 +123,74 @@ fn an_error_event_keeps_its_words_in_any_shape() {
         assert_eq!(openai().read(&[event]).ending.fault, Some(Fault::new(ErrorCode::QuotaExceeded, "Pay up")));
     }
 }
+
+#[test]
+fn each_call_runs_once_and_in_order_whatever_the_events_repeat() {
+    let run = |id: &str, n: u8| call(id, "run", &format!(r#"{{"n":{n}}}"#));
+    let cases = [
+        (vec![run("b", 2)], vec![run("a", 1), run("b", 2)], vec![1, 2]),
+        (vec![run("b", 2)], vec![run("x", 1), call("y", "run", r#"{ "n": 2 }"#)], vec![1, 2]),
+        (vec![run("0", 2)], vec![run("0", 1), run("1", 2)], vec![1, 2]),
+        (vec![run("b", 2)], vec![run("a", 1), call("b", "run", "")], vec![1, 2]),
+        (vec![run("a", 1), run("b", 2)], vec![run("b", 2)], vec![1, 2]),
+        (vec![run("a", 1), run("a", 1)], vec![], vec![1]),
+        (vec![run("a", 1)], vec![run("a", 1), run("a", 1)], vec![1]),
+        (vec![with_id(run("", 1), "fc_1"), with_id(run("", 1), "fc_1")], vec![], vec![1]),
+        (vec![run("a", 1), run("a", 2)], vec![run("a", 1), run("a", 2)], vec![1, 2]),
+        (vec![run("b", 1)], vec![run("a", 1), run("b", 1)], vec![1, 1]),
+    ];
+    for (finished, listed, expected) in cases {
+        let mut events: Vec<_> = finished.into_iter().map(done).collect();
+        events.push(json!({ "type": "response.completed", "response": { "output": listed } }));
+        let ran: Vec<_> = openai().read(&events).calls().iter().map(|call| call["arguments"].clone()).collect();
+        let expected: Vec<_> = expected.into_iter().map(|n| run("", n)["arguments"].clone()).collect();
+        assert_eq!(ran, expected, "{events:?}");
+    }
+}
+
+#[test]
+fn a_fallback_that_refuses_the_effort_is_asked_without_it() {
+    let fallback = Upstream { replacement: Some("gpt-4.1"), ..openai() };
+    let fallback = fallback.refusing("Unsupported parameter: 'reasoning.effort' is not supported.").unwrap();
+    let settings = json!({ "reasoning": { "effort": "low", "summary": "auto" }, "text": { "verbosity": "low" } });
+    let sent = fallback.body(settings);
+    assert_eq!((sent.get("reasoning"), sent.get("text")), (None, None));
+}
+
+#[test]
+fn a_compaction_is_given_up_only_if_it_is_refused_without_the_reasoning_too() {
+    let refusal = "The encrypted content could not be verified.";
+    let once = openai().refusing(refusal).unwrap();
+    let twice = once.refusing(refusal).unwrap();
+    let unsealed = json!({ "type": "compaction", "encrypted_content": "SUMMARY" });
+    for history in [openai().read(&[done(unsealed.clone()), completed()]).next(), json!({ "input": [unsealed] })] {
+        assert!(once.body(history.clone()).to_string().contains("SUMMARY"));
+        let sent = twice.body(history).to_string();
+        assert!(!sent.contains("SUMMARY") && sent.contains("Another model summarized"));
+    }
+    assert_eq!(twice.quirks.lasting(), Quirks::default());
+}
+
+#[test]
+fn one_bad_tool_does_not_turn_native_tools_off() {
+    for refusal in [
+        "Invalid schema for function 'customer': schema must have type 'object'. (tools[3].parameters)",
+        "Invalid 'tools[3].name': string too long.",
+        "Invalid 'tools': array too long.",
+    ] {
+        assert!(openai().refusing(refusal).is_none(), "{refusal}");
+    }
+}
+
+#[test]
+fn an_error_event_ends_the_reply_without_waiting_for_the_connection() {
+    let error = json!({ "type": "error", "code": "insufficient_quota", "message": "Pay up" });
+    let failed = json!({ "type": "response.failed", "response": { "usage": { "input_tokens": 3 } } });
+    for (events, tokens) in [(vec![error.clone()], None), (vec![error, failed], Some(3))] {
+        let mut reader = openai().request(json!({})).reader;
+        assert!(reader.push(stream(&events).as_bytes(), &mut Vec::new()));
+        let ending = reader.finish(&mut Vec::new());
+        assert_eq!(ending.fault, Some(Fault::new(ErrorCode::QuotaExceeded, "Pay up")));
+        assert_eq!(ending.usage.map(|usage| usage.input_tokens), tokens);
+    }
+}
