@@ -145,6 +145,46 @@ test('a thread can still commit after another one in its repository has closed',
   expect(existsSync(join(home.cwd, '.git/commondir'))).toBe(false);
 });
 
+test('from a subfolder, git works only if the whole checkout can be written', async () => {
+  const { home, print, run, outside } = await inRepository('server');
+  outside('mkdir pkg && git switch -qc topic && echo 2 > a && git commit -qam second && git switch -q main');
+  const turn = { sandbox, cwd: join(home.cwd, 'pkg') };
+  await print('git switch topic', turn);
+  expect(outside('git branch --show-current')).toBe('main\n');
+  expect(JSON.stringify((await run(turn)).events)).toContain(`Add ${home.cwd} to writableRoots`);
+  await print('git switch topic', { ...turn, writableRoots: [home.cwd] });
+  expect(outside('git branch --show-current && git status --porcelain')).toBe('topic\n');
+});
+
+test.each([
+  ['a plain clone', 'workspace', '.config/git/ignore', 'true'],
+  ['a worktree', 'linked', 'own', "git worktree add -q ../linked && git config --global core.excludesFile '~/own'"],
+])("git in %s leaves placeholders alone, and keeps the user's excludes", async (_, folder, excludes, setup) => {
+  const { home, print, outside } = await inRepository('server');
+  const cwd = join(home.root, folder);
+  write(join(home.env.HOME, excludes), '*.log');
+  outside(setup);
+  const script = `set -e; echo 2 > a; echo 2 > b; echo 2 > own.log
+    git stash -qu; test ! -e b; git stash pop -q; git add -A; git commit -qm second
+    touch junk; git clean -qfd; test ! -e junk
+    git init -q nested; touch nested/.env; git -C nested add .env`;
+  const paths = { protectedPaths: ['docs/MY STATE.md'], hiddenPaths: ['.env'] };
+  const env = { PATH: `${cwd}/bin:${process.env.PATH}` };
+  expect(await print(script, { sandbox, cwd, env, ...paths })).toContain('exited with code 0');
+  expect(outside('git ls-files && ls own.log', cwd)).toBe('a\nb\nown.log\n');
+});
+
+test('notices tell of a hidden file that git tracks, and of an old Husky', async () => {
+  const { home, run, outside } = await inRepository('server');
+  for (const file of ['secrets/key', 'sub/.env', '.husky/_/husky.sh']) write(join(home.cwd, file), 'text');
+  outside('git add secrets sub && git config core.hooksPath .husky');
+  const { events } = await run({ sandbox, hiddenPaths: ['secrets', '.env'] });
+  expect(events.filter(({ type }) => type === 'notice').map(({ message }) => message)).toEqual([
+    expect.stringContaining('HUSKY=0'),
+    expect.stringContaining('the hidden secrets from git'),
+  ]);
+});
+
 test('checkCodex says what commands can do, and changes nothing in the repository', async () => {
   const { home, options } = await inRepository('exec');
   const listing = () => readdirSync(home.cwd, { recursive: true });

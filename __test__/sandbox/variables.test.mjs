@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
-import { filesHolding } from '../support/world.mjs';
+import { filesHolding, providersOf } from '../support/world.mjs';
 import { command, createShell, wires, write } from './commands.mjs';
 
 const INHERITED = {
@@ -11,6 +11,9 @@ const INHERITED = {
   DATABASE_URL: 'postgres://app:value-database@127.0.0.1/app',
   PLAIN: 'value-plain',
 };
+
+/** A quiet home removes these, which counts as withholding them. */
+const NO_KEYS = { CODEX_API_KEY: '', OPENAI_API_KEY: '' };
 
 /** A world whose host has inherited some variables. `seen(turn)` gives the values that a command finds. */
 async function inheriting(transport, options) {
@@ -62,9 +65,34 @@ describe.each(wires)('%s', (transport) => {
     expect(told.match(/from-venv/g)).toHaveLength(2);
   });
 
-  test("the user's shell profile still applies in a named sandbox", async () => {
-    const { home, print } = await createShell(transport);
+  test("the user's shell profile applies in a named sandbox when nothing is withheld", async () => {
+    const { home, print } = await createShell(transport, { env: NO_KEYS });
     write(join(home.env.HOME, '.profile'), 'export FROM_PROFILE=applied');
-    expect(await print('echo $FROM_PROFILE', { sandbox: 'workspace-write' })).toContain('applied');
+    expect(await print('echo $FROM_PROFILE', { sandbox: 'workspace-write', inheritEnv: 'all' })).toContain('applied');
   });
+});
+
+test.each([
+  ['an inherited credential', () => ({})],
+  ['one that the host removes', () => ({ inheritEnv: 'all', env: { AWS_SECRET_ACCESS_KEY: undefined } })],
+  [
+    "a gateway's key",
+    (gateway) => ({ inheritEnv: 'all', providers: providersOf(gateway, { env_key: 'AWS_SECRET_ACCESS_KEY' }) }),
+  ],
+])('the profile does not bring back %s in a subfolder', async (_, turnWith) => {
+  const { home, gateway, print } = await inheriting('default', { env: NO_KEYS });
+  write(join(home.env.HOME, '.profile'), 'export AWS_SECRET_ACCESS_KEY=value-aws');
+  write(join(home.cwd, 'sub/a'), '');
+  const echo = command('echo "<$AWS_SECRET_ACCESS_KEY>"', { workdir: 'sub' });
+  expect(await print(echo, turnWith(gateway))).toContain('<>');
+});
+
+test('a notice names a withheld source of packages, and no value', async () => {
+  vi.stubEnv('PIP_INDEX_URL', 'http://user:value-index@127.0.0.1/simple');
+  vi.stubEnv('SSHPASS', 'value-ssh');
+  const { seen, run } = await inheriting('default');
+  expect(await seen()).toEqual(['plain']);
+  const events = JSON.stringify((await run()).events);
+  expect(events).toContain('Commands do not get PIP_INDEX_URL');
+  expect(events).not.toMatch(/value-index|SSHPASS/);
 });

@@ -21,7 +21,7 @@ pub struct Install {
     pub program: PathBuf,
     pub home: PathBuf,
     pub env: Environment,
-    /// The variables that the host gave in `env`, and did not merely inherit.
+    /// The variables that the host named in `env`, also to remove them.
     pub passed: BTreeSet<String>,
 }
 
@@ -40,7 +40,7 @@ impl Install {
         };
         // Codex reads this file too, and keys are kept in it.
         env.lay_over(&home.join(".env"));
-        let passed = options.env.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name.clone()).collect();
+        let passed = options.env.keys().cloned().collect();
         Ok(Self { program, home, env, passed })
     }
 

@@ -24,6 +24,8 @@ pub struct Facts {
     pub(super) process_env: Environment,
     /// The variables that the host gave in `env`, to the process or to the thread.
     pub(super) passed: BTreeSet<String>,
+    /// Those that it took away there, with `undefined`.
+    pub(super) removed: Vec<String>,
     /// The Codex home's `.env` file.
     pub(super) dotenv: Environment,
     /// The Codex home, if it does not exist yet.
@@ -145,7 +147,7 @@ impl Reading {
         sandbox::survey(&mut disk, &options, &user, &env);
         let mut passed = install.passed;
         passed.extend(options.env.keys().cloned());
-        passed.retain(|name| env.get(name).is_some());
+        let (passed, removed): (Vec<_>, _) = passed.into_iter().partition(|name| env.get(name).is_some());
         // Windows knows no case in their names, and `Environment` spells them in capitals there.
         let passed =
             Environment::from_iter(passed.iter().map(|name| (name, ""))).iter().map(|(name, _)| name.clone()).collect();
@@ -158,6 +160,7 @@ impl Reading {
             disk,
             process_env: install.env,
             passed,
+            removed,
             dotenv,
             missing_home,
             mark: Mark::unique(),

@@ -54,6 +54,7 @@ impl Case {
             disk,
             process_env: self.env.iter().copied().collect(),
             passed: options.env.keys().cloned().collect(),
+            removed: Vec::new(),
             dotenv: Environment::default(),
             missing_home: None,
             hooks: Vec::new(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::credentials::is_credential;
+use super::credentials::{is_credential, names_a_source};
 use super::draft::{Draft, SHELL};
 use super::{Facts, Wire};
 use crate::install::has_http_proxy;
@@ -17,6 +17,10 @@ pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_sec
         draft.hide(name);
     }
     inherit(draft, facts, options);
+    // Outside `cwd` a login shell reads the user's profile afresh, which may be where the secret came from.
+    if withholds_a_secret(draft, facts, options) {
+        draft.prefer(&["allow_login_shell"], false);
+    }
     pass(draft, facts, options);
     let_through_allowlist(draft, facts);
 }
@@ -33,7 +37,13 @@ fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
         let is_removed = options.env.get(name) == Some(&None);
         let is_secret = || is_credential(name, value) && !draft.hidden.contains(name);
         if is_removed || (options.inherit_env != Some(InheritEnv::All) && !facts.passed.contains(name) && is_secret()) {
-            withheld.insert(name.as_str());
+            let is_new = withheld.insert(name.as_str());
+            if is_new && !is_removed && names_a_source(name, value) {
+                draft.warnings.push(format!(
+                    "Commands do not get {name}, as it holds a credential, so their downloads may come from \
+                     elsewhere. Pass it in env, or set it to undefined there."
+                ));
+            }
         } else if is_secret() {
             draft.keep_shell_snapshot_in_memory(&facts.user.values);
         }
@@ -50,6 +60,18 @@ fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
     for name in withheld {
         exclude(draft, facts, name);
     }
+}
+
+fn withholds_a_secret(draft: &Draft, facts: &Facts, options: &ThreadOptions) -> bool {
+    let inherits_all = options.inherit_env == Some(InheritEnv::All);
+    let is_withheld = |(name, value): (&String, &String)| {
+        let is_blanked = facts.given.text(&[SHELL, "set", name]) == Some("");
+        let is_left_out = is_blanked || (!inherits_all && !facts.passed.contains(name));
+        (draft.hidden.contains(name) && !value.is_empty()) || (is_left_out && is_credential(name, value))
+    };
+    // The value of a variable that the host has removed may no longer be known.
+    let is_removed = |name: &String| is_credential(name, "unknown");
+    facts.process_env.iter().chain(facts.dotenv.iter()).any(is_withheld) || facts.removed.iter().any(is_removed)
 }
 
 /// What the host gave in `env` reaches commands, whatever the user's own policy takes away.

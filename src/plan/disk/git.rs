@@ -43,10 +43,7 @@ impl Git {
 
     /// The config files and hooks that git uses in `checkout`, wherever they are.
     pub fn settings(&self, checkout: &Path, user_home: Option<&Path>, env: &Environment) -> Vec<PathBuf> {
-        let expand = |base: &Path, path: &str| match (path.strip_prefix("~/"), user_home) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => base.join(path),
-        };
+        let expand = |base: &Path, path: &str| expand(base, path, user_home);
         let mut configs = vec![self.common.join("config"), "/etc/gitconfig".into()];
         configs.extend(user_home.iter().flat_map(|home| [home.join(".gitconfig"), home.join(".config/git/config")]));
         configs.extend(env.filled("XDG_CONFIG_HOME").map(|folder| Path::new(folder).join("git/config")));
@@ -76,6 +73,54 @@ impl Git {
         let modules = read(&checkout.join(".gitmodules")).unwrap_or_default();
         let submodules = values(&modules, "submodule", "path").map(|path| checkout.join(path).join(".git"));
         configs.into_iter().chain(programs).chain(submodules.filter(|path| path.exists())).collect()
+    }
+
+    /// What `core.excludesFile` names. An include's condition is not weighed, so there can be several.
+    pub fn excludes(&self, checkout: &Path, user_home: Option<&Path>, env: &Environment) -> Vec<PathBuf> {
+        let xdg = env.filled("XDG_CONFIG_HOME").map(PathBuf::from).or(user_home.map(|home| home.join(".config")));
+        let in_xdg = |name: &str| xdg.as_ref().map(|folder| folder.join(name));
+        let global = match env.filled("GIT_CONFIG_GLOBAL") {
+            Some(path) => [Some(path.into()), None],
+            None => [user_home.map(|home| home.join(".gitconfig")), in_xdg("git/config")],
+        };
+        let local = [self.own.join("config.worktree"), self.common.join("config")];
+        for strongest in local.into_iter().chain(global.into_iter().flatten()).chain(["/etc/gitconfig".into()]) {
+            let (mut configs, mut files) = (vec![strongest], Vec::new());
+            for index in 0..MOST_CONFIGS {
+                let Some(path) = configs.get(index).cloned() else { break };
+                let (text, folder) = (read(&path).unwrap_or_default(), path.parent().unwrap_or(checkout));
+                configs.extend(values(&text, "include", "path").map(|included| expand(folder, included, user_home)));
+                files
+                    .extend(values(&text, "core", "excludesFile").last().map(|file| expand(checkout, file, user_home)));
+            }
+            if !files.is_empty() {
+                return files;
+            }
+        }
+        Vec::from_iter(in_xdg("git/ignore"))
+    }
+
+    /// Those of the relative `paths` at or below which the index has a file. It misses some in a compressed index.
+    pub fn tracked(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        if paths.is_empty() {
+            return paths;
+        }
+        let index = std::fs::read(self.own.join("index")).unwrap_or_default();
+        // Each name ends in a zero. Before it stands its length in two bytes, of which the first is then zero too.
+        let names = index.split(|byte| *byte == 0).filter_map(|part| {
+            let (length, name) = part.split_first()?;
+            str::from_utf8(name).ok().filter(|name| name.len() == usize::from(*length))
+        });
+        let names = Vec::from_iter(names.map(Path::new));
+        paths.retain(|path| !path.as_os_str().is_empty() && names.iter().any(|name| name.starts_with(path)));
+        paths
+    }
+}
+
+fn expand(base: &Path, path: &str, user_home: Option<&Path>) -> PathBuf {
+    match (path.strip_prefix("~/"), user_home) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
     }
 }
 

@@ -1,11 +1,13 @@
 //! What a plan knows of the file system on which commands run. Nothing else in a plan looks at it.
 
+mod excludes;
 mod git;
 mod prepare;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
+pub use excludes::Excludes;
 pub use git::Git;
 pub use prepare::{Held, Needs};
 
@@ -30,6 +32,10 @@ pub struct Disk {
     pub codex_home_files: Vec<String>,
     /// Git's config files and hooks. None if they cannot be protected. See [`Self::read_git_settings`].
     pub git_settings: Option<Vec<PathBuf>>,
+    /// The user's own lists of what git ignores. See [`Self::read_git_settings`].
+    pub git_excludes: Vec<PathBuf>,
+    /// The hidden paths that git has a copy of. See [`Self::find_tracked`].
+    pub tracked: Vec<PathBuf>,
     /// Where a path leads, by its absolute spelling. See [`Self::resolve`].
     pub real_paths: HashMap<PathBuf, PathBuf>,
     /// The real paths at which there is nothing.
@@ -74,6 +80,16 @@ impl Disk {
     pub fn read_git_settings(&mut self, env: &Environment) {
         let git = self.git.as_ref().filter(|git| !git.has_linked_settings()).zip(self.checkout.as_ref());
         self.git_settings = git.map(|(git, checkout)| git.settings(checkout, self.user_home.as_deref(), env));
+        let excludes = git.map(|(git, checkout)| git.excludes(checkout, self.user_home.as_deref(), env));
+        self.git_excludes = excludes.unwrap_or_default();
+    }
+
+    /// `paths` must have been resolved.
+    pub fn find_tracked(&mut self, paths: &[PathBuf]) {
+        let Some((git, checkout)) = self.git.as_ref().zip(self.checkout.as_deref()) else { return };
+        let checkout = follow_links(checkout);
+        let inside = paths.iter().filter_map(|path| Some(self.real(path).strip_prefix(&checkout).ok()?.to_owned()));
+        self.tracked = git.tracked(inside.collect());
     }
 
     /// Finds out where `paths` lead, and whether anything is there.

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
+use super::Excludes;
 use crate::event::Failure;
 
 /// Names the folder that it is in, so git behaves as without it.
@@ -17,6 +18,8 @@ pub struct Needs {
     /// A git folder's `commondir`, through which a command could give git another config and other hooks.
     /// Codex protects a missing file with an empty one, on which git dies, so a harmless one must exist.
     pub commondir: Option<PathBuf>,
+    /// In one of `folders`.
+    pub excludes: Option<Excludes>,
 }
 
 /// Keep it for as long as the thread's commands can run.
@@ -44,6 +47,9 @@ impl Needs {
             let _ = std::os::unix::fs::symlink(target, link);
             #[cfg(windows)]
             let _ = fs::hard_link(target, link);
+        }
+        if let Some(excludes) = &self.excludes {
+            excludes.write().map_err(|error| failed(&excludes.folder, error))?;
         }
         let hold = |path: &PathBuf| Commondir::hold(path).map_err(|error| failed(path, error));
         Ok(Held { _commondir: self.commondir.as_ref().map(hold).transpose()?.flatten() })

@@ -12,7 +12,7 @@ pub const READ_ONLY: &str = ":read-only";
 pub const WORKSPACE: &str = ":workspace";
 
 /// Codex keeps these read-only inside every writable root.
-const READ_ONLY_FOLDERS: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
+pub const READ_ONLY_FOLDERS: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
 const LONGEST_LINEAGE: usize = 32;
 
 /// Of two rules for one path, Codex follows the greater.

@@ -6,19 +6,22 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::access::{Access, READ_ONLY_FOLDERS};
 use super::profile::Profile;
 use crate::event::Failure;
-use crate::plan::disk::{Disk, Git};
+use crate::plan::disk::{Disk, Excludes, Git};
 use crate::process::Environment;
 
 /// The folder in the Codex home with each project's caches.
 pub const CACHES: &str = "sandbox-caches";
 
 /// The user's own caches hold code that runs outside the sandbox, so tools are pointed at others.
-const CACHE_VARIABLES: [(&str, &str); 13] = [
+const CACHE_VARIABLES: [(&str, &str); 14] = [
     ("XDG_CACHE_HOME", "xdg"),
     ("npm_config_cache", "npm"),
     ("npm_config_devdir", "node-gyp"),
+    // pnpm reads the first up to version 10, and the second after it.
+    ("npm_config_store_dir", "pnpm"),
     ("pnpm_config_store_dir", "pnpm"),
     ("YARN_CACHE_FOLDER", "yarn"),
     ("YARN_GLOBAL_FOLDER", "yarn-berry"),
@@ -34,11 +37,15 @@ const CACHE_VARIABLES: [(&str, &str); 13] = [
 /// Cargo's home is also where it finds its mirrors.
 const CARGO_SETTINGS: [&str; 2] = ["config.toml", "config"];
 
+/// Husky has the first since version 5, and also the second since version 9.
+const HUSKY_FILES: [&str; 2] = [".husky/_/husky.sh", ".husky/_/h"];
+
 /// Every path whose real place [`open`] may need.
 pub fn named_paths(disk: &Disk, env: &Environment) -> Vec<PathBuf> {
     let mut paths = vec![disk.codex_home.join(CACHES), "~".into()];
     paths.extend(CARGO_SETTINGS.map(|name| users_cargo_home(env).join(name)));
-    paths.extend(disk.git_settings.iter().flatten().cloned());
+    paths.extend(disk.git_settings.iter().flatten().chain(&disk.git_excludes).chain(&disk.checkout).cloned());
+    paths.extend(disk.checkout.iter().flat_map(|checkout| HUSKY_FILES.map(|name| checkout.join(name))));
     paths.extend(program_folders(env).flat_map(|folder| [folder.with_file_name("pyvenv.cfg"), folder]));
     paths
 }
@@ -56,7 +63,14 @@ pub fn open(profile: &mut Profile, env: &Environment, can_hide: bool) -> Result<
         )));
     }
     if let Some((git, settings)) = disk.git.as_ref().zip(disk.git_settings.as_ref()) {
-        open_git(profile, git, settings)?;
+        // Where git cannot write a file it still moves HEAD, and the next commit would undo that file's changes.
+        let can_check_out = disk.checkout.as_ref().is_some_and(|top| profile.rules.can_write(&disk.real(top)));
+        if can_check_out || profile.rules.can_write(&git.common) {
+            open_git(profile, git)?;
+        }
+        for path in settings {
+            profile.protect_around_roots(&disk.real(path))?;
+        }
     }
     for folder in program_folders(env).filter(|folder| !is_for_packages(folder, disk)) {
         profile.protect_around_roots(&disk.real(&folder))?;
@@ -64,7 +78,47 @@ pub fn open(profile: &mut Profile, env: &Environment, can_hide: bool) -> Result<
     open_caches(profile, env, can_hide)
 }
 
-fn open_git(profile: &mut Profile, git: &Git, settings: &[PathBuf]) -> Result<(), Failure> {
+/// What a user would expect to work in this repository, and does not.
+pub fn notices(profile: &Profile) -> Vec<String> {
+    let disk = profile.disk;
+    let Some(top) = &disk.checkout else { return Vec::new() };
+    let mut notices = Vec::new();
+    if disk.git_settings.is_none() {
+        let cause = "its .git, hooks or config is a link, which a command could replace";
+        notices.push(format!("Commands cannot commit in this repository: {cause}."));
+    } else if !profile.rules.can_write(&disk.real(top)) && profile.needs.commondir.is_none() {
+        notices.push(format!(
+            "Commands cannot commit, as they can write only a part of the checkout. Add {} to writableRoots.",
+            top.display()
+        ));
+    }
+    let [script, newer] = HUSKY_FILES.map(|name| disk.real(&top.join(name)));
+    if disk.exists(&script) && !disk.exists(&newer) && !profile.rules.can_write(&script) {
+        let cure = "Have commands install with HUSKY=0 before the command, or upgrade to Husky 9.";
+        notices.push(format!("An install that runs \"husky install\" fails, as git's hooks are read-only. {cure}"));
+    }
+    notices
+}
+
+/// Comes after every path is in the profile. Gives a value for `GIT_CONFIG_PARAMETERS`.
+pub fn ignore_placeholders(profile: &mut Profile) -> Option<String> {
+    let (disk, rules) = (profile.disk, &profile.rules);
+    let git = disk.git.as_ref().filter(|git| !disk.is_windows && rules.can_write(&git.own))?;
+    let checkout = disk.real(disk.checkout.as_ref()?);
+    let users = Vec::from_iter(disk.git_excludes.iter().map(|file| disk.real(file)));
+    // The host copies them for commands, so a command must not be able to choose what they are.
+    if users.iter().any(|file| rules.at(file) > Some(Access::Read)) {
+        return None;
+    }
+    let kept = rules.writable_roots().flat_map(|root| READ_ONLY_FOLDERS.map(|name| root.join(name)));
+    let is_in_tree = |path: &PathBuf| path.starts_with(&checkout) && !path.starts_with(checkout.join(".git"));
+    let paths = rules.paths().map(Path::to_owned).chain(kept).filter(|path| is_in_tree(path) && !rules.can_write(path));
+    let (hidden, read_only) = paths.partition(|path| rules.at(path) == Some(Access::Deny));
+    let excludes = Excludes { folder: own_caches(disk).join("others"), checkout, users, read_only, hidden };
+    Some(profile.needs.excludes.insert(excludes).parameter(&git.own))
+}
+
+fn open_git(profile: &mut Profile, git: &Git) -> Result<(), Failure> {
     profile.open(&git.common)?;
     // The last two hold the settings of other checkouts.
     for name in ["hooks", "modules", "worktrees"] {
@@ -80,18 +134,12 @@ fn open_git(profile: &mut Profile, git: &Git, settings: &[PathBuf]) -> Result<()
             profile.protect_around_roots(&git.own.join(name))?;
         }
     }
-    for path in settings {
-        profile.protect_around_roots(&profile.disk.real(path))?;
-    }
     Ok(())
 }
 
 fn open_caches(profile: &mut Profile, env: &Environment, can_hide: bool) -> Result<Vec<(String, PathBuf)>, Failure> {
     let disk = profile.disk;
-    // Apart for each repository, so that no project can read or spoil another's packages.
-    let project = disk.git.as_ref().map_or_else(|| disk.real(&disk.cwd), |git| git.common.clone());
-    let all = disk.real(&disk.codex_home.join(CACHES));
-    let own = all.join(hex::encode(&Sha256::digest(project.as_os_str().as_encoded_bytes())[..8]));
+    let (all, own) = (disk.real(&disk.codex_home.join(CACHES)), own_caches(disk));
     // Each is a root, so that no command can swap the folder in which we make links.
     let (cargo, others) = (own.join("cargo"), own.join("others"));
     for folder in [&cargo, &others] {
@@ -109,6 +157,13 @@ fn open_caches(profile: &mut Profile, env: &Environment, can_hide: bool) -> Resu
     }
     let variables = CACHE_VARIABLES.map(|(variable, name)| (variable.to_owned(), others.join(name)));
     Ok(variables.into_iter().chain([("CARGO_HOME".to_owned(), cargo)]).collect())
+}
+
+/// Apart for each repository, so that no project can read or spoil another's packages.
+fn own_caches(disk: &Disk) -> PathBuf {
+    let project = disk.git.as_ref().map_or_else(|| disk.real(&disk.cwd), |git| git.common.clone());
+    let name = hex::encode(&Sha256::digest(project.as_os_str().as_encoded_bytes())[..8]);
+    disk.real(&disk.codex_home.join(CACHES)).join(name)
 }
 
 fn users_cargo_home(env: &Environment) -> PathBuf {

@@ -66,6 +66,7 @@ pub fn survey(disk: &mut Disk, options: &ThreadOptions, user: &UserConfig, env: 
     disk.list_codex_home();
     disk.resolve(home::secrets(disk, &user.values, env).into_iter().chain([disk.codex_home.clone()]));
     disk.resolve(options.protected_paths.iter().chain(&options.hidden_paths).cloned());
+    disk.find_tracked(&options.hidden_paths);
     if base.is(Sandbox::Development) {
         disk.read_git_settings(env);
         disk.resolve(development::named_paths(disk, env));
@@ -173,16 +174,14 @@ fn bind(
         profile.open(root)?;
     }
     home::protect(profile)?;
-    if options.sandbox == Some(Sandbox::Development) {
+    let is_development = options.sandbox == Some(Sandbox::Development);
+    if is_development {
         for (variable, folder) in development::open(profile, &draft.env, can_hide)? {
-            if !facts.passed.contains(&variable) && facts.given.get(&[SHELL, "set", &variable]).is_none() {
-                draft.config.set(&[SHELL, "set", &variable], folder.to_string_lossy());
-            }
+            offer_variable(draft, facts, &variable, &folder.to_string_lossy());
         }
-        if disk.checkout.is_some() && disk.git_settings.is_none() {
-            let cause = "its .git, hooks or config is a link, which a command could replace";
-            draft.warnings.push(format!("Commands cannot commit in this repository: {cause}."));
-        }
+        // A profile may point tools back at the user's own caches.
+        draft.prefer(&["allow_login_shell"], false);
+        draft.warnings.extend(development::notices(profile));
     }
     // Outer paths first, as those inside them then need no entry.
     let real = |paths: &[PathBuf]| std::collections::BTreeSet::from_iter(paths.iter().map(|path| disk.real(path)));
@@ -210,7 +209,23 @@ fn bind(
         }
         draft.keep_shell_snapshot_in_memory(&user.values);
     }
+    if is_development && let Some(parameter) = development::ignore_placeholders(profile) {
+        offer_variable(draft, facts, "GIT_CONFIG_PARAMETERS", &parameter);
+    }
+    if disk.git.as_ref().is_some_and(|git| profile.rules.at(&git.common) != Some(Access::Deny)) {
+        let notice = |path: &PathBuf| {
+            format!("Commands can read the hidden {} from git, which tracks it. Hide .git too.", path.display())
+        };
+        draft.warnings.extend(disk.tracked.iter().map(notice));
+    }
     Ok(())
+}
+
+/// Sets a variable for commands, unless the host has.
+fn offer_variable(draft: &mut Draft, facts: &Facts, name: &str, value: &str) {
+    if !facts.passed.contains(name) && facts.given.get(&[SHELL, "set", name]).is_none() {
+        draft.config.set(&[SHELL, "set", name], value);
+    }
 }
 
 /// Without it, Codex is read-only whatever it is told. Gives whether it can hide paths.

@@ -1,0 +1,70 @@
+//! Has the commands' git ignore the sandbox's placeholders, which it would commit or try to remove.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::config::read::read_text;
+
+const SIZE_LIMIT: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub struct Excludes {
+    /// Where the files go. It must be a writable root, which no command can swap.
+    pub folder: PathBuf,
+    pub checkout: PathBuf,
+    /// The user's own files. git reads only one, so ours repeats them.
+    pub users: Vec<PathBuf>,
+    /// Ignored while nothing is there.
+    pub read_only: Vec<PathBuf>,
+    /// Always ignored, as git cannot read them.
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Excludes {
+    /// A value for `GIT_CONFIG_PARAMETERS`, by which `git -c` passes settings on. Other repositories are not affected.
+    pub fn parameter(&self, git_folder: &Path) -> String {
+        let setting = format!("includeIf.gitdir:{}.path={}", git_folder.display(), self.file("gitconfig").display());
+        format!("'{}'", setting.replace('\'', r"'\''"))
+    }
+
+    /// Blocks.
+    pub fn write(&self) -> io::Result<()> {
+        let users = self.users.iter().filter_map(|file| read_text(file, SIZE_LIMIT).ok()?);
+        let paths = self.read_only.iter().filter(|path| is_vacant(path)).chain(&self.hidden);
+        let patterns = paths.filter_map(|path| path.strip_prefix(&self.checkout).ok()).map(pattern);
+        let list = self.file("gitignore");
+        self.replace(&list, &Vec::from_iter(users.chain(patterns)).join("\n"))?;
+        let quoted = list.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        self.replace(&self.file("gitconfig"), &format!("[core]\nexcludesFile = \"{quoted}\"\n"))
+    }
+
+    /// Threads with the same paths share their files.
+    fn file(&self, ending: &str) -> PathBuf {
+        let paths = format!("{:?}", (&self.checkout, &self.users, &self.read_only, &self.hidden));
+        self.folder.join(hex::encode(&Sha256::digest(paths)[..8])).with_extension(ending)
+    }
+
+    /// By a rename, which follows no link that a command has left.
+    fn replace(&self, path: &Path, text: &str) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
+
+/// An empty file or folder may be the placeholder of another thread's command.
+fn is_vacant(path: &Path) -> bool {
+    match fs::read_dir(path) {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(_) => !fs::metadata(path).is_ok_and(|file| file.len() > 0),
+    }
+}
+
+/// A profile's own paths hold no wildcard.
+fn pattern(relative: &Path) -> String {
+    format!("/{}", relative.to_string_lossy().replace('\\', r"\\").replace(' ', r"\ ").replace('\n', "?"))
+}
