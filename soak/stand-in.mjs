@@ -4,14 +4,16 @@ export function playServer({ require, serve, emit }) {
   const { spawn } = require('node:child_process');
   const threads = new Map();
 
-  async function callTool({ url, http_headers }, args) {
+  async function askBridge({ url, http_headers }, method, params) {
     const headers = {
       ...http_headers,
       'content-type': 'application/json',
       accept: 'application/json, text/event-stream',
     };
-    const body = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'echo', arguments: args } };
-    await (await fetch(url, { method: 'POST', headers, body: JSON.stringify(body) })).text();
+    const body = { jsonrpc: '2.0', id: 1, method, params };
+    const reply = fetch(url, { method: 'POST', headers, body: JSON.stringify(body) });
+    // The bridge closes with its turn.
+    await reply.then((response) => response.text()).catch(() => {});
   }
 
   const works = {
@@ -24,8 +26,7 @@ export function playServer({ require, serve, emit }) {
     },
     async tool(notify, { config }, id) {
       await notify('item/started', { item: { id: 't', type: 'mcpToolCall', server: 'host_tools', tool: 'echo' } });
-      // The bridge closes with its turn.
-      await callTool(config.mcp_servers.host_tools, { id }).catch(() => {});
+      await askBridge(config.mcp_servers.host_tools, 'tools/call', { name: 'echo', arguments: { id } });
     },
     async flood(notify) {
       const item = { id: 'r', type: 'reasoning', summary: ['0'.repeat(40_000)] };
@@ -49,12 +50,17 @@ export function playServer({ require, serve, emit }) {
     await notify('item/completed', { item: { id: 'm', type: 'agentMessage', text: JSON.stringify({ id }) } });
   }
 
+  /** As Codex does, it lists the host's tools before it answers. */
+  async function openThread(id, { threadId = crypto.randomUUID(), config, modelProvider }) {
+    threads.set(threadId, { config });
+    const bridge = config.mcp_servers?.host_tools;
+    if (bridge) await askBridge(bridge, 'tools/list');
+    await emit({ id, result: { thread: { id: threadId }, modelProvider: modelProvider ?? 'gw' } });
+  }
+
   serve(onTurn, ({ id, method, params }) => {
     if (method === 'turn/interrupt') threads.get(params.threadId)?.interrupt();
     if (method === 'thread/unsubscribe') threads.delete(params.threadId);
-    if (method !== 'thread/start' && method !== 'thread/resume') return false;
-    const thread = { id: params.threadId ?? crypto.randomUUID() };
-    threads.set(thread.id, { config: params.config });
-    return emit({ id, result: { thread, modelProvider: params.modelProvider ?? 'gw' } });
+    return (method === 'thread/start' || method === 'thread/resume') && openThread(id, params);
   });
 }

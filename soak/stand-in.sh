@@ -2,8 +2,23 @@
 # A `codex exec` that starts in a millisecond, and does the work that its prompt names. Node plays the server.
 [ "$1" = exec ] || exec "$SOAK_SERVER" "$@"
 read -r _ work id
+url=
 
 item() { printf '{"type":"item.%s","item":{"id":"%s","type":"%s",%s}}\n' "$@"; }
+
+# As Codex does, it lists the host's tools before it starts the thread.
+for setting; do
+  value=${setting#*=\"}
+  case $setting in
+    mcp_servers.host_tools.url=*) url=${value%\"} ;;
+    mcp_servers.host_tools.env_http_headers.Authorization=*) variable=${value%\"} ;;
+  esac
+done
+if [ -n "$url" ]; then
+  echo "authorization: $(printenv "$variable")" |
+    curl --silent --noproxy '*' --header @- --header 'accept: application/json, text/event-stream' \
+      --json '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' "$url" >/dev/null
+fi
 
 echo '{"type":"thread.started","thread_id":"01a2d545-b529-74c2-881a-ec6c1bdb42f3"}'
 case $work in
