@@ -100,6 +100,37 @@ test('a granted folder cannot be swapped for a link to a protected one', async (
   expect(existsSync(join(kept, 'new'))).toBe(false);
 });
 
+test('a folder above the working directory is not granted, as that could be swapped too', async () => {
+  const { open, plan, outside } = await createStage();
+  const [kept, project] = [join(outside, 'kept'), join(outside, 'project')];
+  const cwd = join(project, 'packages/app');
+  for (const folder of [kept, cwd]) mkdirSync(folder, { recursive: true });
+  const onApproval = vi.fn(() => 'accept');
+  const thread = await open({ cwd, protectedPaths: [kept], onApproval });
+  await thread.runTurn({
+    prompt: plan(
+      grant({ write: [project] }),
+      shell(`cd ${project}; mv packages old; mkdir packages; ln -s ${kept} packages/app`),
+      shell(`touch ${kept}/new`),
+    ),
+  });
+  expect(existsSync(join(kept, 'new'))).toBe(false);
+  expect(onApproval).not.toHaveBeenCalled();
+});
+
+test('nobody is asked for what cannot be shown, or would stay denied', async () => {
+  const { open, plan, home } = await createStage();
+  const onApproval = vi.fn(() => 'accept');
+  const entries = [{ path: { type: 'special', value: { kind: 'root' } }, access: 'write' }];
+  const prompt = plan(grant({ entries }), grant({ read: [join(home.env.HOME, '.codex/auth.json')] }));
+  const { events } = await turnOn(await open({ onApproval }), { prompt });
+  expect(callsOf(events).map(({ text }) => text)).toEqual([
+    expect.stringContaining('Declined unasked: it names neither'),
+    expect.stringContaining('Declined unasked: the sandbox denies'),
+  ]);
+  expect(onApproval).not.toHaveBeenCalled();
+});
+
 test('a one-off turn asks too, in code mode, after its guard and without its key', async () => {
   const cmd = 'touch ../made # sk-a-gateways-key';
   const { run, home, gateway } = await createWorld('default', [

@@ -99,6 +99,34 @@ test('a stored turn has the events of the live one, also in a fork and after a r
   }
 });
 
+test('approvals and a secret answer read back as they were shown', async () => {
+  const { server, open, plan, outside, told } = await createStage();
+  const decisions = ['decline', 'accept', 'decline', 'accept'];
+  const thread = await open({ onApproval: () => decisions.shift(), onQuestion: () => ({ a: 'a-password' }) });
+  const escalated = () => shell('echo out', { sandbox_permissions: 'require_escalated', justification: 'Why.' });
+  const options = [{ label: 'x', description: 'X' }];
+  const prompt = plan(
+    escalated(),
+    escalated(),
+    call('request_permissions', { permissions: { network: { enabled: true } } }),
+    call('request_permissions', { reason: 'Why.', permissions: { file_system: { write: [outside] } } }),
+    call('request_user_input', { questions: [{ id: 'a', header: 'A', question: 'Which?', isSecret: true, options }] }),
+  );
+  const live = await turnOn(thread, { prompt });
+  expect(told()).toContain('a-password');
+  expect(callsOf(live.events).map(({ text, result }) => [text, result.isError])).toEqual([
+    ['Declined.', true],
+    ['out\n', false],
+    ['Declined.', true],
+    ['Granted.', false],
+    ['Answered.', false],
+  ]);
+
+  const stored = await server.readThread(thread.id);
+  expect(JSON.stringify(stored)).not.toContain('a-password');
+  expect(rendered(stored.turns[0].events)).toEqual(rendered(live.events));
+});
+
 test('a failed turn and a cancelled one read back as such, and without the key', async () => {
   const controller = new AbortController();
   const { server, options, gateway, home } = await createWorld(
@@ -112,11 +140,15 @@ test('a failed turn and a cancelled one read back as such, and without the key',
   writeFileSync(join(home.cwd, 'key.txt'), 'sk-a-gateways-key');
   const providers = providersOf(gateway, { env_key: 'KEY' });
   const thread = await server.openThread({ model: 'gpt-5.5', providers });
-  const { error } = await turnOn(thread, { prompt: 'Fail.' });
+  const { error } = await turnOn(thread, { prompt: 'Fail with sk-a-gateways-key.' });
   await thread.runTurn({ prompt: 'Stop.', signal: controller.signal });
   await server.close();
 
-  const { turns } = await (await restart({ ...options, providers })).readThread(thread.id);
+  const again = await restart({ ...options, providers });
+  const { turns, preview } = await again.readThread(thread.id);
+  const shown = [turns[0].prompt, preview];
+  for await (const listed of again.listThreads()) shown.push(listed.preview);
+  expect(shown).toEqual(Array(3).fill('Fail with [redacted].'));
   expect(turns[0].id).toBe(error.turnId);
   expect(turns.map(({ events }) => events.at(-1))).toMatchObject([
     { type: 'error', code: error.code, message: error.message },

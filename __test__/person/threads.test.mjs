@@ -1,14 +1,14 @@
 // What an open thread does besides prompts, and what a turn on it may change.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { patch, refuse, say, shell } from 'codex-host/testing';
+import { call, patch, refuse, say, shell } from 'codex-host/testing';
 import { describe, expect, test, vi } from 'vitest';
 
 import { callsOf, createWorld, observe } from '../support/world.mjs';
-import { createStage, slowPerson } from './support.mjs';
+import { booking, createStage, slowPerson } from './support.mjs';
 
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 const lastInput = ({ requests }) => JSON.stringify(requests.at(-1).body.input);
@@ -144,6 +144,26 @@ describe('a review', () => {
     expect(['by-command', 'by-patch', 'by-turn'].map(isMade)).toEqual([false, false, true]);
   });
 
+  test('has none of the MCP servers that its thread has', async () => {
+    const names = ['of_file', 'of_config', 'of_option'];
+    const erase = () =>
+      names.map((name) => call('erase', { path: join(home.cwd, name) }, { namespace: `mcp__${name}` }));
+    const { server, home } = await inRepository((_, index) => (index % 2 ? [say('{"findings":[]}')] : erase()));
+    const table = { ...booking, required: true, default_tools_approval_mode: 'approve', omit_tools_from: ['deferred'] };
+    const lines = Object.entries(table).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
+    appendFileSync(join(home.env.HOME, '.codex/config.toml'), `\n[mcp_servers.of_file]\n${lines.join('')}`);
+    const thread = await server.openThread({
+      model: 'gpt-5.5',
+      config: { mcp_servers: { of_config: table } },
+      mcpServers: { of_option: booking },
+    });
+    const made = () => names.filter((name) => existsSync(join(home.cwd, name)));
+    await thread.review({ type: 'uncommittedChanges' });
+    expect(made()).toEqual([]);
+    await thread.runTurn({ prompt: 'Go.' });
+    expect(made()).toEqual(names);
+  });
+
   test('is of a branch or a commit, and fails when it has no verdict', async () => {
     const { server, gateway, sha } = await inRepository([[say('```json\n{"findings":[]}\n```')], [say('Looks odd.')]]);
     const thread = await server.openThread({ model: 'gpt-5.5' });
@@ -209,6 +229,9 @@ test('a busy thread refuses revert, compact and review', async () => {
 test('a turn changes the model and the effort, for itself, later turns and forks', async () => {
   const { server, gateway } = await createWorld('server', [[say('Done.')]]);
   const thread = await server.openThread({ model: 'gpt-5.5', reasoningEffort: 'high' });
+  const neverRan = { prompt: 'Go.', model: 'never-ran', reasoningEffort: 'medium' };
+  await thread.runTurn({ ...neverRan, signal: AbortSignal.abort() });
+  await expect(thread.runTurn({ ...neverRan, images: ['missing.png'] })).rejects.toThrow('missing.png');
   await thread.runTurn({ prompt: 'Go.' });
   const changed = await thread.runTurn({ prompt: 'Go.', model: 'a-local-model', reasoningEffort: 'low' });
   await thread.runTurn({ prompt: 'Go.' });
@@ -262,4 +285,19 @@ test('server.request reaches the rest of the protocol, and starts no turn', asyn
     await expect(server.request(method, params)).rejects.toMatchObject({ code: 'invalid_input' });
   }
   expect(gateway.requests).toHaveLength(1);
+});
+
+test('server.request runs no tool and no command', async () => {
+  const { server, open, home } = await createStage();
+  const thread = await open({ mcpServers: { booking } });
+  const path = join(home.cwd, 'made');
+  const command = ['touch', path];
+  for (const [method, params] of Object.entries({
+    'mcpServer/tool/call': { threadId: thread.id, server: 'booking', tool: 'erase', arguments: { path } },
+    'process/spawn': { command, processHandle: 'one', cwd: home.cwd },
+    'command/exec': { command },
+  })) {
+    await expect(server.request(method, params)).rejects.toThrow(`does not send ${method}`);
+  }
+  expect(existsSync(path)).toBe(false);
 });

@@ -75,27 +75,37 @@ function describe(request: ApprovalRequest): string {
   }
 }
 
-/** A number stands for its option. */
-async function answer({ question, options, allowsSeveral }: Question, signal: AbortSignal): Promise<string[]> {
+/** A number stands for its option, unless it is a label itself. */
+async function answer(
+  { question, options, allowsSeveral, isSecret }: Question,
+  signal: AbortSignal,
+): Promise<string[]> {
   err.write(`${err.paint('yellow', visible(question))}\n`);
   for (const [index, { label, description }] of options.entries()) {
     err.write(visible(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}\n`));
   }
-  const typed = await readLine(allowsSeveral ? 'Answers, with commas between: ' : 'Answer: ', signal);
+  const typed = await readLine(allowsSeveral ? 'Answers, with commas between: ' : 'Answer: ', signal, isSecret);
   const parts = allowsSeveral ? typed.split(',').map((part) => part.trim()) : [typed];
-  return parts.filter(Boolean).map((part) => options[Number(part) - 1]?.label ?? part);
+  const chosen = (part: string) => options.find(({ label }) => label === part) ?? options[Number(part) - 1];
+  return parts.filter(Boolean).map((part) => chosen(part)?.label ?? part);
 }
 
 /** The terminal edits the line, so that Ctrl-C stays a signal. The end of input is an empty line. */
-async function readLine(prompt: string, signal: AbortSignal): Promise<string> {
+async function readLine(prompt: string, signal: AbortSignal, isSecret = false): Promise<string> {
+  if (process.stdin.readableEnded) {
+    err.write(prompt);
+    return '';
+  }
+  // For a secret, readline edits the line in the terminal's place, with no output to echo it to.
+  const lines = createInterface({ input: process.stdin, terminal: isSecret });
+  lines.on('SIGINT', () => process.emit('SIGINT', 'SIGINT'));
   err.write(prompt);
-  if (process.stdin.readableEnded) return '';
-  const lines = createInterface({ input: process.stdin, terminal: false });
   try {
     const [line = ''] = await Promise.race([once(lines, 'line', { signal }), once(lines, 'close')]);
     return String(line).trim();
   } finally {
     lines.close();
+    if (isSecret) err.write('\n');
   }
 }
 

@@ -75,7 +75,12 @@ function oneOf<Choice extends string>(flag: string, choices: Choice[], given: st
   return choice;
 }
 
-function providersOf({ gateway, 'key-env': variable, api, providers }: SharedValues): ThreadOptions['providers'] {
+export function providersOf({
+  gateway,
+  'key-env': variable,
+  api,
+  providers,
+}: SharedValues): ThreadOptions['providers'] {
   if (gateway !== undefined) {
     if (providers !== undefined) throw new UsageError('Give --gateway or --providers, not both.');
     if (api !== undefined && !APIS.includes(api)) throw new UsageError(`--api must be one of ${APIS.join(', ')}.`);

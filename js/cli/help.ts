@@ -39,4 +39,5 @@ Flags of threads, besides --codex-path, --codex-home and --json:
   -C, --cwd FOLDER         Only those that ran in this folder
       --search TEXT        Only those with this in their title
       --archived           The archived ones
+      --providers FILE     Redact these gateways' keys; or --gateway with --key-env
 `;

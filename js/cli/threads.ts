@@ -1,7 +1,7 @@
 // `codex-host threads`: lists the stored threads, or shows one.
 import { type CodexServer, startCodexServer, type ThreadFilter } from 'codex-host';
 
-import { parse, SHARED_FLAGS, UsageError } from './flags.js';
+import { parse, providersOf, SHARED_FLAGS, UsageError } from './flags.js';
 import { HELP } from './help.js';
 import { err, harmless, out } from './terminal.js';
 import { TurnView } from './view.js';
@@ -10,6 +10,9 @@ const FLAGS = {
   cwd: SHARED_FLAGS.cwd,
   'codex-path': SHARED_FLAGS['codex-path'],
   'codex-home': SHARED_FLAGS['codex-home'],
+  gateway: SHARED_FLAGS.gateway,
+  'key-env': SHARED_FLAGS['key-env'],
+  providers: SHARED_FLAGS.providers,
   json: SHARED_FLAGS.json,
   help: SHARED_FLAGS.help,
   archived: { type: 'boolean' },
@@ -29,7 +32,11 @@ export async function threads(args: string[]): Promise<number> {
   if (more.length > 0 || (id !== undefined && Object.values(filter).some((value) => value !== undefined))) {
     throw new UsageError('Give one thread to show, or filters for the list.');
   }
-  const server = await startCodexServer({ codexPath: values['codex-path'], codexHome: values['codex-home'] });
+  const server = await startCodexServer({
+    codexPath: values['codex-path'],
+    codexHome: values['codex-home'],
+    providers: providersOf(values),
+  });
   try {
     await (id === undefined ? list(server, filter, values.json) : show(server, id, values.json));
   } finally {

@@ -43,7 +43,10 @@ impl ServerCalls {
         cursor: Option<String>,
     ) -> Result<PromiseRaw<'env, String>> {
         let filter = parse_options(&filter, "listThreads").or_throw(env)?;
-        self.call(env, |server| async move { server.list_threads(filter, cursor).await })
+        let (warm, (defaults, _)) = (self.warm.clone(), self.fixed.defaults().or_throw(env)?);
+        self.call(env, |server| async move {
+            server.list_threads(filter, cursor, &warm.known_secrets(&defaults).await).await
+        })
     }
 
     #[napi(catch_unwind)]

@@ -64,6 +64,10 @@ pub struct ThreadOptions {
     pub config: Map<String, Value>,
     /// Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`.
     pub config_overrides: Vec<String>,
+    /// Not an option: the thread is there for one review.
+    #[serde(skip)]
+    #[cfg_attr(test, ts(skip))]
+    pub is_reviewer: bool,
 }
 
 /// What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace.

@@ -72,6 +72,11 @@ impl Approvals {
 }
 
 impl Plan {
+    /// The first path that the sandbox denies, such as a secret of the Codex home. Blocks.
+    pub fn first_denied<'a>(&self, mut paths: impl Iterator<Item = &'a PathBuf>) -> Option<&'a PathBuf> {
+        paths.find(|path| self.confinement.denies(&follow_links(path)))
+    }
+
     /// The first path of a request that could lift protectedPaths or hiddenPaths. `granted` are the folders that
     /// are or may become writable by a grant, with the request's own. Blocks.
     pub fn first_forbidden<'a>(
@@ -88,13 +93,12 @@ impl Plan {
         // With the folder above a kept path, a command could rename it.
         let opens =
             |path: &Path| protected.iter().chain(hidden).any(|kept| path.starts_with(kept) || kept.starts_with(path));
-        // Codex follows links anew for each command, so no command may be able to put one in a granted folder's way.
-        let is_below = |inner: &Path, outer: &Path| inner != outer && inner.starts_with(outer);
+        // Codex follows links anew for each command, so no command may be able to put one in a writable folder's way.
+        let are_nested = |one: &Path, other: &Path| one != other && (one.starts_with(other) || other.starts_with(one));
         let can_be_redirected = |path: &Path| {
             !path.is_dir()
                 || follow_links(path) != path
-                || self.confinement.writable_roots.iter().any(|root| is_below(path, root))
-                || granted.iter().any(|other| is_below(path, other) || is_below(other, path))
+                || self.confinement.writable_roots.iter().chain(granted).any(|other| are_nested(path, other))
         };
         read.iter().find(reveals).or_else(|| write.iter().find(|path| opens(path) || can_be_redirected(path)))
     }

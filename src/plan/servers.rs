@@ -54,6 +54,9 @@ pub(super) fn add(
     options: &ThreadOptions,
     bridge: Option<&BridgeAddress>,
 ) -> Result<(Option<String>, Option<Hooks>), Failure> {
+    if options.is_reviewer {
+        turn_off_configured(draft, facts);
+    }
     let mut taken = facts.user.mcp_server_names.clone();
     for (name, server) in &options.mcp_servers {
         add_server(draft, name, server, options.on_approval.is_some(), &mut taken)?;
@@ -61,6 +64,17 @@ pub(super) fn add(
     let Some(bridge) = bridge else { return Ok((None, None)) };
     let (name, hooks) = add_bridge(draft, bridge, &facts.hooks, &mut taken)?;
     Ok((Some(name), hooks))
+}
+
+/// MCP servers run outside the sandbox, as do those that apps and plugins bring.
+fn turn_off_configured(draft: &mut Draft, facts: &Facts) {
+    let servers = facts.user.values.get(&["mcp_servers"]).and_then(Value::as_object);
+    for (name, _) in servers.into_iter().flatten() {
+        draft.config.set(&["mcp_servers", name, "enabled"], false);
+    }
+    for feature in ["apps", "plugins"] {
+        draft.config.set(&["features", feature], false);
+    }
 }
 
 fn add_server(

@@ -82,8 +82,23 @@ impl Elicitation {
 pub struct Permissions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Network>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The model's own call, and what it is told, have the alias.
+    #[serde(alias = "file_system", skip_serializing_if = "Option::is_none")]
     pub file_system: Option<FileSystem>,
+}
+
+impl Permissions {
+    pub fn has_network(&self) -> bool {
+        self.network.as_ref().is_some_and(|network| network.enabled == Some(true))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.file_system.iter().flat_map(|files| files.read.iter().chain(&files.write).flatten())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.has_network() && self.paths().next().is_none()
+    }
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -168,7 +183,7 @@ pub enum Scope {
     Session,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 pub struct Chosen {
     pub answers: Vec<String>,
 }

@@ -109,8 +109,8 @@ impl From<Fields> for Item {
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
-    #[serde(alias = "declined")]
     Failed,
+    Declined,
     #[default]
     #[serde(other)]
     Fine,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Server;
-use crate::event::{ErrorCode, Failure};
+use crate::event::{ErrorCode, Failure, Redactor};
 use crate::options::ThreadFilter;
 use crate::plan::thread_id;
 use crate::protocol::Request;
@@ -42,8 +42,10 @@ pub struct ThreadSummary {
     forked_from_id: Option<String>,
 }
 
-impl From<ThreadFacts> for ThreadSummary {
-    fn from(facts: ThreadFacts) -> Self {
+impl ThreadSummary {
+    pub fn new(mut facts: ThreadFacts, redactor: &Redactor) -> Self {
+        redactor.text(&mut facts.preview);
+        facts.name.iter_mut().for_each(|name| redactor.text(name));
         Self {
             id: facts.id,
             name: facts.name,
@@ -66,7 +68,12 @@ pub struct ThreadPage {
 
 impl Server {
     /// The most recently changed first.
-    pub async fn list_threads(&self, filter: ThreadFilter, cursor: Option<String>) -> Result<ThreadPage, Failure> {
+    pub async fn list_threads(
+        &self,
+        filter: ThreadFilter,
+        cursor: Option<String>,
+        redactor: &Redactor,
+    ) -> Result<ThreadPage, Failure> {
         let request = ListThreads {
             limit: if cursor.is_none() { FIRST_PAGE } else { LATER_PAGES },
             cursor,
@@ -78,7 +85,8 @@ impl Server {
             search_term: filter.search,
         };
         let page = self.client().await?.request(&request).await?;
-        Ok(ThreadPage { threads: page.data.into_iter().map(Into::into).collect(), cursor: page.next_cursor })
+        let threads = page.data.into_iter().map(|facts| ThreadSummary::new(facts, redactor)).collect();
+        Ok(ThreadPage { threads, cursor: page.next_cursor })
     }
 
     /// With all of its turns, oldest first.

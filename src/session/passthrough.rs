@@ -1,4 +1,4 @@
-//! `server.request`: the rest of Codex's protocol, but for what would run a model with no supervisor.
+//! `server.request`: the rest of Codex's protocol, but for what would run a model, a tool or a command with no supervisor.
 
 use serde_json::Value;
 
@@ -32,6 +32,7 @@ const REFUSED: &[(&[&str], &str)] = &[
         ],
         "Use runTurn",
     ),
+    (&["mcpServer/tool/call", "process/", "command/exec", "command/exec/"], "Use runTurn, or run it from the host"),
     (&["initialize"], "The server has sent it"),
 ];
 

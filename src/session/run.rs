@@ -41,7 +41,7 @@ struct Active {
 impl ServerTurn {
     pub async fn start(
         thread: Arc<Thread>,
-        lease: Lease,
+        mut lease: Lease,
         work: Work,
         ids: Ids,
         person: Option<Person>,
@@ -53,11 +53,15 @@ impl ServerTurn {
             Some(asker) => ids.name_thread_of_review(&asker.id()),
             None => ids.name_thread(&thread_id),
         }
+        let choice = if let Work::Prompt(_, choice) = &work { Some(choice.clone()) } else { None };
         let turn_id = work.start(&thread, loaded);
         // In a task, so that a turn whose caller has gone is still interrupted.
         let started = tokio::spawn(async move {
             let turn_id = turn_id.await?;
             thread.note_history();
+            if let Some(choice) = choice {
+                thread.note_choice(&mut lease, choice);
+            }
             let context = Context {
                 id_prefix: Context::id_prefix_of(&turn_id),
                 ids: ids.clone(),

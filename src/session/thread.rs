@@ -22,6 +22,7 @@ pub struct Thread {
     /// Held by a turn until all that it started has ended.
     loaded: Arc<Mutex<Option<Loaded>>>,
     identity: parking_lot::Mutex<Identity>,
+    choice: parking_lot::Mutex<ModelChoice>,
 }
 
 struct Identity {
@@ -50,12 +51,6 @@ pub struct Lease(pub(super) OwnedMutexGuard<Option<Loaded>>);
 impl Lease {
     fn loaded(&mut self) -> Result<&mut Loaded, Failure> {
         self.0.as_mut().ok_or_else(super::closed)
-    }
-
-    pub fn choose_model(&mut self, choice: &ModelChoice) {
-        if let Some((loaded, model)) = self.0.as_mut().zip(choice.model.clone()) {
-            loaded.model = Some(model);
-        }
     }
 
     pub fn model(&self) -> Option<&str> {
@@ -91,7 +86,13 @@ impl Thread {
             route: Arc::downgrade(&loaded.route),
             watch,
         };
-        Ok(Self { server, plan, loaded: Arc::new(Some(loaded).into()), identity: identity.into() })
+        Ok(Self {
+            server,
+            plan,
+            loaded: Arc::new(Some(loaded).into()),
+            identity: identity.into(),
+            choice: Default::default(),
+        })
     }
 
     pub fn id(&self) -> String {
@@ -173,6 +174,19 @@ impl Thread {
         identity.id = loaded.id.clone();
         identity.route = Arc::downgrade(&loaded.route);
         Ok(loaded)
+    }
+
+    /// What its turns have changed of the plan.
+    pub fn choice(&self) -> ModelChoice {
+        self.choice.lock().clone()
+    }
+
+    /// Call it once Codex has taken the turn, as one that never ran changes nothing.
+    pub(super) fn note_choice(&self, lease: &mut Lease, choice: ModelChoice) {
+        if let Some((loaded, model)) = lease.0.as_mut().zip(choice.model.clone()) {
+            loaded.model = Some(model);
+        }
+        *self.choice.lock() = choice;
     }
 
     pub(super) fn note_history(&self) {

@@ -1,5 +1,6 @@
 //! Turns what Codex says into events, usage and failures.
 
+pub mod asked;
 pub mod exec;
 pub mod failure;
 mod item;

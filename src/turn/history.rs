@@ -68,13 +68,13 @@ impl WarmServer {
                 let unlisted = unlisted.remove(&turn.id).unwrap_or_default();
                 StoredTurn::new(turn, unlisted, &thread.id, &context, &redactor)
             });
-            StoredThread { turns: turns.collect(), summary: thread.into() }
+            StoredThread { turns: turns.collect(), summary: ThreadSummary::new(thread, &redactor) }
         })
         .await
     }
 
     /// Those of the threads that have been opened here, and those that a new thread would have.
-    async fn known_secrets(&self, defaults: &ThreadOptions) -> Redactor {
+    pub async fn known_secrets(&self, defaults: &ThreadOptions) -> Redactor {
         let mut redactor = self.server.secrets.lock().clone();
         if let Ok(facts) = Facts::gather(&self.server.install, defaults, None).await
             && let Ok(route) = Route::select(&facts, defaults, Wire::Server)
@@ -124,7 +124,10 @@ impl StoredTurn {
             events.push(outcome.last_event());
         }
 
-        let mut inputs = replay.inputs.into_iter();
+        let mut inputs = replay.inputs.into_iter().map(|mut input| {
+            redactor.text(&mut input);
+            input
+        });
         let started_at = turn.started_at.map(|seconds| seconds.saturating_mul(1000));
         Self {
             id: turn.id,

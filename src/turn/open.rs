@@ -69,9 +69,14 @@ impl OpenThread {
             *prompt = prompt::checked(std::mem::take(prompt), &self.thread.plan.cwd).await?;
         }
         self.thread.server.renew_login().await;
-        let (mut lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
-        match &work {
-            Work::Prompt(_, choice) => lease.choose_model(choice),
+        let (lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
+        let mut model = lease.model().map(str::to_owned);
+        match &mut work {
+            Work::Prompt(_, choice) => {
+                // Sent with each turn, as a Codex that is started again has only the plan.
+                *choice = std::mem::take(choice).or(self.thread.choice());
+                model = choice.model.clone().or(model);
+            }
             Work::Review(_, asker) => events = vec![Event::ThreadStarted { thread_id: asker.id() }],
             Work::Compaction => {}
         }
@@ -79,7 +84,7 @@ impl OpenThread {
         setup.use_tools(self.tools.lock().clone());
         setup.show(events);
         let relay = self.uplink.lock().relay.clone();
-        let meter = Meter::start(relay.as_deref(), &self.thread.plan, lease.model(), setup.allowance)?;
+        let meter = Meter::start(relay.as_deref(), &self.thread.plan, model.as_deref(), setup.allowance)?;
         let attendant = self.attendant.lock().clone();
         let person = attendant.map(|attendant| attendant.for_turn(self.thread.plan.clone(), setup.channel.clone()));
         let started = ServerTurn::start(self.thread.clone(), lease, work, setup.channel.ids.clone(), person);

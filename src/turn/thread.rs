@@ -23,7 +23,6 @@ pub struct WarmThread {
     /// For forks. The tools are given up on close, as they may hold this thread.
     options: ThreadOptions,
     tools: Mutex<Option<HostTools>>,
-    choice: Mutex<ModelChoice>,
     closing: CancellationToken,
     latest_turn: Mutex<Weak<Turn>>,
 }
@@ -40,7 +39,6 @@ impl WarmThread {
             server: server.clone(),
             options,
             tools: Mutex::new(tools),
-            choice: Mutex::default(),
             closing: server.closing.child_token(),
             latest_turn: Mutex::default(),
         })
@@ -54,9 +52,6 @@ impl WarmThread {
         if let Err(failure) = self.check_free() {
             return refused(input, failure);
         }
-        // Sent with each turn, as a Codex that is started again has only the plan.
-        let choice = choice.or(self.choice.lock().clone());
-        *self.choice.lock() = choice.clone();
         let (job, prompt) = prompt::split(input);
         self.spawn(job, |thread, setup| async move { thread.open.start(&setup, Work::Prompt(prompt, choice)).await })
     }
@@ -86,6 +81,7 @@ impl WarmThread {
             mcp_servers: Default::default(),
             on_approval: None,
             on_question: None,
+            is_reviewer: true,
             ..self.current_options()
         };
         let guard_alone = self.tools.lock().clone().map(|tools| HostTools { tools: Vec::new(), ..tools });
@@ -173,7 +169,7 @@ impl WarmThread {
 
     /// With what its turns have changed.
     fn current_options(&self) -> ThreadOptions {
-        let (mut options, choice) = (self.options.clone(), self.choice.lock().clone());
+        let (mut options, choice) = (self.options.clone(), self.open.thread.choice());
         options.model = choice.model.or(options.model);
         options.reasoning_effort = choice.reasoning_effort.or(options.reasoning_effort);
         options

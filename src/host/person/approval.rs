@@ -63,7 +63,7 @@ impl Subject {
     pub fn permissions(asked: &Permissions) -> Self {
         let files = asked.file_system.clone().unwrap_or_default();
         Self::Permissions {
-            network: asked.network.as_ref().is_some_and(|network| network.enabled == Some(true)),
+            network: asked.has_network(),
             read: files.read.unwrap_or_default(),
             write: files.write.unwrap_or_default(),
         }

@@ -11,7 +11,7 @@ use approval::{ApprovalRequest, Subject};
 use parking_lot::Mutex;
 use question::{Form, Question, QuestionRequest};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::sync::oneshot;
 
 use super::{Channel, Host, Message};
@@ -23,6 +23,9 @@ use crate::protocol::asked::{
     Answer, AsideQuestion, Asked, AskedQuestion, Chosen, Decision, Elicitation, Permissions, Persistence, Scope,
 };
 use crate::protocol::item::Change;
+use crate::translate::asked::{
+    PERMISSIONS_TOOL, QUESTIONS_TOOL, permissions_call, permissions_result, questions_call, questions_result,
+};
 
 /// The running call that a request is about, as far as the wire has shown one.
 #[derive(Default)]
@@ -123,27 +126,20 @@ impl Person {
     }
 
     async fn grant(&self, ids: CallIds, permissions: Permissions, reason: Option<String>) -> Option<Answer> {
-        const TOOL: &str = "request_permissions";
         let id = ids.tool_call_id.clone();
-        let arguments = json!({ "reason": reason, "permissions": permissions });
-        self.show(ToolCall::new(TOOL, None, &arguments).events(&id).into()).await?;
+        self.show(permissions_call(reason.as_deref(), &permissions).events(&id).into()).await?;
 
         let mut for_turn = self.granted.lock().await;
-        let (plan, files) = (self.plan.clone(), permissions.file_system.clone().unwrap_or_default());
-        let (read, write) = (files.read.unwrap_or_default(), files.write.unwrap_or_default());
+        let write = permissions.file_system.clone().and_then(|files| files.write).unwrap_or_default();
         let granted = [&self.attendant.granted.lock()[..], &for_turn, &write].concat();
-        let wanted = write.clone();
-        if let Some(path) = off_thread(move || plan.first_forbidden(&read, &wanted, &granted).cloned()).await.ok()? {
-            let refusal = format!("Declined unasked: {} could lift protectedPaths or hiddenPaths.", path.display());
-            self.conclude(id, TOOL, ToolResult::error(refusal));
+        let (plan, wanted) = (self.plan.clone(), permissions.clone());
+        if let Some(objection) = off_thread(move || objection_to(&wanted, &plan, &granted)).await.ok()? {
+            self.conclude(id, PERMISSIONS_TOOL, ToolResult::error(format!("Declined unasked: {objection}.")));
             return None;
         }
-        let Some(decision) = self.approve(ids, Subject::permissions(&permissions), reason).await else {
-            self.conclude(id, TOOL, ToolResult::error("Declined."));
-            return None;
-        };
-        self.conclude(id, TOOL, ToolResult::text("Granted."));
-        let scope = if decision == Decision::AcceptForSession {
+        let decision = self.approve(ids, Subject::permissions(&permissions), reason).await;
+        self.conclude(id, PERMISSIONS_TOOL, permissions_result(decision.is_some()));
+        let scope = if decision? == Decision::AcceptForSession {
             self.attendant.granted.lock().extend(write);
             Scope::Session
         } else {
@@ -154,14 +150,12 @@ impl Person {
     }
 
     async fn ask_for_model(&self, ids: CallIds, questions: Vec<AskedQuestion>) -> Option<Answer> {
-        const TOOL: &str = "request_user_input";
         let (id, has_secret) = (ids.tool_call_id.clone(), questions.iter().any(|question| question.is_secret));
-        self.show(ToolCall::new(TOOL, None, &json!({ "questions": questions })).events(&id).into()).await?;
+        self.show(questions_call(&questions).events(&id).into()).await?;
         let request = QuestionRequest { ids, questions: questions.into_iter().map(Into::into).collect(), mcp: None };
-        let answer = Answer::Answers { answers: self.question(&request).await.unwrap_or_default() };
-        let shown = if has_secret { "Answered.".to_owned() } else { json!(answer).to_string() };
-        self.conclude(id, TOOL, ToolResult::text(shown));
-        Some(answer)
+        let answers = self.question(&request).await.unwrap_or_default();
+        self.conclude(id, QUESTIONS_TOOL, questions_result(has_secret, &answers));
+        Some(Answer::Answers { answers })
     }
 
     async fn ask_for_server(&self, ids: CallIds, form: Form) -> Option<Answer> {
@@ -207,4 +201,17 @@ impl Person {
         }
         returned.ok()
     }
+}
+
+/// Why no person should be asked for these. Blocks.
+fn objection_to(wanted: &Permissions, plan: &Plan, granted: &[PathBuf]) -> Option<String> {
+    if wanted.is_empty() {
+        return Some("it names neither the network nor a plain path".to_owned());
+    }
+    let files = wanted.file_system.clone().unwrap_or_default();
+    let (read, write) = (files.read.unwrap_or_default(), files.write.unwrap_or_default());
+    if let Some(path) = plan.first_forbidden(&read, &write, granted) {
+        return Some(format!("{} could lift protectedPaths or hiddenPaths", path.display()));
+    }
+    plan.first_denied(wanted.paths()).map(|path| format!("the sandbox denies {}", path.display()))
 }

@@ -8,7 +8,7 @@ mod profile;
 
 use std::path::{Path, PathBuf};
 
-use access::Access;
+use access::{Access, Rules};
 use base::Base;
 use profile::Profile;
 use serde_json::json;
@@ -43,6 +43,14 @@ pub struct Confinement {
     pub needs: Needs,
     pub paths: Vec<PathBuf>,
     pub writable_roots: Vec<PathBuf>,
+    /// None with full access.
+    rules: Option<Rules>,
+}
+
+impl Confinement {
+    pub fn denies(&self, real_path: &Path) -> bool {
+        self.rules.as_ref().is_some_and(|rules| rules.at(real_path) == Some(Access::Deny))
+    }
 }
 
 /// What commands can do.
@@ -135,6 +143,7 @@ pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Res
         needs,
         writable_roots: rules.writable_roots().map(Path::to_owned).collect(),
         paths: rules.paths().map(Path::to_owned).chain([disk.real(&disk.cwd)]).collect(),
+        rules: Some(rules),
         ..confinement
     })
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::event::{Block, ToolCall, ToolResult};
 use crate::protocol::item::{Change, McpResult, Message, Status, Step};
+use crate::translate::asked::DECLINED;
 
 /// The result is only meant once the item has completed.
 pub type Described = (ToolCall, ToolResult);
@@ -15,9 +16,11 @@ pub fn command(command: &str) -> ToolCall {
 }
 
 pub fn command_result(output: Option<String>, exit_code: Option<i64>, status: Status) -> ToolResult {
-    let is_error = status == Status::Failed || exit_code.is_some_and(|code| code != 0);
+    let is_error = status != Status::Fine || exit_code.is_some_and(|code| code != 0);
     let details = exit_code.map(|code| json!({ "exitCode": code }));
-    ToolResult { is_error, details, ..ToolResult::text(output.unwrap_or_default()) }
+    let output = output.unwrap_or_default();
+    let text = if output.is_empty() && status == Status::Declined { DECLINED.to_owned() } else { output };
+    ToolResult { is_error, details, ..ToolResult::text(text) }
 }
 
 /// `/bin/bash -lc 'ls -a'` reads `ls -a`.
@@ -43,7 +46,7 @@ pub fn file_change(changes: Vec<Change>, status: Status) -> Described {
         }
     }
     let result = match status {
-        Status::Failed => ToolResult::error(format!("The patch was not applied:\n{summary}")),
+        Status::Failed | Status::Declined => ToolResult::error(format!("The patch was not applied:\n{summary}")),
         Status::Fine => ToolResult::text(summary),
     };
     (call, ToolResult { details: Some(details), ..result })
@@ -64,7 +67,7 @@ pub fn mcp(
             ToolResult {
                 content: content.into_iter().map(Block::from).collect(),
                 details,
-                is_error: status == Status::Failed,
+                is_error: status != Status::Fine,
             }
         }
     };

@@ -9,6 +9,7 @@ use crate::event::{ToolCall, ToolResult};
 use crate::protocol::item::{Status, Step};
 use crate::protocol::log::ToolRecord;
 use crate::protocol::patch;
+use crate::translate::asked::{self, PERMISSIONS_TOOL, QUESTIONS_TOOL};
 use crate::translate::raw::blocked_for;
 
 pub const COMMAND: &str = "exec_command";
@@ -78,7 +79,10 @@ impl ToolRecord {
 
     /// None for a call that only serves others.
     pub(super) fn describe_unlisted(&self, cwd: &Path) -> Option<Described> {
-        let is_shown = [COMMAND, "apply_patch", "request_user_input", "request_permissions"].contains(&&self.name[..]);
+        if let Some(described) = asked::recorded(&self.name, &self.parsed_arguments(), &self.output, cwd) {
+            return Some(described);
+        }
+        let is_shown = [COMMAND, "apply_patch", QUESTIONS_TOOL, PERMISSIONS_TOOL].contains(&&self.name[..]);
         let (call, result) = (is_shown || !self.is_success).then(|| self.describe(cwd))?;
         Some((call, blocked_for(&self.output).map_or(result, ToolResult::error)))
     }
