@@ -33,8 +33,19 @@ marked() {
   fi
 }
 
-# Inside exec a process shows no environment. It has memory then (field 23), but no code yet (field 26).
-any_in_exec() { grep -qsE '\) ([^ ]+ ){20}[1-9][0-9]* [^ ]+ [^ ]+ 0 ' /proc/[0-9]*/stat; }
+statuses() { grep -ahs '' /proc/[0-9]*/stat; }
+
+# A look at a process's environment finds nothing if it meets an exec. Inside one, the process has memory (field 23)
+# but no code yet (field 26). After one, its stack (field 28) is not where it was in the statuses $1.
+any_exec_since() {
+  now=$(statuses)
+  printf '%s\n' "$1" "$now" | awk '{
+    pid = $1
+    sub(/.*\) /, "pid name ")
+    if ($23 > 0 && ($26 == 0 || (pid in stack && stack[pid] != $28))) found = 1
+    stack[pid] = $28
+  } END { exit !found }'
+}
 
 # A sandbox holds this lock while it clears up. Killed in the middle of that, it would leave no record.
 lock_registry() {
@@ -43,19 +54,23 @@ lock_registry() {
   command exec 9<"$REGISTRY/lock" && flock -w 2 9
 }
 
-# A stray may fork or exec while the list is being made, so only two empty lists in a row count.
+# A stray may fork while the list is being made, so only two empty lists in a row count.
 kill_marked() {
   was_empty=
   for _ in 1 2 3 4 5 6 7 8 9 10; do
+    [ -z "$was_empty" ] || before=$(statuses)
     strays=$(marked "$1")
-    [ -n "$strays" ] || [ -z "$was_empty" ] || break
-    was_empty=
+    if [ -z "$strays" ] && [ -n "$was_empty" ]; then
+      any_exec_since "$before" || break
+      sleep 0.02
+    fi
+    was_empty=1
     for stray in $strays; do
+      was_empty=
       lock_registry
       stray=${stray#/proc/}
       kill -KILL "${stray%/environ}"
     done
-    if [ -n "$strays" ]; then continue; elif any_in_exec; then sleep 0.02; else was_empty=1; fi
   done
 }
 
