@@ -160,7 +160,10 @@ describe('large output', () => {
         await repeat(() => item({ type: 'command_execution', ...command }));
         await end();
       };
-      const consume = async (host, { options, isWarm }) => {
+      const answer = ({ say, end }) => say('Done.').then(() => end({ input_tokens: 1, output_tokens: 1 }));
+      const consume = async (host, { firstTurn, options, isWarm }) => {
+        // The price table is loaded once, by the first turn that has a cost.
+        await host.runCodexTurn(firstTurn);
         const stream = isWarm
           ? (await host.startCodexServer({ ...options, prompt: undefined })).streamTurn(options)
           : host.streamCodexTurn(options);
@@ -175,6 +178,7 @@ describe('large output', () => {
         return { bytes, growth: peak - before };
       };
       const { bytes, growth } = await inHost(consume, {
+        firstTurn: { ...standIn(answer), model: 'gpt-5.5' },
         options: { ...standIn(flood), transport },
         isWarm: transport === 'server',
       });

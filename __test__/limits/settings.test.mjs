@@ -101,8 +101,6 @@ async function turnWith(host, { options, more }) {
 const tool = (name) => ({ name, description: '', inputSchema: { properties: { a: { type: 'string' } } } });
 
 const OPTIONS = {
-  '10,000 tools': [{ tools: many(10_000, (index) => tool(`t${index}`)) }, /^Done/],
-  'a tool name of 64 characters': [{ tools: [tool('t'.repeat(64))] }, /^Done/],
   'a tool name of 65 characters': [{ tools: [tool('t'.repeat(65))] }, /^config: .*1 to 64/],
   'instructions of 8 MiB': [{ instructions: 'x'.repeat(8 * MiB) }, /^Done/],
   '100 settings of 90 KiB': [
@@ -115,10 +113,7 @@ const OPTIONS = {
     { providers: { providers: Object.fromEntries(many(20_000, (index) => [index, { base_url: 'http://a' }])) } },
     /^Done/,
   ],
-  'a provider with a header of 1 MiB': [
-    { providers: gateway({ http_headers: { a: 'x'.repeat(MiB) } }) },
-    /^config: .*Pass less/,
-  ],
+  'a provider with a header of 1 MiB': [{ providers: gateway({ http_headers: { a: 'x'.repeat(MiB) } }) }, /^Done/],
   'a variable of 127 KiB': [{ env: { LONG: 'x'.repeat(127 << 10) } }, /^Done/],
   'a variable of 4 MiB': [{ env: { LONG: 'x'.repeat(4 * MiB) } }, /^config: .*Pass less/],
   'a log name of 1 MiB': [{ activityLog: { name: 'é'.repeat(MiB) } }, /^Done/],
@@ -149,6 +144,18 @@ for (const [length, ending] of [
   cappedTest(`Codex answers a prompt of ${length} characters with ${ending}`, async () => {
     const { options } = await createWorld('exec', [[reply('Done.')]]);
     const more = { prompt: 'é'.repeat(length), model: 'gpt-5.5' };
+    expect(await inCappedHost({ memoryMiB: 2048 }, turnWith, { options, more })).toMatch(ending);
+  });
+}
+
+for (const [name, tools, ending] of [
+  ['2,048 tools', many(2048, (index) => tool(`t${index}`)), /^Done/],
+  ['10,000 tools', many(10_000, (index) => tool(`t${index}`)), /^config: .*limit of 2048/],
+  ['a tool name of 64 characters', [tool('t'.repeat(64))], /^Done/],
+]) {
+  cappedTest(`Codex answers a turn with ${name} with ${ending}`, async () => {
+    const { options } = await createWorld('exec', [[reply('Done.')]]);
+    const more = { prompt: 'Go.', model: 'gpt-5.5', tools };
     expect(await inCappedHost({ memoryMiB: 2048 }, turnWith, { options, more })).toMatch(ending);
   });
 }

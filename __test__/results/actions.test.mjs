@@ -11,7 +11,8 @@ import { delegate, isFromSubagent } from './agents.mjs';
 
 describe.each(setups)('$transport with $style', ({ transport, model, ...act }) => {
   test('a denied command, one that only looks so and a plain failure each show once, in order', async () => {
-    const commands = ['seq 3000; echo x > /etc/a', 'echo "Permission denied"; exit 7', 'echo plain; exit 2'];
+    // Codex reads stdout and stderr in no fixed order.
+    const commands = ['seq 3000; echo x 2>&1 > /etc/a', 'echo "Permission denied"; exit 7', 'echo plain; exit 2'];
     const replies = [...commands.map((command) => act.shell(command)), [say('Done.')]];
     const { run } = await createWorld(transport, replies);
     const { events, text } = await run({ model, sandbox: 'workspace-write' });
