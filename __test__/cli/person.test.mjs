@@ -31,6 +31,24 @@ test.skipIf(process.platform === 'win32')('on a terminal, it asks, and Ctrl-C en
   expect(gateway.requests.at(-1).body.input.at(-1).output).toContain('teal');
 });
 
+test.skipIf(process.platform === 'win32')('a label wins over a number, and a secret is not echoed', async () => {
+  const options = ['2', '4'].map((label) => ({ label, description: 'Seats' }));
+  const ask = (isSecret) => [
+    call('request_user_input', { questions: [{ id: 'a', header: 'A', question: 'Which?', options, isSecret }] }),
+  ];
+  const { start, gateway } = await createShell([ask(false), ask(true), ask(true)]);
+  const { child, output, ended } = start([...RUN, 'Go.'], { terminal: true });
+  for (const [index, typed] of ['2\r', 'a-password\r', '\x03'].entries()) {
+    await expect.poll(() => output.stdout.match(/Answer: /g)).toHaveLength(index + 1);
+    child.stdin.write(typed);
+  }
+
+  expect((await ended).status).toBe(130);
+  expect(output.stdout).not.toContain('a-password');
+  const told = gateway.requests.at(-1).body.input.filter((item) => item.output);
+  expect(told.map((item) => JSON.parse(item.output).answers.a.answers)).toEqual([['2'], ['a-password']]);
+});
+
 test("in a pipe it asks nothing, and shows a command's output while it runs", async () => {
   const { start, home } = await createShell([
     escalated('touch ../made'),
