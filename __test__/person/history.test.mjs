@@ -157,6 +157,18 @@ test('a failed turn and a cancelled one read back as such, and without the key',
   expect(callsOf(turns[0].events)[0].text).toBe('[redacted]');
 });
 
+test('a cancelled turn is stored as such, however soon Codex would take a cut request for a failure', async () => {
+  let controller;
+  const { server, gateway } = await createWorld('server', () => controller.abort());
+  const thread = await server.openThread({ model: 'gpt-5.5', providers: providersOf(gateway) });
+  for (let count = 0; count < 20; count++) {
+    controller = new AbortController();
+    await thread.runTurn({ prompt: 'Stop.', signal: controller.signal });
+  }
+  const { turns } = await server.readThread(thread.id);
+  expect(turns.map(({ events }) => events.at(-1).stopReason)).toEqual(Array(20).fill('cancel'));
+});
+
 test('a long thread and a long list are paged underneath', async () => {
   const { server, open } = await createStage();
   const thread = await open();

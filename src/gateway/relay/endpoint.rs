@@ -42,7 +42,11 @@ pub async fn answer(shared: &Arc<Shared>, request: Request<Incoming>) -> Reply {
             "The relay serves POST /v1/responses.",
         );
     }
-    let Some(turn) = shared.turn.lock().clone().filter(|turn| !turn.over.is_cancelled()) else {
+    let turn = shared.turn.lock().clone();
+    if let Some(stopped) = turn.as_ref().filter(|turn| turn.over.is_cancelled()) {
+        stopped.released.cancelled().await;
+    }
+    let Some(turn) = turn.filter(|turn| !turn.over.is_cancelled()) else {
         return refuse(body, StatusCode::FORBIDDEN, ErrorCode::Forbidden, "No turn is running on this thread.");
     };
     if head.headers.contains_key(CONTENT_ENCODING) {

@@ -62,10 +62,12 @@ impl Exchange {
         }
         let failure = match self.answer(&mut outlet).await {
             Ok(last_events) => {
-                self.turn.over.run_until_cancelled(outlet.write(last_events)).await;
+                if self.turn.over.run_until_cancelled(outlet.write(last_events)).await.is_none() {
+                    self.leave_unanswered(outlet);
+                }
                 return;
             }
-            Err(Unanswered::Cancelled) => return,
+            Err(Unanswered::Cancelled) => return self.leave_unanswered(outlet),
             Err(Unanswered::Failed(failure)) => failure,
             Err(Unanswered::Stopped(failure)) => {
                 let mut in_flight = self.turn.in_flight.subscribe();
@@ -85,6 +87,13 @@ impl Exchange {
         }
         let is_codex = self.headers.contains_key("originator");
         self.turn.over.run_until_cancelled(outlet.fail(&failure, is_codex)).await;
+    }
+
+    /// Keeps the response of a stopped turn open until Codex has given it up.
+    fn leave_unanswered(&self, mut outlet: Outlet) {
+        if self.turn.over.is_cancelled() {
+            tokio::spawn(self.turn.released.clone().run_until_cancelled_owned(async move { outlet.closed().await }));
+        }
     }
 
     /// Codex also sends this header for a review and a compaction, which are the thread's own work.

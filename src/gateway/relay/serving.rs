@@ -39,7 +39,10 @@ pub struct Serving {
 pub(super) struct Turn {
     reports: Option<mpsc::UnboundedSender<Report>>,
     pub silence: Duration,
+    /// No gateway is asked after this.
     pub over: CancellationToken,
+    /// Codex has been stopped too. Until then a refusal could overtake the interrupt, and be stored as a failure.
+    pub released: CancellationToken,
     pub exchanges: TaskTracker,
     pub account: Mutex<Account>,
     /// The requests that the budget let through and that have not ended.
@@ -51,27 +54,28 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    pub fn begin(budget: Budget, silence: Duration, over: CancellationToken) -> (Arc<Self>, Serving) {
+    pub fn begin(budget: Budget, silence: Duration, released: CancellationToken) -> (Arc<Self>, Serving) {
         let (sender, reports) = mpsc::unbounded_channel();
-        let turn = Self::new(budget, silence, Some(sender), over);
+        let turn = Self::new(budget, silence, Some(sender), released);
         (Arc::clone(&turn), Serving { reports, turn })
     }
 
     /// Stands for all turns of a Codex that the host runs itself.
-    pub fn endless(over: CancellationToken) -> Arc<Self> {
-        Self::new(Budget::default(), USUAL_SILENCE, None, over)
+    pub fn endless(released: CancellationToken) -> Arc<Self> {
+        Self::new(Budget::default(), USUAL_SILENCE, None, released)
     }
 
     fn new(
         budget: Budget,
         silence: Duration,
         reports: Option<mpsc::UnboundedSender<Report>>,
-        over: CancellationToken,
+        released: CancellationToken,
     ) -> Arc<Self> {
         Arc::new(Self {
             reports,
             silence,
-            over,
+            over: released.child_token(),
+            released,
             exchanges: TaskTracker::new(),
             account: Mutex::new(Account::new(budget)),
             in_flight: watch::Sender::new(0),
@@ -126,6 +130,6 @@ impl Serving {
 
 impl Drop for Serving {
     fn drop(&mut self) {
-        self.turn.over.cancel();
+        self.turn.released.cancel();
     }
 }
