@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { code, patch, say, sendEvent, shell, think } from 'codex-host/testing';
+import { code, patch, say, shell, think } from 'codex-host/testing';
 
-import { createWorld, hostTool, inEachHost, lastOutput, PI, put, textOf, until } from './world.mjs';
+import { createWorld, hostTool, inEachHost, lastOutput, PI, put, textOf } from './world.mjs';
 
 const toolNames = ({ body }) => body.tools.find(({ name }) => name === 'mcp__gsd_tools').tools.map(({ name }) => name);
 
@@ -97,12 +97,11 @@ inEachHost((host) => {
   test('commands that wait for each other, or for a host tool that waits for them, all run', async (t) => {
     const meet = (own, other) =>
       shell(`touch ${own}; until [ -e ${other} ]; do sleep 0.1; done`, { yield_time_ms: 30_000 });
-    const script = async (_, index, response) => {
-      if (index > 0) return index === 1 ? [meet('a', 'b'), meet('b', 'a')] : [say('Done.')];
-      sendEvent(response, 'response.output_item.done', { item: hostTool('wait_for_file', { name: 'go' }) });
-      await until(() => world.hooks().length > 0);
-      return [shell('touch go')];
-    };
+    const script = [
+      [hostTool('wait_for_file', { name: 'go' }), shell('touch go')],
+      [meet('a', 'b'), meet('b', 'a')],
+      [say('Done.')],
+    ];
     const world = await createWorld(t, host, script);
 
     assert.equal((await world.ask('Go.')).answer, 'Done.');
