@@ -30,6 +30,10 @@ pub struct Disk {
     pub codex_home: PathBuf,
     /// The names of the files at the top of the Codex home. See [`Self::list_codex_home`].
     pub codex_home_files: Vec<String>,
+    /// Whether `cwd` or a folder above it has an AGENTS.md or the like. See [`Self::find_project_docs`].
+    pub has_project_docs: bool,
+    /// A relative path that exists in `checkout`, and in no folder from there down to `cwd`.
+    pub checkout_marker: Option<String>,
     /// Git's config files and hooks. None if they cannot be protected. See [`Self::read_git_settings`].
     pub git_settings: Option<Vec<PathBuf>>,
     /// The user's own lists of what git ignores. See [`Self::read_git_settings`].
@@ -75,6 +79,19 @@ impl Disk {
         let entries = self.codex_home.read_dir().into_iter().flatten().flatten();
         let files = entries.filter(|entry| entry.path().is_file());
         self.codex_home_files = files.filter_map(|file| file.file_name().into_string().ok()).collect();
+    }
+
+    pub fn find_project_docs(&mut self, names: &[&str]) {
+        let has_doc = |folder: &Path| names.iter().any(|name| folder.join(name).is_file());
+        self.has_project_docs = self.cwd.ancestors().chain(follow_links(&self.cwd).ancestors()).any(has_doc);
+    }
+
+    pub fn find_checkout_marker(&mut self) {
+        let Some(top) = self.checkout.as_deref() else { return };
+        let marks_top = |marker: &&str| self.cwd.ancestors().find(|folder| folder.join(marker).exists()) == Some(top);
+        // In a linked worktree `.git` is a file.
+        let way_down = self.cwd.strip_prefix(top).ok().and_then(Path::to_str);
+        self.checkout_marker = [".git/HEAD"].into_iter().chain(way_down).find(marks_top).map(str::to_owned);
     }
 
     pub fn read_git_settings(&mut self, env: &Environment) {

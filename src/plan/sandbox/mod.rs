@@ -5,6 +5,7 @@ mod base;
 mod development;
 mod home;
 mod profile;
+mod project_docs;
 
 use std::path::{Path, PathBuf};
 
@@ -72,6 +73,8 @@ pub fn survey(disk: &mut Disk, options: &ThreadOptions, user: &UserConfig, env: 
         return;
     }
     disk.list_codex_home();
+    disk.find_checkout_marker();
+    disk.find_project_docs(&project_docs::names(&user.values));
     disk.resolve(home::secrets(disk, &user.values, env).into_iter().chain([disk.codex_home.clone()]));
     disk.resolve(options.protected_paths.iter().chain(&options.hidden_paths).cloned());
     disk.find_tracked(&options.hidden_paths);
@@ -212,6 +215,7 @@ fn bind(
     }
     if can_hide {
         home::hide(profile, &user.values, &draft.env)?;
+        project_docs::guide_search(draft, disk, &user.values);
         // Codex takes that snapshot in a sandbox while it starts another, which fails if a placeholder then vanishes.
         if profile.has_placeholders {
             draft.skip_shell_profile();
