@@ -2,6 +2,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 
 const CHARTED = [
+  '100 ms away: a follow-up turn, warm server',
+  '100 ms away: a follow-up turn, runCodexTurn',
   'Server: a follow-up turn (peer: exec)',
   'Server: a new persistent thread (peer: exec)',
   'Server: 16 turns at once (peer: exec)',
