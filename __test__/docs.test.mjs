@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 
-import { code, say } from 'codex-host/testing';
-import { expect, test } from 'vitest';
+import { code, say, startGateway } from 'codex-host/testing';
+import { expect, onTestFinished, test } from 'vitest';
 
 import { createWorld } from './support/world.mjs';
 
@@ -48,9 +48,12 @@ test.each(examples)('$name runs', async ({ name, source }) => {
   const reply = (body) => [JSON.stringify(body).includes(steer) ? say('{"summary":"Done."}') : code('text(1)')];
   const { gateway, home } = await createWorld('exec', reply);
   const file = join(folder, `${name}.loopback.mjs`);
-  writeFileSync(file, source.replaceAll(/https:\/\/\w+\.example\/v1/g, gateway.baseUrl));
+  const anthropic = await startGateway(reply, { api: 'anthropic' });
+  onTestFinished(() => anthropic.close());
+  const onGateway = source.replaceAll(/https:\/\/\w+\.example\/v1/g, gateway.baseUrl);
+  writeFileSync(file, onGateway.replaceAll('https://api.anthropic.com', anthropic.url));
   const PATH = [join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter);
-  const env = { ...process.env, ...home.env, PATH, GATEWAY_KEY: 'key', TEAM: 'team' };
+  const env = { ...process.env, ...home.env, PATH, GATEWAY_KEY: 'key', ANTHROPIC_API_KEY: 'key' };
   await expect(node([file], { cwd: home.cwd, env })).resolves.toBeDefined();
 });
 

@@ -1,4 +1,4 @@
-//! Imports point one way: up the table of modules in docs/architecture.md.
+//! Imports point one way: up the table of modules in CONTRIBUTING.md.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn each_module_imports_only_from_those_listed_before_it() {
-    let page = fs::read_to_string("docs/architecture.md").unwrap();
-    let table = &page[page.find("## Modules").unwrap()..page.find("## One turn").unwrap()];
+    let page = fs::read_to_string("CONTRIBUTING.md").unwrap();
+    let table = &page[page.find("### Modules").unwrap()..page.find("### One turn").unwrap()];
     let listed: Vec<_> = table.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
     let import = Regex::new(r"\bcrate::(\w+)").unwrap();
 

@@ -1,4 +1,4 @@
-//! Runs the OpenAI Codex CLI for a Node host. `docs/architecture.md` maps the modules.
+//! Runs the OpenAI Codex CLI for a Node host. `CONTRIBUTING.md` maps the modules.
 
 pub mod activity;
 pub mod config;

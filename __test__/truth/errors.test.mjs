@@ -88,5 +88,5 @@ test('the docs give every code', () => {
   );
   const docs = read('docs/events.md');
   expect(codes.length).toBeGreaterThan(30);
-  expect(codes.filter((code) => !docs.includes(`| \`${code}\` |`))).toEqual([]);
+  expect(codes.filter((code) => !docs.includes(`\n| \`${code}\` |`))).toEqual([]);
 });

@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use super::Install;
 use crate::event::{ErrorCode, Failure};
 
-/// Older releases mark a repository as trusted when a turn may write. docs/platforms.md lists their other faults.
+/// Older releases mark a repository as trusted when a turn may write. CONTRIBUTING.md lists their other faults.
 pub const OLDEST: Version = Version([0, 169, 0]);
 /// Older releases let an action run when its hook fails.
 pub const OLDEST_WITH_GUARD: Version = Version([0, 177, 3]);

@@ -1,4 +1,4 @@
-//! What a merge writes down beside the backup, so that any process can undo it. See `docs/config.md`.
+//! What a merge writes down beside the backup, so that any process can undo it. See `CONTRIBUTING.md`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
