@@ -4,6 +4,8 @@ mod child;
 mod environment;
 mod lines;
 mod mark;
+#[cfg(target_os = "linux")]
+mod orphans;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;

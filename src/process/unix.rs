@@ -16,6 +16,8 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::mark::Reach;
+#[cfg(target_os = "linux")]
+use super::orphans;
 use super::placeholders::Placeholders;
 use super::{Manner, Mark};
 
@@ -25,6 +27,8 @@ pub struct Group {
     /// Closing this, or dying, sets the watchdog off.
     leash: Mutex<Option<ChildStdin>>,
     placeholders: Option<Placeholders>,
+    #[cfg(target_os = "linux")]
+    awaited: Mutex<Vec<orphans::Awaited>>,
 }
 
 impl Group {
@@ -62,11 +66,21 @@ impl Group {
             .spawn()
             .map_err(|error| io::Error::other(format!("/bin/sh, which supervises it, did not start: {error}")))?;
         let leash = watchdog.stdin.take().into();
-        Ok(Self { id: Pid::from_child(&watchdog), leash, watchdog: watchdog.into(), placeholders })
+        let id = Pid::from_child(&watchdog);
+        Ok(Self {
+            id,
+            leash,
+            watchdog: watchdog.into(),
+            placeholders,
+            #[cfg(target_os = "linux")]
+            awaited: Mutex::new(Vec::from_iter(orphans::adopt_descendants(id))),
+        })
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let child = command.process_group(self.id.as_raw_nonzero().get()).spawn()?;
+        #[cfg(target_os = "linux")]
+        self.awaited.lock().extend(orphans::adopt_descendants(Pid::from_child(&child)));
         self.tell(&child.id().to_string());
         Ok(child)
     }
