@@ -510,6 +510,8 @@ type TurnEvent = {
   type: "quota";
   quota: Quota;
 } | {
+  type: "reply_end";
+} | {
   type: "usage";
   usage: Usage;
   model?: string;
@@ -551,7 +553,7 @@ interface TurnInput {
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
   activityLog?: ActivityLogOptions;
-  /** Adds a `usage` event after each model request. `transport: 'exec'` refuses it. */
+  /** Adds a `reply_end` and a `usage` event for each model request. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
 }
 /** What a turn came to. */

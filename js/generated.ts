@@ -590,6 +590,7 @@ export type TurnEvent =
   | { type: "notice", kind: NoticeKind, message: string }
   | { type: "compaction" }
   | { type: "quota", quota: Quota }
+  | { type: "reply_end" }
   | { type: "usage", usage: Usage, model?: string, costUsd?: number }
   | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
@@ -614,7 +615,7 @@ export interface TurnInput {
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
   activityLog?: ActivityLogOptions;
-  /** Adds a `usage` event after each model request. `transport: 'exec'` refuses it. */
+  /** Adds a `reply_end` and a `usage` event for each model request. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
 }
 

@@ -78,6 +78,8 @@ pub enum Event {
     Quota {
         quota: Quota,
     },
+    /// The model's reply is whole. Its calls may still run, or be yet to start, and its `usage` follows them.
+    ReplyEnd,
     /// Of one model request.
     Usage {
         usage: Usage,

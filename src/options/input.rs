@@ -35,7 +35,7 @@ pub struct TurnInput {
     pub is_aborted: bool,
     /// Writes `dir/NNN-name.jsonl` as the turn goes.
     pub activity_log: Option<LogOptions>,
-    /// Adds a `usage` event after each model request. `transport: 'exec'` refuses it.
+    /// Adds a `reply_end` and a `usage` event for each model request. `transport: 'exec'` refuses it.
     pub usage_events: bool,
 }
 

@@ -203,6 +203,7 @@ impl Translator {
                 self.requests.replied(tokens.into(), model, agent.is_root);
                 if agent.is_root {
                     self.requests.activity = Activity::Acting;
+                    out.push(Event::ReplyEnd);
                 }
             }
             RecordKind::Denied { call_id } => self.items.denied(call_id),

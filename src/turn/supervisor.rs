@@ -180,7 +180,7 @@ impl Supervisor {
     fn show(&mut self, mut events: Vec<Event>) {
         self.clock.note(&events);
         events.extend(self.commands.note(&events));
-        events.retain(|event| self.job.wants_usage_events || !matches!(event, Event::Usage { .. }));
+        events.retain(|event| self.job.wants_usage_events || !matches!(event, Event::Usage { .. } | Event::ReplyEnd));
         self.recorder.push(events);
     }
 
