@@ -8,18 +8,24 @@ const script = (name, input) => ({
   output: { file: `dist/${name}.js`, format: 'cjs' },
 });
 
+// CommonJS types may name `ai`, an ES module, only with `import type`, and the bundler drops that word.
+const keepImportType = { renderChunk: (code) => code.replace(/^import (?=.+"resolution-mode")/m, 'import type ') };
+
 const types = (name, input, dir) => ({
   input: { [name]: input },
   checks: { bundlerTimings: false },
   platform: 'node',
-  plugins: [dts({ emitDtsOnly: true })],
+  external: ['ai', 'codex-host'],
+  plugins: [dts({ emitDtsOnly: true }), keepImportType],
   output: { dir, format: 'es' },
 });
 
 export default [
   script('index', 'js/index.ts'),
   script('testing', 'js/testing/index.ts'),
+  script('ai-sdk', 'js/ai-sdk/index.ts'),
   script('cli', 'js/cli/index.ts'),
   types('index', 'js/index.ts', '.'),
+  types('ai-sdk', 'js/ai-sdk/index.ts', 'dist'),
   types('testing', 'js/testing/index.ts', 'dist'),
 ];

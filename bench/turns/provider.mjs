@@ -1,11 +1,11 @@
-// `ai-sdk-provider-codex-cli` in app-server mode: its own model, without the `ai` package's layer on top.
+// `ai-sdk-provider-codex-cli` in app-server mode.
 import { createCodexAppServer } from 'ai-sdk-provider-codex-cli';
 
 import { answered, codexPath, MODEL, wholeEnv } from './stage.mjs';
 
 export const AI_SDK = 'ai-sdk-provider';
 
-export function aiSdkOn(home) {
+export function providerOn(home) {
   const defaultSettings = {
     codexPath,
     cwd: home.cwd,
@@ -14,7 +14,12 @@ export function aiSdkOn(home) {
     approvalPolicy: 'never',
     sandboxPolicy: 'read-only',
   };
-  const provider = createCodexAppServer({ defaultSettings });
+  return createCodexAppServer({ defaultSettings });
+}
+
+/** Its own model, without the `ai` package's layer on top. */
+export function aiSdkOn(home) {
+  const provider = providerOn(home);
   async function run(threadMode, text = 'Go.', configOverrides = undefined) {
     const message = { role: 'user', content: [{ type: 'text', text }] };
     // A model of its own, because one that has a persistent thread would resume it.

@@ -1,0 +1,50 @@
+// `codex-host/ai-sdk`: Codex as a language model of the Vercel AI SDK.
+import type { LanguageModel } from 'ai' with { 'resolution-mode': 'import' };
+import { CodexError, type CodexServer, type ServerOptions, startCodexServer } from 'codex-host';
+
+import { generate, stream } from './model.js';
+
+/** A model for `generateText`, `streamText` and the SDK's agents. */
+export type CodexModel = Extract<LanguageModel, { specificationVersion: 'v4' }>;
+
+/** Gives the model of that name. All of them share one warm server. */
+export interface CodexProvider extends AsyncDisposable {
+  (model: string): CodexModel;
+  /** Fails running calls and stops Codex. An idle provider does not keep Node alive. */
+  close(): Promise<void>;
+}
+
+/** Codex starts with the first call. `options` are the defaults of every call. */
+export function createCodex(options: ServerOptions = {}): CodexProvider {
+  let starting: Promise<CodexServer> | undefined;
+  let isClosed = false;
+
+  async function server(): Promise<CodexServer> {
+    if (isClosed) {
+      const message = 'This provider has been closed. Call createCodex again.';
+      throw new CodexError(message, { category: 'session', code: 'thread_closed' });
+    }
+    starting ??= startCodexServer(options).catch((error: unknown) => {
+      // The next call tries again.
+      starting = undefined;
+      throw error;
+    });
+    return starting;
+  }
+
+  async function close(): Promise<void> {
+    isClosed = true;
+    const started = await starting?.catch(() => undefined);
+    await started?.close();
+  }
+
+  const modelOf = (model: string): CodexModel => ({
+    specificationVersion: 'v4',
+    provider: 'codex',
+    modelId: model,
+    supportedUrls: {},
+    doGenerate: (call) => generate(server, { ...options, model }, call),
+    doStream: (call) => stream(server, { ...options, model }, call),
+  });
+  return Object.assign(modelOf, { close, [Symbol.asyncDispose]: close });
+}
