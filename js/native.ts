@@ -33,21 +33,57 @@ function load(): Addon {
   }
 }
 
+/** Each name is spelt out, because file tracers such as Vercel's follow no other kind. */
+const RELEASED: Record<string, () => string> = {
+  'darwin-arm64': () => require.resolve('codex-host-darwin-arm64'),
+  'darwin-x64': () => require.resolve('codex-host-darwin-x64'),
+  'linux-arm64-gnu': () => require.resolve('codex-host-linux-arm64-gnu'),
+  'linux-arm64-musl': () => require.resolve('codex-host-linux-arm64-musl'),
+  'linux-x64-gnu': () => require.resolve('codex-host-linux-x64-gnu'),
+  'linux-x64-musl': () => require.resolve('codex-host-linux-x64-musl'),
+  'win32-arm64-msvc': () => require.resolve('codex-host-win32-arm64-msvc'),
+  'win32-x64-msvc': () => require.resolve('codex-host-win32-x64-msvc'),
+};
+
 /** A checkout, a git install and a plain tarball hold their own build. A release has a package for each system. */
 function find(): string {
   const system = `${process.platform}-${process.arch}${abi()}`;
-  const built = join(__dirname, '..', `codex-host.${system}.node`);
+  const built = join(moduleFolder(), '..', `codex-host.${system}.node`);
   if (existsSync(built)) return built;
-  try {
-    return require.resolve(`codex-host-${system}`);
-  } catch (cause) {
-    const cure = /^(linux|darwin|win32)-(x64|arm64)/.test(system)
-      ? `Run "npm install --include=optional" on this machine, which brings codex-host-${system}`
-      : 'Releases cover Linux, macOS and Windows on x64 and arm64. Install it from git, which compiles it with Rust';
-    throw new Error(`codex-host has no native addon for ${system}. ${cure}. In a checkout, run "npm run build".`, {
-      cause,
-    });
+  const missing = (cure: string, cause?: unknown): Error =>
+    new Error(`codex-host has no native addon for ${system}. ${cure}. In a checkout, run "npm run build".`, { cause });
+
+  const resolveReleased = RELEASED[system];
+  if (!resolveReleased) {
+    throw missing('Releases cover Linux, macOS and Windows on x64 and arm64. Install it from git, which compiles it');
   }
+  try {
+    return resolveReleased();
+  } catch (cause) {
+    if (!isInOwnPackage()) throw bundled(cause);
+    throw missing(`Run "npm install --include=optional" on this machine, which brings codex-host-${system}`, cause);
+  }
+}
+
+/** The folder of this file. A bundle that is an ES module has none. */
+export function moduleFolder(): string {
+  if (typeof __dirname === 'undefined') throw bundled();
+  return __dirname;
+}
+
+function isInOwnPackage(): boolean {
+  try {
+    return JSON.parse(readFileSync(join(__dirname, '..', 'package.json'), 'utf8')).name === 'codex-host';
+  } catch {
+    return false;
+  }
+}
+
+function bundled(cause?: unknown): Error {
+  const message =
+    'codex-host has been bundled, which leaves its native addon behind. Mark "codex-host" as external in the ' +
+    'bundler (in Next.js: serverExternalPackages), and install it where the bundle runs.';
+  return new Error(message, { cause });
 }
 
 function abi(): string {

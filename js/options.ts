@@ -2,6 +2,7 @@
 // Only what JSON cannot carry is handled here: functions, schemas, signals, bytes, `undefined` and NaN.
 import { type Callbacks, type Handler, toCallback } from './callback.js';
 import { toJson } from './json.js';
+import { moduleFolder } from './native.js';
 import { toJsonSchema, toolHandler } from './tools.js';
 import type { Tool } from './types.js';
 
@@ -20,7 +21,7 @@ export interface Encoded {
 
 /** What a call needs in order to find and start Codex. */
 export function processFacts(): object {
-  return { processEnv: { ...process.env }, moduleDirs: [__dirname, process.cwd()] };
+  return { processEnv: { ...process.env }, moduleDirs: [moduleFolder(), process.cwd()] };
 }
 
 export function encode(given: unknown, facts?: object): Encoded {

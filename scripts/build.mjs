@@ -1,4 +1,5 @@
 // `npm run build [-- --debug]`: builds the addon for this machine, dist/ and index.d.ts.
+// `CODEX_HOST_BUILD=debug` is that flag for a build that npm starts.
 //
 // It calls cargo itself: `napi build` compiles into a folder of its own, which `cargo test` cannot share.
 import './install.mjs';
@@ -9,7 +10,8 @@ import { join } from 'node:path';
 import { output, root, run } from './run.mjs';
 
 function compile() {
-  const profile = process.argv.includes('--debug') ? 'dev' : 'release';
+  const isDebug = process.argv.includes('--debug') || process.env.CODEX_HOST_BUILD === 'debug';
+  const profile = isDebug ? 'dev' : 'release';
   const report = output('cargo', [
     'build',
     '--locked',

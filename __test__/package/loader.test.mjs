@@ -1,8 +1,9 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
+import { build } from 'rolldown';
 import { expect, onTestFinished, test } from 'vitest';
 
 import { readJson, root } from '../../scripts/run.mjs';
@@ -12,6 +13,7 @@ function copyWithoutAddon() {
   const folder = mkdtempSync(join(tmpdir(), 'loader-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   cpSync(join(root, 'dist'), join(folder, 'dist'), { recursive: true });
+  cpSync(join(root, 'package.json'), join(folder, 'package.json'));
   return folder;
 }
 
@@ -59,4 +61,13 @@ test('a damaged addon is named, with the reason', () => {
 
 test('a wrong CODEX_HOST_ADDON is an error, not a reason to use another addon', () => {
   expect(firstCall(root, { env: { CODEX_HOST_ADDON: 'missing.node' } })).toMatch(/missing\.node.+Fix or unset/);
+});
+
+test.each(['cjs', 'esm'])('bundled inline as %s, it says to mark the package external', async (format) => {
+  const folder = copyWithoutAddon();
+  const [input, file] = [join(folder, 'app.mjs'), join(folder, 'out/server', format === 'esm' ? 'app.mjs' : 'app.cjs')];
+  writeFileSync(input, "import { runCodexTurn } from 'codex-host'; runCodexTurn({ prompt: 'Go.' });");
+  await build({ input, platform: 'node', output: { file, format } });
+  const { stderr } = spawnSync(process.execPath, [file], { env: {}, encoding: 'utf8' });
+  expect(stderr).toMatch(/^Error: codex-host has been bundled.+Mark "codex-host" as external/m);
 });

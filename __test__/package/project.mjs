@@ -7,10 +7,10 @@ import { promisify } from 'node:util';
 
 import { npm, root } from '../../scripts/run.mjs';
 
-const codexPath = join(root, 'node_modules/@openai/codex/bin/codex.js');
+export const codexPath = join(root, 'node_modules/@openai/codex/bin/codex.js');
 
 /** This Node, and the one that `NODE_24` names. */
-export const nodes = new Set([process.execPath, process.env.NODE_24 ?? process.execPath]);
+const NODES = new Set([process.execPath, process.env.NODE_24 ?? process.execPath]);
 
 /** Gives the program's stdout, and rejects with all its output if it fails. */
 export async function execute(cwd, [program, args], variables = {}) {
@@ -35,7 +35,7 @@ export async function projectWith(context, installArguments, variables) {
 }
 
 /** Runs real turns in the project, by `require` and by `import`, on each Node. */
-export async function useEveryWay(context, folder) {
+export async function useEveryWay(context, folder, nodes = NODES) {
   cpSync(join(import.meta.dirname, 'user'), folder, { recursive: true });
   for (const node of nodes) {
     const version = (await execute(folder, [node, ['--version']])).trim();

@@ -1,1 +1,1 @@
-require('./work.cjs')({ ...require('codex-host'), ...require('codex-host/testing') });
+require('./work.cjs')({ ...require('codex-host'), ...require('codex-host/ai-sdk'), ...require('codex-host/testing') });

@@ -57,6 +57,17 @@ function withSandbox(config) {
   return process.platform === 'win32' ? `${config}\n[windows]\nsandbox = "unelevated"\n` : config;
 }
 
+/** The adapter finds the core by the package's own name. */
+async function askModel({ createCodex, say, startGateway }, options) {
+  const gateway = await startGateway([[say('Done.')]]);
+  const providers = { providers: { own: { base_url: gateway.baseUrl } }, model_provider: 'own' };
+  const codex = createCodex({ ...options, providers, prompt: undefined });
+  const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Go.' }] }];
+  const { content } = await codex('gpt-5.5').doGenerate({ prompt });
+  await Promise.all([codex.close(), gateway.close()]);
+  assert.deepEqual(content, [{ type: 'text', text: 'Done.' }]);
+}
+
 async function mergeAndRestore({ prepareCodexRuntimeConfig }, codexHome) {
   const config = () => readFileSync(join(codexHome, 'config.toml'), 'utf8');
   const before = config();
@@ -81,6 +92,7 @@ module.exports = async function work(api) {
   await guardedTurn(api, server.runTurn, options, 'by-server');
   await sandboxedTurn(api, server.runTurn, options, 'on-server');
   await server.close();
+  await askModel(api, options);
   assert.equal((await api.runCodexTurn({ ...options, signal: stop.signal })).stopReason, 'cancel');
   await assert.rejects(api.runCodexTurn({ ...options, codexPath: join(home.cwd, 'nothing') }), api.CodexError);
   await mergeAndRestore(api, home.codexHome);
