@@ -63,8 +63,9 @@ test("in a pipe it asks nothing, and shows a command's output while it runs", as
 });
 
 test('--output-schema binds the answer, and `threads` lists and shows the run', async () => {
-  const { cli, home } = await createShell([[say('{"count":2}')], [say('{"count":"two"}')]]);
-  writeFileSync(join(home.cwd, 'schema.json'), '\ufeff{"type":"object","properties":{"count":{"type":"integer"}}}');
+  const { cli, home } = await createShell([[say('{"count":2,"note":null}')], [say('{"count":"two"}')]]);
+  const properties = { count: { type: 'integer' }, note: { type: 'string' } };
+  writeFileSync(join(home.cwd, 'schema.json'), `\ufeff${JSON.stringify({ type: 'object', properties })}`);
   const run = (file, ...args) => cli([...RUN, '--output-schema', file, ...args]);
   expect(await run('schema.json', 'Count\nthem.')).toMatchObject({ status: 0, stdout: '{"count":2}\n' });
   expect(await run('schema.json', '--ephemeral', 'Again.')).toMatchObject({ status: 1, stdout: '' });
@@ -72,6 +73,6 @@ test('--output-schema binds the answer, and `threads` lists and shows the run', 
 
   const { stdout } = await cli(['threads']);
   expect(stdout).toMatch(/^[\w-]{36} {2}[\d-]{10} \d\d:\d\d {2}Count them\.\n$/);
-  expect((await cli(['threads', stdout.slice(0, 36)])).stdout).toBe('> Count\nthem.\n{"count":2}\n');
+  expect((await cli(['threads', stdout.slice(0, 36)])).stdout).toBe('> Count\nthem.\n{"count":2,"note":null}\n');
   expect(await cli(['threads', '--archived', '--json'])).toMatchObject({ status: 0, stdout: '' });
 });

@@ -78,7 +78,7 @@ describe.each(transports)('%s', (transport) => {
 
       expect([output, resumed.output]).toEqual([{ answer: 4 }, { answer: 4 }]);
       expect(gateway.requests[0].body.text.format.schema).toMatchObject({ required: ['answer'] });
-      expect(gateway.requests[1].body.text.format.schema).toEqual({ type: 'object' });
+      expect(gateway.requests[1].body.text.format.schema).toMatchObject({ required: ['entries'] });
     });
   });
 

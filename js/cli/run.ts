@@ -65,11 +65,15 @@ export async function run(args: string[]): Promise<number> {
   const signal = interruption();
   process.once('SIGINT', () => view?.interrupted());
   let last: TurnEvent | undefined;
-  for await (const event of streamCodexTurn({ ...options, ...dialogs?.handlers, signal })) {
+  const stream = streamCodexTurn({ ...options, ...dialogs?.handlers, signal });
+  for await (const event of stream) {
     last = event;
+    // The model's text has the shape that strict mode needs, and only `output` has the schema's.
+    const output = event.type === 'completion' ? (await stream.result).output : undefined;
+    if (output !== undefined) view?.replaceAnswer(JSON.stringify(output));
     if (dialogs) await dialogs.idle;
     if (view) view.show(event);
-    else await out.send(`${JSON.stringify(event)}\n`);
+    else await out.send(`${JSON.stringify({ ...event, output })}\n`);
   }
   if (last?.type !== 'completion') return 1;
   return last.stopReason === 'stop' ? 0 : Number(signal.reason ?? 1);

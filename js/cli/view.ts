@@ -68,6 +68,11 @@ export class TurnView {
     }
   }
 
+  /** A terminal has shown the model's own words already. */
+  replaceAnswer(answer: string): void {
+    if (!out.isTerminal) this.#answer = answer;
+  }
+
   /** The terminal has echoed "^C". */
   interrupted(): void {
     this.#isMidLine = false;

@@ -13,6 +13,7 @@ import {
   sign,
   textOf,
 } from './model.js';
+import { checkFormat, type Format } from './strict.js';
 
 /** One message of a Chat Completions request. */
 export interface ChatMessage {
@@ -125,6 +126,7 @@ export const chat: Model<ChatBody> = {
     demandOnly(body, [...FIELDS, ...SETTINGS], '');
     const isLimitRight = !/^(gpt-[5-9]|o\d)/.test(body.model) || body.max_tokens === undefined;
     demand(isLimitRight, "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.");
+    checkFormat((body.response_format as { json_schema?: Format } | undefined)?.json_schema);
     checkTools(body);
     checkMessages(body.messages);
     checkVendor(exchange);

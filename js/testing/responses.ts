@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 
 import type { Item } from './items.js';
 import { deltasOf, demand, eventFrame, isSpeech, type Model, plainCall, textOf } from './model.js';
+import { checkFormat, type Format } from './strict.js';
 
 /** The body of a Responses request. */
 export interface RequestBody {
@@ -34,6 +35,7 @@ export const responses: Model<RequestBody> = {
   path: /\/responses(\?|$)/,
 
   check({ body, vendor }) {
+    checkFormat((body.text as { format?: Format } | undefined)?.format);
     if (vendor !== 'lmstudio') return;
     for (const [index, tool] of ((body.tools ?? []) as { type: string }[]).entries()) {
       demand(tool.type === 'function', `tools.${index}.type: Invalid literal value, expected "function"`);

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::output::OutputSchema;
 use crate::event::{ErrorCode, Event, Failure, Outcome};
 use crate::operation::Summary;
 
@@ -62,7 +63,9 @@ impl Expectation {
                 return Some(Event::warning("The model ended its turn without a final message."));
             }
             (Self::Output(_), Reached::Work) => Err(Failure::of(ErrorCode::InvalidOutput, NO_OUTPUT)),
-            (Self::Output(schema), Reached::Answer) => parse_output(&outcome.text, schema).map(Some),
+            (Self::Output(schema), Reached::Answer) => {
+                OutputSchema::new(schema).and_then(|schema| schema.parse(&outcome.text)).map(Some)
+            }
         };
         match judged {
             Ok(output) => outcome.output = output,
@@ -70,19 +73,4 @@ impl Expectation {
         }
         None
     }
-}
-
-/// A gateway may drop the schema on the way to its model.
-fn parse_output(text: &str, schema: &Value) -> Result<Value, Failure> {
-    let wrong = |problem: String| {
-        let message =
-            format!("The final message {problem}. Check that the gateway and model support structured output.");
-        Failure::of(ErrorCode::InvalidOutput, message)
-    };
-    let output = serde_json::from_str(text)
-        .map_err(|error| wrong(format!("is not the JSON that outputSchema asks for ({error})")))?;
-    if let Ok(Err(error)) = jsonschema::validator_for(schema).as_ref().map(|validator| validator.validate(&output)) {
-        return Err(wrong(format!("does not match outputSchema at \"{}\": {}", error.instance_path(), error.masked())));
-    }
-    Ok(output)
 }

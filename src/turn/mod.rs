@@ -13,6 +13,7 @@ mod ledger;
 mod meter;
 mod once;
 mod open;
+mod output;
 mod prepare;
 mod prompt;
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::answer::Expectation;
+use super::output::OutputSchema;
 use super::supervisor::Job;
 use crate::event::{ErrorCode, Failure};
 use crate::options::{Image, Prompt, TurnInput};
@@ -23,10 +24,13 @@ pub fn split(input: TurnInput) -> (Job, Prompt) {
     (job, Prompt { text: input.prompt, images: input.images, output_schema })
 }
 
-/// Codex would tell the model about an image that it cannot use, instead of failing.
+/// The prompt as Codex is sent it. Codex would tell the model about an image that it cannot use, instead of failing.
 pub async fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> {
     if prompt.text.trim().is_empty() {
         return Err(Failure::of(ErrorCode::InvalidInput, "The prompt is empty. Give Codex something to do."));
+    }
+    if let Some(schema) = prompt.output_schema.take() {
+        prompt.output_schema = Some(off_thread(move || OutputSchema::new(&schema).map(|it| it.strict())).await??);
     }
     for (index, mut image) in std::mem::take(&mut prompt.images).into_iter().enumerate() {
         if let Image::Path(path) = &mut image {

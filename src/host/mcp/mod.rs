@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use bridge::Bridge;
 pub use result::{for_codex, parse_result};
-pub use toolset::{ToolSpec, Toolset};
+pub use toolset::{ToolSpec, Toolset, validator_of};
 
 use crate::event::ToolResult;
 

@@ -145,13 +145,17 @@ fn checked(schema: &RawValue) -> Result<Map<String, Value>, String> {
     if schema.as_object_mut().is_some_and(|fields| *fields.entry("type").or_insert("object".into()) != "object") {
         return Err(NOT_AN_OBJECT.into());
     }
-    let validator = build(&schema);
+    let validator = validator_of(&schema);
     let Value::Object(fields) = schema else { return Err(NOT_AN_OBJECT.into()) };
-    validator.map_err(|error| {
+    validator.map(|_| fields)
+}
+
+/// The error is the rest of a sentence that starts with the schema's name.
+pub fn validator_of(schema: &Value) -> Result<Validator, String> {
+    build(schema).map_err(|error| {
         let (place, problem) = (clip(error.instance_path().to_string()), clip(error.to_string()));
         format!("is not a valid, self-contained JSON Schema. Correct it at #{place}: {problem}")
-    })?;
-    Ok(fields)
+    })
 }
 
 fn build(schema: &Value) -> Result<Validator, ValidationError<'static>> {

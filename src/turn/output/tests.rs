@@ -1,0 +1,66 @@
+use serde_json::{Value, json};
+
+use super::OutputSchema;
+
+fn parsed(schema: Value, answer: Value) -> Value {
+    OutputSchema::new(&schema).unwrap().parse(&answer.to_string()).unwrap()
+}
+
+fn object(name: &str, value: Value) -> Value {
+    json!({ "type": "object", "properties": { name: value }, "required": [name], "additionalProperties": false })
+}
+
+#[test]
+fn a_schema_that_is_strict_already_is_sent_as_it_is() {
+    let mut schema = object("steps", json!({ "type": "array", "items": { "$ref": "#/$defs/step" }, "maxItems": 3 }));
+    let text = json!({ "type": "string", "description": "When.", "format": "date" });
+    schema["$defs"] = json!({ "step": object("format", json!({ "anyOf": [text, { "type": "null" }] })) });
+    assert_eq!(OutputSchema::new(&schema).unwrap().strict(), schema);
+}
+
+#[test]
+fn a_rule_that_strict_mode_lacks_is_told_to_the_model_and_still_checked() {
+    let schema =
+        OutputSchema::new(&json!({ "type": "string", "pattern": "^(?!x)", "description": "A name." })).unwrap();
+    let sent = json!({ "type": "string", "description": "A name.\nJSON Schema: {\"pattern\":\"^(?!x)\"}" });
+    assert_eq!(schema.strict()["properties"]["value"], sent);
+    assert!(schema.parse(r#"{"value":"x"}"#).unwrap_err().message.contains("does not match"));
+}
+
+#[test]
+fn an_answer_in_the_hosts_own_shape_is_taken_as_it_is() {
+    for (schema, answer) in [
+        (json!({ "type": "object" }), json!({ "entries": [1], "value": null })),
+        (json!({ "type": "array", "items": { "type": "number" } }), json!([1])),
+        (json!({ "properties": { "a": { "type": "string" }, "b": {} } }), json!({ "b": { "c": 1 } })),
+        (json!({ "anyOf": [{ "required": ["value"], "type": "object" }, { "type": "null" }] }), json!({ "value": 1 })),
+    ] {
+        assert_eq!(parsed(schema, answer.clone()), answer);
+    }
+}
+
+#[test]
+fn references_by_id_and_beside_other_rules_may_be_recursive() {
+    let next = json!({ "$ref": "Node", "type": "object" });
+    let schema = json!({ "$id": "Node", "type": "object", "properties": { "next": next } });
+    assert_eq!(parsed(schema, json!({ "next": { "next": { "next": null } } })), json!({ "next": { "next": {} } }));
+    let endless = json!({ "anyOf": [{ "$ref": "#" }, { "type": "string" }] });
+    assert_eq!(parsed(endless, json!({ "value": "a" })), "a");
+}
+
+#[test]
+fn json_is_read_from_one_markdown_fence_but_not_from_two() {
+    let schema = OutputSchema::new(&json!({ "properties": { "a": { "type": "string" } } })).unwrap();
+    for text in ["```json\n{\"a\":\"```\"}\n```", "Here:\r\n````\r\n{\"a\":\"```\"}\r\n````\r\nDone."] {
+        assert_eq!(schema.parse(text).unwrap(), json!({ "a": "```" }));
+    }
+    assert!(schema.parse("```json\n{}\n```\nor\n```json\n{}\n```").is_err());
+}
+
+#[test]
+fn a_schema_that_is_wrong_or_multiplies_without_bound_is_refused() {
+    let refusal = |schema: Value| OutputSchema::new(&schema).err().unwrap().message;
+    assert!(refusal(json!({ "required": 1 })).starts_with("outputSchema is not a valid"));
+    let choice = json!({ "anyOf": [{ "type": "string" }, { "minLength": 1 }] });
+    assert!(refusal(json!({ "allOf": vec![choice; 40] })).contains("too large"));
+}
