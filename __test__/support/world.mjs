@@ -1,18 +1,15 @@
 // What a test with the real Codex stands on. Everything is removed when the test ends.
-import { readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 
 import { runCodexTurn, startCodexServer, streamCodexTurn } from 'codex-host';
 import { code, createQuietHome, shell, startGateway } from 'codex-host/testing';
-import { expect, onTestFinished } from 'vitest';
+import { expect, inject, onTestFinished } from 'vitest';
 
+import { codexPath } from './codex.mjs';
 import { expectWellFormed } from './promises.mjs';
 
-/** The pinned Codex, or the one that `CODEX_UNDER_TEST` names. */
-export const codexPath =
-  process.env.CODEX_UNDER_TEST ??
-  realpathSync(fileURLToPath(new URL('../../node_modules/@openai/codex/bin/codex.js', import.meta.url)));
+export { codexPath };
 
 /** `runCodexTurn` on exec, a warm server, and `runCodexTurn` as it is by default: on a server of its own. */
 export const transports = ['exec', 'server', 'default'];
@@ -62,6 +59,7 @@ export async function createWorld(transport, replies, { editConfig, ...codex } =
   const gateway = await gatewayFor(replies);
   const home = await createQuietHome(gateway, editConfig);
   onTestFinished(() => home.remove());
+  for (const database of inject('databases') ?? []) copyFileSync(database, join(home.codexHome, basename(database)));
   const wire = transport === 'exec' ? { transport } : {};
   const options = { codexPath, ...wire, ...home.options, ...codex, env: { ...home.env, ...codex.env } };
   const server = transport === 'server' ? await startCodexServer(options) : undefined;
