@@ -198,6 +198,8 @@ interface Model {
   isDefault: boolean;
   /** Whether Codex leaves it out of its own picker. */
   hidden: boolean;
+  /** Its maker's list price, if the built-in table has it. */
+  price?: Price;
 }
 /** What a turn on an open thread may change, for itself and the later ones. */
 interface ModelChoice {
@@ -205,6 +207,8 @@ interface ModelChoice {
   model?: string;
   /** The effort of this turn and of the later ones. */
   reasoningEffort?: string;
+  /** The instructions of this turn and of the later ones. The model is sent what has changed. */
+  instructions?: string;
 }
 /** What the host knows of a model. */
 interface ModelSettings {
@@ -244,9 +248,9 @@ interface Price {
   /** Also for reasoning. */
   output: number;
   /** Default: `input`. */
-  cacheRead?: number;
+  cacheRead: number;
   /** Default: `input`. */
-  cacheWrite?: number;
+  cacheWrite: number;
 }
 /** What `checkCodex` takes besides the options of a turn. */
 interface ProbeOptions {
@@ -511,6 +515,10 @@ type TurnEvent = {
   quota: Quota;
 } | {
   type: "reply_end";
+  usage: Usage;
+  model?: string;
+  costUsd?: number;
+  isSubagent: boolean;
 } | {
   type: "usage";
   usage: Usage;
@@ -553,8 +561,10 @@ interface TurnInput {
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
   activityLog?: ActivityLogOptions;
-  /** Adds a `reply_end` and a `usage` event for each model request. `transport: 'exec'` refuses it. */
+  /** Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
+  /** Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls. */
+  replyEvents?: boolean;
 }
 /** What a turn came to. */
 interface TurnResult {

@@ -289,6 +289,8 @@ export interface Model {
   isDefault: boolean;
   /** Whether Codex leaves it out of its own picker. */
   hidden: boolean;
+  /** Its maker's list price, if the built-in table has it. */
+  price?: Price;
 }
 
 /** What a turn on an open thread may change, for itself and the later ones. */
@@ -297,6 +299,8 @@ export interface ModelChoice {
   model?: string;
   /** The effort of this turn and of the later ones. */
   reasoningEffort?: string;
+  /** The instructions of this turn and of the later ones. The model is sent what has changed. */
+  instructions?: string;
 }
 
 /** What the host knows of a model. */
@@ -341,9 +345,9 @@ export interface Price {
   /** Also for reasoning. */
   output: number;
   /** Default: `input`. */
-  cacheRead?: number;
+  cacheRead: number;
   /** Default: `input`. */
-  cacheWrite?: number;
+  cacheWrite: number;
 }
 
 /** What `checkCodex` takes besides the options of a turn. */
@@ -590,7 +594,7 @@ export type TurnEvent =
   | { type: "notice", kind: NoticeKind, message: string }
   | { type: "compaction" }
   | { type: "quota", quota: Quota }
-  | { type: "reply_end" }
+  | { type: "reply_end", usage: Usage, model?: string, costUsd?: number, isSubagent: boolean }
   | { type: "usage", usage: Usage, model?: string, costUsd?: number }
   | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
@@ -615,8 +619,10 @@ export interface TurnInput {
   signal?: AbortSignal;
   /** Writes `dir/NNN-name.jsonl` as the turn goes. */
   activityLog?: ActivityLogOptions;
-  /** Adds a `reply_end` and a `usage` event for each model request. `transport: 'exec'` refuses it. */
+  /** Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
+  /** Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls. */
+  replyEvents?: boolean;
 }
 
 /** What a turn came to. */

@@ -17,6 +17,7 @@ test("the list is Codex's catalog, and its default is what a turn asks for", asy
   const models = await listCodexModels(options);
 
   const raw = rawCatalog(options).toSorted((a, b) => a.priority - b.priority);
+  expect(models.find(({ id }) => id === 'gpt-5.5').price).toMatchObject({ input: 5, output: 30, cacheRead: 0.5 });
   expect(models.map(({ id, contextWindow, efforts, hidden }) => [id, contextWindow, efforts.length, hidden])).toEqual(
     raw.map((it) => [it.slug, it.context_window, it.supported_reasoning_levels.length, it.visibility !== 'list']),
   );

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { runCodexTurn } from 'codex-host';
 import { call, refuse, say, sendEvent, shell, streamReply } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
@@ -22,6 +23,23 @@ describe.each(wires)('%s', (transport) => {
     const spent = { model: 'gpt-5.5', costUsd: near(2 * REPLY_COST), usage: { inputTokens: 200 } };
     const logged = JSON.parse(readFileSync(result.activityLogPath, 'utf8').trim().split('\n').at(-1));
     expect([result, result.events.at(-1), logged]).toMatchObject([spent, spent, spent]);
+  });
+
+  test("a reply's usage and cost come while its command still runs", async () => {
+    const waits = shell('until [ -e counted ]; do sleep 0.05; done', { yield_time_ms: 30_000 });
+    const { home } = await createWorld(transport, [[waits], [say('Done.')]]);
+    const replies = [];
+    const options = { ...home.options, model: 'gpt-5.5', models: { 'gpt-5.5': { price } }, transport };
+    const { text } = await runCodexTurn({ ...options, prompt: 'Go.', replyEvents: true }, (event) => {
+      if (event.type === 'reply_end') replies.push(event);
+      if (event.type === 'tool_result') replies.push(event.result.details);
+      if (replies.length === 1) writeFileSync(join(home.cwd, 'counted'), '');
+    });
+
+    const reply = { model: 'gpt-5.5', costUsd: near(REPLY_COST), usage: { inputTokens: 100 }, isSubagent: false };
+    expect(text).toBe('Done.');
+    expect(replies.filter(({ type }) => type)).toMatchObject([reply, reply]);
+    expect(replies).toContainEqual({ exitCode: 0 });
   });
 
   test('a failed turn has what it spent, with the reply that hit the output limit', async () => {

@@ -36,7 +36,7 @@ export class Handover {
   }
 
   watch(event: TurnEvent): void {
-    if (event.type === 'reply_end') this.#isReplyWhole = true;
+    if (event.type === 'reply_end' && !event.isSubagent) this.#isReplyWhole = true;
     else if (event.type === 'usage') this.#isReplyWhole = false;
     else if (event.type === 'tool_call_start') this.#running.add(event.toolCallId);
     else if (event.type === 'tool_result') this.#running.delete(event.toolCallId);

@@ -124,6 +124,7 @@ async function runStep(
   const turn = {
     ...input,
     usageEvents: hasSdkTools,
+    replyEvents: hasSdkTools,
     signal: signal ? AbortSignal.any([signal, handover.signal]) : handover.signal,
   };
   const listen: OnEvent = (event) => {

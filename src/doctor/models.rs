@@ -11,6 +11,8 @@ use super::call::{call, with_settings};
 use super::setup::Setup;
 use crate::config::Tree;
 use crate::event::{ErrorCategory, Failure};
+use crate::gateway::models::Price;
+use crate::gateway::price::{list_price, load_table_ahead};
 use crate::install::Install;
 use crate::options::{CodexOptions, ThreadOptions};
 use crate::process::Launch;
@@ -40,6 +42,9 @@ pub struct Model {
     is_default: bool,
     /// Whether Codex leaves it out of its own picker.
     hidden: bool,
+    /// Its maker's list price, if the built-in table has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    price: Option<Price>,
 }
 
 #[derive(Deserialize)]
@@ -74,7 +79,10 @@ pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<V
     install.renew_login().await;
     let mut launch = with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG]);
     launch.cwd = thread.cwd.or(launch.cwd);
-    catalog(launch).await
+    load_table_ahead();
+    let models = catalog(launch).await?;
+    let priced = |model: Model| Model { price: list_price(&model.id), ..model };
+    off_thread(move || models.into_iter().map(priced).collect()).await
 }
 
 /// The model that a turn asks for, found without the network.
@@ -122,6 +130,7 @@ fn parse(json: &[u8]) -> serde_json::Result<Vec<Model>> {
     let model = |(index, entry): (usize, Entry)| Model {
         hidden: !is_listed(&entry),
         is_default: index == default,
+        price: None,
         display_name: entry.display_name.unwrap_or_else(|| entry.slug.clone()),
         id: entry.slug,
         description: entry.description.unwrap_or_default(),

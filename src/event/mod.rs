@@ -78,8 +78,15 @@ pub enum Event {
     Quota {
         quota: Quota,
     },
-    /// The model's reply is whole. Its calls may still run, or be yet to start, and its `usage` follows them.
-    ReplyEnd,
+    /// A reply of the model is whole. Its calls may still run, or be yet to start, and its `usage` event follows them.
+    ReplyEnd {
+        usage: Usage,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
+        is_subagent: bool,
+    },
     /// Of one model request.
     Usage {
         usage: Usage,

@@ -22,7 +22,7 @@ pub struct ModelSettings {
 }
 
 /// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, serde::Serialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Price {
@@ -40,7 +40,7 @@ pub struct Price {
 }
 
 /// Never negative.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Dollars(pub f64);
 
 impl<'de> Deserialize<'de> for Dollars {

@@ -5,7 +5,7 @@ use std::sync::Once;
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, UsageKey};
 use url::Url;
 
-use super::models::{Models, Price};
+use super::models::{Dollars, Models, Price};
 use crate::event::Usage;
 
 /// Gateways that put the cost in every reply.
@@ -78,6 +78,20 @@ pub fn context_window(model: &str) -> Option<u64> {
     let found = look_up(model, None, Usage::default())?;
     let maker = Calculator::bundled().find_provider(Some(&found.provider_id), None).ok()??;
     maker.models().find(|model| model.id() == found.model_id)?.context_window()
+}
+
+/// The maker's price for a short request. Blocks while the table loads.
+pub fn list_price(model: &str) -> Option<Price> {
+    const TOKENS: u64 = 1000;
+    let rate = |usage| from_table(model, None, usage).map(|cost| Dollars((cost / TOKENS as f64 * 1e12).round() / 1e6));
+    let input = Usage { input_tokens: TOKENS, ..Usage::default() };
+    let uncached = rate(input)?;
+    Some(Price {
+        input: uncached,
+        output: rate(Usage { output_tokens: TOKENS, ..Usage::default() })?,
+        cache_read: rate(Usage { cache_read_tokens: TOKENS, ..input }).or(Some(uncached)),
+        cache_write: rate(Usage { cache_write_tokens: TOKENS, ..input }).or(Some(uncached)),
+    })
 }
 
 fn from_table(model: &str, gateway: Option<&Url>, usage: Usage) -> Option<f64> {

@@ -157,7 +157,7 @@ impl ThreadTurnCall {
             request.options = request.options.without("threadId");
         }
         let choice = request.options.read()?;
-        request.options = request.options.without("model").without("reasoningEffort");
+        request.options = request.options.without("model").without("reasoningEffort").without("instructions");
         thread.check(&request.options, Group::Codex)?;
         thread.check(&request.options, Group::Thread)?;
         let input = request.input(prompt)?;

@@ -35,8 +35,10 @@ pub struct TurnInput {
     pub is_aborted: bool,
     /// Writes `dir/NNN-name.jsonl` as the turn goes.
     pub activity_log: Option<LogOptions>,
-    /// Adds a `reply_end` and a `usage` event for each model request. `transport: 'exec'` refuses it.
+    /// Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it.
     pub usage_events: bool,
+    /// Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
+    pub reply_events: bool,
 }
 
 /// Where a turn's activity log goes.

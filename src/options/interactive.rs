@@ -101,6 +101,8 @@ pub struct ModelChoice {
     pub model: Option<String>,
     /// The effort of this turn and of the later ones.
     pub reasoning_effort: Option<String>,
+    /// The instructions of this turn and of the later ones. The model is sent what has changed.
+    pub instructions: Option<String>,
 }
 
 impl ModelChoice {
@@ -108,6 +110,7 @@ impl ModelChoice {
         Self {
             model: self.model.or(earlier.model),
             reasoning_effort: self.reasoning_effort.or(earlier.reasoning_effort),
+            instructions: self.instructions.or(earlier.instructions),
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::options::ModelChoice;
 use crate::plan::Plan;
 use crate::process::off_thread;
 use crate::protocol::history::RevertThread;
+use crate::stored::instructions::InForce;
 use crate::stored::resume::{Resumption, wait_until_released};
 use crate::stored::rollout::Rollout;
 
@@ -23,6 +24,8 @@ pub struct Thread {
     loaded: Arc<Mutex<Option<Loaded>>>,
     identity: parking_lot::Mutex<Identity>,
     choice: parking_lot::Mutex<ModelChoice>,
+    /// The latest instructions that a turn has put in place of the plan's.
+    amended: parking_lot::Mutex<Option<String>>,
 }
 
 struct Identity {
@@ -92,6 +95,7 @@ impl Thread {
             loaded: Arc::new(Some(loaded).into()),
             identity: identity.into(),
             choice: Default::default(),
+            amended: Default::default(),
         })
     }
 
@@ -146,6 +150,28 @@ impl Thread {
             Some(text) => loaded.tell_model("developer", &text).await,
             None => Ok(()),
         }
+    }
+
+    /// Puts these instructions in force. The thread's file is asked each time, as a compaction brings the plan's back.
+    pub async fn instruct(&self, lease: &mut Lease, wanted: &str) -> Result<(), Failure> {
+        let planned = self.plan.instructions.clone().unwrap_or_default();
+        let amended = self.amended.lock().clone();
+        if amended.is_none() && wanted == planned {
+            return Ok(());
+        }
+        let (home, id, text) = (self.server.install.home.clone(), self.stored_id(), wanted.to_owned());
+        let message = off_thread(move || {
+            let in_force = match id.and_then(|id| Rollout::find(&home, &id)) {
+                Some(rollout) => InForce::of(&rollout, &planned),
+                None => InForce::only(&amended.unwrap_or(planned)),
+            };
+            in_force.message_for(&text)
+        });
+        if let Some(message) = message.await? {
+            lease.loaded()?.tell_model("developer", &message).await?;
+        }
+        *self.amended.lock() = Some(wanted.to_owned());
+        Ok(())
     }
 
     /// Has the model know of this in the thread's next turn.

@@ -7,19 +7,16 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::instructions::{self, InForce};
 use super::rollout::Rollout;
 use crate::event::{ErrorCode, Event, Failure};
 use crate::plan::{PROFILE_WITH_PATHS, Plan};
-
-const NEW_INSTRUCTIONS: &str = "These instructions replace the developer instructions that you were given earlier:\n\n";
-
-const END_OF_INSTRUCTIONS: &str = "\n\n(End of the instructions. The user's message follows.)\n\n";
 
 #[derive(Default)]
 pub struct Resumption {
     pub forks: bool,
     pub warning: Option<Event>,
-    /// A message for the model, as Codex reads `instructions` only when a thread begins or is compacted.
+    /// A message for the model.
     pub new_instructions: Option<String>,
 }
 
@@ -27,7 +24,7 @@ impl Resumption {
     /// On exec the prompt is the only message there is, so new instructions go before it.
     pub fn before_prompt(&self, prompt: String) -> String {
         match &self.new_instructions {
-            Some(instructions) => format!("{instructions}{END_OF_INSTRUCTIONS}{prompt}"),
+            Some(message) => format!("{message}{}{prompt}", instructions::END),
             None => prompt,
         }
     }
@@ -38,10 +35,9 @@ impl Resumption {
             let message = "The thread ran with protectedPaths or hiddenPaths. Pass them again, or set sandbox.";
             return Err(Failure::config(message));
         }
-        let new_instructions = rollout.zip(plan.instructions.as_deref()).and_then(|(rollout, wanted)| {
-            (!are_in_force(wanted, rollout.instruction_texts(NEW_INSTRUCTIONS.trim_end())))
-                .then(|| format!("{NEW_INSTRUCTIONS}{wanted}"))
-        });
+        let instructed = rollout.zip(plan.instructions.as_deref());
+        let new_instructions =
+            instructed.and_then(|(rollout, wanted)| InForce::of(rollout, wanted).message_for(wanted));
         // Codex pins a thread to its provider, but lets a fork take any: also, unasked, the default one.
         let Some(pinned) = rollout.and_then(Rollout::provider).filter(|pinned| *pinned != plan.provider_id) else {
             // Codex would store an ephemeral turn on a resumed thread all the same.
@@ -60,13 +56,6 @@ impl Resumption {
         );
         Ok(Self { forks: true, warning: Some(Event::warning(warning)), new_instructions })
     }
-}
-
-fn are_in_force(wanted: &str, texts: impl Iterator<Item = String>) -> bool {
-    texts.fold(wanted.is_empty(), |are_in_force, text| match text.strip_prefix(NEW_INSTRUCTIONS) {
-        Some(replacement) => replacement.split(END_OF_INSTRUCTIONS).next() == Some(wanted),
-        None => are_in_force || text == wanted,
-    })
 }
 
 /// Codex lets one process write a thread, and a server lets go of it a little after its turn.

@@ -15,6 +15,7 @@ use crate::protocol::notification::Count;
 /// Quotes inside a JSON string are escaped, so no message can imitate these.
 const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
 const DEVELOPER_MARKER: &[u8] = br#""role":"developer""#;
+const COMPACTION_MARKER: &[u8] = br#""type":"compacted""#;
 const CONTEXT_MARKER: &[u8] = br#""type":"turn_context""#;
 const BLOCK: u64 = 64 << 10;
 
@@ -25,6 +26,13 @@ struct Part {
     path: PathBuf,
     /// How many of its bytes are this thread's.
     length: u64,
+}
+
+/// What bears on a model's instructions.
+pub enum Told {
+    Text(String),
+    /// The earlier texts are gone.
+    Compaction,
 }
 
 impl Rollout {
@@ -51,20 +59,20 @@ impl Rollout {
     }
 
     /// The texts of the developer messages, and those of the user's that start with `opening`, oldest first.
-    pub fn instruction_texts(&self, opening: &str) -> impl Iterator<Item = String> {
-        let markers = [DEVELOPER_MARKER, opening.as_bytes()].map(memmem::Finder::new);
+    pub fn instruction_texts(&self, opening: &str) -> impl Iterator<Item = Told> {
+        let markers = [DEVELOPER_MARKER, COMPACTION_MARKER, opening.as_bytes()].map(memmem::Finder::new);
         let may_instruct = move |line: &Vec<u8>| markers.iter().any(|marker| marker.find(line).is_some());
         let lines = self.lines().filter(may_instruct);
         lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).flat_map(move |record| {
             // A compaction stores the whole of the history that it leaves.
             let payload = &record["payload"];
             let items = payload["replacement_history"].as_array().map_or(std::slice::from_ref(payload), Vec::as_slice);
-            let mut texts = Vec::new();
+            let mut texts = Vec::from_iter((record["type"] == "compacted").then_some(Told::Compaction));
             for item in items {
                 let parts = item["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
                 let instructs =
                     |text: &&str| item["role"] == "developer" || (item["role"] == "user" && text.starts_with(opening));
-                texts.extend(parts.filter(instructs).map(str::to_owned));
+                texts.extend(parts.filter(instructs).map(|text| Told::Text(text.to_owned())));
             }
             texts
         })

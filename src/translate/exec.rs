@@ -110,7 +110,7 @@ impl Translator {
             }
             RecordKind::Responding => {}
             RecordKind::Replied(model, tokens) => {
-                self.requests.replied(tokens.into(), model, is_root);
+                self.requests.replied(tokens.into(), model, is_root, &mut progress.events);
                 progress.replies.append(&mut self.requests.replies);
                 self.requests.show(&mut progress.events);
                 if is_root {

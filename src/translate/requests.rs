@@ -40,7 +40,8 @@ impl Requests {
     }
 
     /// `is_own` is false for a sub-agent's request, which says nothing of this thread's context.
-    pub fn replied(&mut self, usage: Usage, model: Option<String>, is_own: bool) {
+    pub fn replied(&mut self, usage: Usage, model: Option<String>, is_own: bool, out: &mut Vec<Event>) {
+        out.push(Event::ReplyEnd { usage, model: model.clone(), cost_usd: None, is_subagent: !is_own });
         self.replies.push(Reply { model, usage, is_own });
         self.logged = self.logged.plus(usage);
         if is_own {
@@ -58,6 +59,7 @@ impl Requests {
             if self.logged == Usage::default() {
                 self.context_tokens = Some(last.input_tokens);
                 self.unshown.push(last);
+                out.push(Event::ReplyEnd { usage: last, model: None, cost_usd: None, is_subagent: false });
                 self.replies.push(Reply { model: None, usage: last, is_own: true });
             }
         }

@@ -110,7 +110,7 @@ impl Translator {
                 }
             }
             RawReply { usage } => {
-                self.requests.replied(usage.unwrap_or_default().into(), None, true);
+                self.requests.replied(usage.unwrap_or_default().into(), None, true, out);
                 self.requests.show(out);
             }
             HookCompleted { thread_id, run } => self.hook(&thread_id, run, progress),
@@ -200,10 +200,9 @@ impl Translator {
             RecordKind::Responding if agent.is_root => self.requests.responding(),
             RecordKind::Responding => {}
             RecordKind::Replied(model, tokens) => {
-                self.requests.replied(tokens.into(), model, agent.is_root);
+                self.requests.replied(tokens.into(), model, agent.is_root, out);
                 if agent.is_root {
                     self.requests.activity = Activity::Acting;
-                    out.push(Event::ReplyEnd);
                 }
             }
             RecordKind::Denied { call_id } => self.items.denied(call_id),

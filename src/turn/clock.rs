@@ -37,8 +37,10 @@ impl Clock {
     pub fn note(&mut self, events: &[Event]) {
         let is_retry = |event: &Event| matches!(event, Event::Notice { kind: NoticeKind::Retry, .. });
         // A command that prints while the model is silent has been left in the background.
-        // A quota may come of another thread's reply.
-        let is_aside = |event: &Event| matches!(event, Event::ToolOutputDelta { .. } | Event::Quota { .. });
+        // A quota may come of another thread's reply, and so may the end of one.
+        let is_aside = |event: &Event| {
+            matches!(event, Event::ToolOutputDelta { .. } | Event::Quota { .. } | Event::ReplyEnd { .. })
+        };
         if events.iter().any(|event| !is_retry(event) && !is_aside(event)) {
             self.idle_since = None;
         }

@@ -22,7 +22,11 @@ impl Ledger {
     pub fn record(&mut self, event: &Event) {
         match event {
             Event::ThreadStarted { thread_id } => return self.thread_id = Some(thread_id.clone()),
-            Event::Notice { .. } | Event::Usage { .. } | Event::Quota { .. } | Event::Compaction | Event::ReplyEnd => {
+            Event::Notice { .. }
+            | Event::Usage { .. }
+            | Event::Quota { .. }
+            | Event::Compaction
+            | Event::ReplyEnd { .. } => {
                 return;
             }
             Event::TextDelta { text } => self.message.get_or_insert_default().push_str(text),

@@ -69,13 +69,16 @@ impl OpenThread {
             *prompt = prompt::checked(std::mem::take(prompt), &self.thread.plan.cwd).await?;
         }
         self.thread.server.renew_login().await;
-        let (lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
+        let (mut lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
         let mut model = lease.model().map(str::to_owned);
         match &mut work {
             Work::Prompt(_, choice) => {
                 // Sent with each turn, as a Codex that is started again has only the plan.
                 *choice = std::mem::take(choice).or(self.thread.choice());
                 model = choice.model.clone().or(model);
+                if let Some(wanted) = &choice.instructions {
+                    self.thread.server.answering(self.thread.instruct(&mut lease, wanted)).await?;
+                }
             }
             Work::Review(_, asker) => events = vec![Event::ThreadStarted { thread_id: asker.id() }],
             Work::Compaction => {}

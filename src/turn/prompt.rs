@@ -18,6 +18,7 @@ pub fn split(input: TurnInput) -> (Job, Prompt) {
         budget: input.budget,
         log: input.activity_log,
         wants_usage_events: input.usage_events,
+        wants_reply_events: input.reply_events,
         is_aborted: input.is_aborted,
         expectation: output_schema.clone().map_or(Expectation::Message, Expectation::Output),
     };

@@ -28,6 +28,7 @@ pub struct Job {
     pub budget: Budget,
     pub log: Option<LogOptions>,
     pub wants_usage_events: bool,
+    pub wants_reply_events: bool,
     /// Its signal had fired before it began.
     pub is_aborted: bool,
     pub expectation: Expectation,
@@ -180,7 +181,11 @@ impl Supervisor {
     fn show(&mut self, mut events: Vec<Event>) {
         self.clock.note(&events);
         events.extend(self.commands.note(&events));
-        events.retain(|event| self.job.wants_usage_events || !matches!(event, Event::Usage { .. } | Event::ReplyEnd));
+        events.retain(|event| match event {
+            Event::Usage { .. } => self.job.wants_usage_events,
+            Event::ReplyEnd { .. } => self.job.wants_reply_events,
+            _ => true,
+        });
         self.recorder.push(events);
     }
 

@@ -172,6 +172,7 @@ impl WarmThread {
         let (mut options, choice) = (self.options.clone(), self.open.thread.choice());
         options.model = choice.model.or(options.model);
         options.reasoning_effort = choice.reasoning_effort.or(options.reasoning_effort);
+        options.instructions = choice.instructions.or(options.instructions);
         options
     }
 

@@ -218,11 +218,9 @@ impl Attempt<'_> {
         if usage.is_none() && ending.fault.is_none() {
             account.note_missing_usage(provider);
         }
-        if self.exchange.is_subagent() {
-            return;
-        }
-        turn.report(Report::Used(used));
-        if ending.is_refusal {
+        let is_subagent = self.exchange.is_subagent();
+        turn.report(Report::Used { used, is_subagent });
+        if ending.is_refusal && !is_subagent {
             self.exchange.notice(NoticeKind::Warning, "The model refused to answer.".to_owned(), false);
         }
     }

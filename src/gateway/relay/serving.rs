@@ -21,8 +21,8 @@ pub enum Report {
     Asked,
     /// A reply has grown, though Codex may show nothing of it yet.
     Alive,
-    /// What one attempt of the thread's own used, also one that failed. A sub-agent's is only counted.
-    Used(ModelUsage),
+    /// What one attempt used, also one that failed.
+    Used { used: ModelUsage, is_subagent: bool },
     /// With `follows_text`, Codex is sent an [`super::ABANDONED_MARK`] where the notice belongs.
     Notice { kind: NoticeKind, message: String, follows_text: bool },
     /// The budget has refused a sub-agent's request, so the turn must end with this.

@@ -70,6 +70,10 @@ impl Direct {
                     *cost_usd = self.model.as_deref().and_then(|model| self.cost(model, *usage));
                     model.clone_from(&self.model);
                 }
+                Event::ReplyEnd { usage, model, cost_usd, .. } => {
+                    *model = model.take().or(self.model.clone());
+                    *cost_usd = model.as_deref().and_then(|model| self.cost(model, *usage));
+                }
                 _ => {}
             }
         }
@@ -81,7 +85,10 @@ impl Direct {
         // Codex may count requests after the turn was cut short, or only the whole thread.
         let rest = summary.usage.since(self.account.spending().usage);
         if rest != Usage::default() {
-            self.book(self.model.clone(), rest);
+            let model = self.model.clone();
+            let cost_usd = model.as_deref().and_then(|model| self.cost(model, rest));
+            self.book(model.clone(), rest);
+            progress.events.push(Event::ReplyEnd { usage: rest, model, cost_usd, is_subagent: false });
         }
         Summary { spending: self.account.spending().clone(), ..summary }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::event::{Event, Failure, NoticeKind};
+use crate::event::{Event, Failure, NoticeKind, Usage};
 use crate::gateway::relay::{Report, Serving};
 use crate::operation::{Ending, Operation, Progress, Summary};
 use crate::plan::Wire;
@@ -11,6 +11,8 @@ use crate::plan::Wire;
 pub struct Relayed {
     serving: Serving,
     wire: Wire,
+    /// Until Codex has read the reply.
+    reply_ends: Vec<Event>,
     /// Until Codex counts a request.
     usage_events: Vec<Event>,
     /// Until Codex shows the end of the text that was given up.
@@ -19,7 +21,7 @@ pub struct Relayed {
 
 impl Relayed {
     pub fn new(serving: Serving, wire: Wire) -> Self {
-        Self { serving, wire, usage_events: Vec::new(), notices: VecDeque::new() }
+        Self { serving, wire, reply_ends: Vec::new(), usage_events: Vec::new(), notices: VecDeque::new() }
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -48,19 +50,28 @@ impl Relayed {
 
     fn merge(&mut self, mut first: Option<Report>, progress: &mut Progress) -> Option<Failure> {
         let mut stop = None;
-        let mut notices = Vec::new();
+        let mut ahead = Vec::new();
         while let Some(report) = first.take().or_else(|| self.serving.ready()) {
             match report {
                 Report::Asked => {}
                 Report::Alive => progress.has_advanced = true,
-                Report::Used(used) => {
+                Report::Used { used, is_subagent } => {
                     let (usage, model, cost_usd) = (used.usage, Some(used.model), used.cost_usd);
-                    self.usage_events.push(Event::Usage { usage, model, cost_usd });
+                    let end = Event::ReplyEnd { usage, model: model.clone(), cost_usd, is_subagent };
+                    // Codex says nothing of a reply that has no usage.
+                    if is_subagent || usage == Usage::default() {
+                        ahead.push(end);
+                    } else {
+                        self.reply_ends.push(end);
+                    }
+                    if !is_subagent {
+                        self.usage_events.push(Event::Usage { usage, model, cost_usd });
+                    }
                 }
                 Report::Notice { kind, message, follows_text: true } if self.wire == Wire::Server => {
                     self.notices.push_back(Event::Notice { kind, message });
                 }
-                Report::Notice { kind, message, .. } => notices.push(Event::Notice { kind, message }),
+                Report::Notice { kind, message, .. } => ahead.push(Event::Notice { kind, message }),
                 Report::Stopped(failure) => stop = Some(failure),
             }
         }
@@ -70,7 +81,10 @@ impl Relayed {
         let place = codexs.iter().position(|event| matches!(event, Event::ThreadStarted { .. })).map_or(0, |at| at + 1);
         for event in codexs {
             match event {
+                Event::ReplyEnd { is_subagent: true, .. } => {}
+                Event::ReplyEnd { .. } => progress.events.append(&mut self.reply_ends),
                 Event::Usage { .. } => {
+                    progress.events.append(&mut self.reply_ends);
                     progress.events.extend(self.notices.drain(..));
                     progress.events.append(&mut self.usage_events);
                 }
@@ -81,7 +95,7 @@ impl Relayed {
             }
         }
         let place = place.min(progress.events.len());
-        progress.events.splice(place..place, notices);
+        progress.events.splice(place..place, ahead);
         stop
     }
 
@@ -92,6 +106,7 @@ impl Relayed {
 
     pub fn conclude(mut self, summary: Summary, progress: &mut Progress) -> Summary {
         self.merge(None, progress);
+        progress.events.append(&mut self.reply_ends);
         progress.events.extend(self.notices.drain(..));
         progress.events.append(&mut self.usage_events);
         let spending = self.serving.spending();

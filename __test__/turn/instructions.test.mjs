@@ -1,0 +1,37 @@
+// Long instructions that change a little: the model is sent the change alone.
+import { say } from 'codex-host/testing';
+import { expect, test } from 'vitest';
+
+import { createStage } from '../person/support.mjs';
+import { createWorld } from '../support/world.mjs';
+
+const RULES = Array.from({ length: 300 }, (_, number) => `Rule ${number}.`).join('\n');
+const ending = (fruit) => `${RULES}\nEat ${fruit}.`;
+
+/** The first rule, and each mention of a fruit, as the model last read them. */
+const toldTo = ({ requests }) => JSON.stringify(requests.at(-1).body.input).match(/Rule 0\.|[+-]?Eat \w+/g);
+const CHANGES = ['Rule 0.', 'Eat apples', '-Eat apples', '+Eat pears', '-Eat pears', '+Eat plums'];
+
+test.each(['server', 'exec'])('%s: a resumed thread gets each change once', async (transport) => {
+  const { run, gateway } = await createWorld(transport, [[say('Done.')]]);
+  const { threadId } = await run({ instructions: ending('apples') });
+  for (const fruit of ['pears', 'pears', 'plums']) await run({ threadId, instructions: ending(fruit) });
+  expect(toldTo(gateway)).toEqual(CHANGES);
+});
+
+test.each([false, true])('a turn changes those of an open thread (ephemeral: %s)', async (ephemeral) => {
+  const { open, gateway } = await createStage();
+  const thread = await open({ instructions: ending('apples'), ephemeral });
+  for (const fruit of ['pears', 'pears', 'plums']) await thread.runTurn({ prompt: 'Go.', instructions: ending(fruit) });
+  expect(toldTo(gateway)).toEqual(CHANGES);
+});
+
+test("a turn's instructions still hold after a compaction", async () => {
+  const { open, gateway } = await createStage();
+  const thread = await open({ instructions: ending('apples') });
+  await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
+  await thread.compact();
+  await thread.runTurn({ prompt: 'Go.' });
+  await thread.runTurn({ prompt: 'Go.' });
+  expect(toldTo(gateway)).toEqual(CHANGES.slice(0, 4));
+});
