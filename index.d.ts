@@ -94,7 +94,7 @@ type Credential = "chatgpt" | "api_key" | "provider";
 /** The kind of a failure, by what the host can do about it. */
 type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "budget" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
 /** What went wrong. Later versions may add codes, but never change the meaning of one. */
-type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "budget_spent" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
+type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "budget_spent" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "cost_unknown" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
 /** Why a call failed. A `CodexError` has these fields. */
 interface Failure {
   category: ErrorCategory;
@@ -406,6 +406,8 @@ interface ThreadOptions extends HostOptions {
   onQuestion?: OnQuestion;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
+  /** Stores the thread under its provider's own id, so that a `codex` whose config.toml has that id can resume it. */
+  keepProviderId?: boolean;
   /** Context windows, output limits and prices, by the name under which a gateway is asked for the model. */
   models?: Record<string, ModelSettings>;
   /** Used beside the user's own MCP servers. Their tools need approval only with `onApproval`. */

@@ -153,6 +153,7 @@ export type ErrorCode =
   | "guard_unavailable"
   | "mcp_server_failed"
   | "prompt_blocked"
+  | "cost_unknown"
   | "not_installed"
   | "codex_crashed"
   | "output_too_large"
@@ -512,6 +513,8 @@ export interface ThreadOptions extends HostOptions {
   onQuestion?: OnQuestion;
   /** The gateways, as an object or JSON. Default: the variable `PAPERCLIP_CODEX_PROVIDERS`. */
   providers?: Providers | string;
+  /** Stores the thread under its provider's own id, so that a `codex` whose config.toml has that id can resume it. */
+  keepProviderId?: boolean;
   /** Context windows, output limits and prices, by the name under which a gateway is asked for the model. */
   models?: Record<string, ModelSettings>;
   /** Used beside the user's own MCP servers. Their tools need approval only with `onApproval`. */

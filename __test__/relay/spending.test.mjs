@@ -157,7 +157,7 @@ test('a budget is not passed in silence on a gateway that reports no usage', asy
     response.end();
   });
   const error = await fail({ budget: { tokens: 1000 } });
-  expect(error).toMatchObject({ category: 'config', message: expect.stringContaining('reports no usage') });
+  expect(error).toMatchObject({ code: 'cost_unknown', message: expect.stringContaining('reports no usage') });
   expect([gateway.requests.length, error.costUsd]).toEqual([1, undefined]);
 });
 

@@ -52,6 +52,7 @@ pub enum ErrorCode {
     GuardUnavailable,
     McpServerFailed,
     PromptBlocked,
+    CostUnknown,
 
     NotInstalled,
 
@@ -77,7 +78,7 @@ impl ErrorCode {
             | ContentRefused | RegionBlocked | EmptyReply => ErrorCategory::Gateway,
             ThreadNotFound | ThreadBusy | ThreadClosed | ThreadUnusable => ErrorCategory::Session,
             InvalidConfig | InvalidInput | ModelNotFound | CodexTooOld | SandboxUnavailable | GuardUnavailable
-            | McpServerFailed | PromptBlocked => ErrorCategory::Config,
+            | McpServerFailed | PromptBlocked | CostUnknown => ErrorCategory::Config,
             NotInstalled => ErrorCategory::NotInstalled,
             CodexCrashed | OutputTooLarge | InternalError => ErrorCategory::Crash,
             InvalidOutput | IncompleteReply | Unknown => ErrorCategory::Unknown,

@@ -31,10 +31,13 @@ pub struct Account {
 
 /// The refusal of a dollar budget that could never be found spent.
 pub fn unpriced(model: &str) -> Failure {
-    Failure::config(format!(
-        "budget.usd cannot be kept, because the price of {model:?} is not known. \
+    Failure::of(
+        ErrorCode::CostUnknown,
+        format!(
+            "budget.usd cannot be kept, because the price of {model:?} is not known. \
          Set models[{model:?}].price, or use budget.tokens."
-    ))
+        ),
+    )
 }
 
 impl Account {
@@ -61,9 +64,12 @@ impl Account {
             return Err(spent(&format!("{limit} tokens"), &used.to_string()));
         }
         if let Some(provider) = self.silent_provider.as_ref().filter(|_| tokens.is_some() || usd.is_some()) {
-            return Err(Failure::config(format!(
-                "The budget cannot be kept, because provider {provider:?} reports no usage. Use budget.requests."
-            )));
+            return Err(Failure::of(
+                ErrorCode::CostUnknown,
+                format!(
+                    "The budget cannot be kept, because provider {provider:?} reports no usage. Use budget.requests."
+                ),
+            ));
         }
         let Some(Dollars(limit)) = usd else { return Ok(()) };
         if let Some(line) = self.spending.usage_by_model.iter().find(|line| line.cost_usd.is_none()) {

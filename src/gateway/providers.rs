@@ -13,6 +13,9 @@ pub const PROVIDERS_VARIABLE: &str = "PAPERCLIP_CODEX_PROVIDERS";
 /// Built-in providers of which Codex lets a few settings be changed.
 pub(crate) const BEDROCK_IDS: [&str; 2] = ["amazon-bedrock", "amazon-bedrock-runtime"];
 
+/// Codex refuses a provider under one of these.
+pub(crate) const RESERVED_IDS: [&str; 3] = ["openai", "ollama", "lmstudio"];
+
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{env:([A-Za-z_][A-Za-z0-9_]*)\}").expect("the pattern is valid"));
 

@@ -203,7 +203,7 @@ impl Direct {
 }
 
 /// The user's config can only adjust these.
-fn is_built_in(id: &str) -> bool {
+pub fn is_built_in(id: &str) -> bool {
     super::providers::BEDROCK_IDS.contains(&id) || id == "gcp"
 }
 

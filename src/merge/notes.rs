@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::gateway::providers::{BEDROCK_IDS, PROVIDERS_VARIABLE, Provider, Providers, skipped_entries};
+use crate::gateway::providers::{BEDROCK_IDS, PROVIDERS_VARIABLE, Provider, Providers, RESERVED_IDS, skipped_entries};
 
-const RESERVED_IDS: [&str; 3] = ["openai", "ollama", "lmstudio"];
 const BEDROCK_SETTINGS: [&str; 4] = ["base_url", "auth", "http_headers", "aws"];
 const NO_FALLBACKS: &str = "fallbacks are left out, as Codex has none. They work with runCodexTurn and startRelay.";
 

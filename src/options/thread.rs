@@ -53,6 +53,8 @@ pub struct ThreadOptions {
     #[serde(deserialize_with = "super::providers::object_or_json")]
     #[cfg_attr(test, ts(type = "Providers | string"))]
     pub providers: Option<Value>,
+    /// Stores the thread under its provider's own id, so that a `codex` whose config.toml has that id can resume it.
+    pub keep_provider_id: bool,
     /// Context windows, output limits and prices, by the name under which a gateway is asked for the model.
     pub models: Models,
     /// Used beside the user's own MCP servers. Their tools need approval only with `onApproval`.

@@ -8,6 +8,7 @@ use super::draft::Draft;
 use super::{Facts, Wire};
 use crate::config::Tree;
 use crate::event::{Failure, ProviderUsed, Redactor, Secret};
+use crate::gateway::providers::RESERVED_IDS;
 use crate::gateway::relay::{RelayAddress, TOKEN_HEADER};
 use crate::gateway::selection::{self, Direct, Selection, Way};
 use crate::gateway::upstream::names_key;
@@ -37,6 +38,7 @@ pub struct Route {
     openai_address: Option<Address>,
     /// Takes the place of the user's own selection.
     built_in: Option<&'static str>,
+    keeps_id: bool,
 }
 
 /// What a Codex that the host starts needs in order to use a relay.
@@ -62,6 +64,7 @@ impl Route {
             providers,
             openai_address: config.text(&["openai_base_url"]).and_then(Address::parse),
             built_in: None,
+            keeps_id: options.keep_provider_id,
         })
     }
 
@@ -98,7 +101,8 @@ impl Route {
             draft.config.set(&["model_provider"], self.built_in);
             return Ok(self.built_in.unwrap_or(selection::selected_id(config)).to_owned());
         };
-        let id = if selection.is_carried { PROVIDER_ID } else { selection.id() };
+        let has_own_id = !selection.is_carried || (self.keeps_id && is_free(selection.id(), facts));
+        let id = if has_own_id { selection.id() } else { PROVIDER_ID };
         let users_table = config.get(&["model_providers", id]);
         if selection.is_carried && users_table.is_some() {
             let message = format!("The provider id {PROVIDER_ID:?} is reserved. Rename it in config.toml.");
@@ -112,7 +116,7 @@ impl Route {
             (Way::Relayed(chain), None) => {
                 draft.config.set(&["model_providers", id], chain.settings_for_codex("http://127.0.0.1/v1", model));
             }
-            (Way::Direct(direct), _) if selection.is_carried => carry(draft, direct),
+            (Way::Direct(direct), _) if selection.is_carried => carry(draft, id, direct),
             (Way::Direct(_), _) => {}
         }
         // Apart from the table, so that losing the table is an error and not a fall back to another provider.
@@ -207,7 +211,15 @@ fn use_relay(
     draft.redactor.add(&relay.token);
 }
 
-fn carry(draft: &mut Draft, direct: &Direct) {
+/// Whether Codex would take a provider under this id, and merge nothing into it.
+fn is_free(id: &str, facts: &Facts) -> bool {
+    let is_bare_key = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let is_defined = |config: &Tree| config.get(&["model_providers", id]).is_some();
+    let is_codexs = RESERVED_IDS.contains(&id) || selection::is_built_in(id);
+    is_bare_key && !is_codexs && !is_defined(&facts.user.values) && !is_defined(&facts.user.managed)
+}
+
+fn carry(draft: &mut Draft, id: &str, direct: &Direct) {
     let mut table = Value::Object(direct.settings.clone());
     if let Some(key) = &direct.credentials.key {
         table["experimental_bearer_token"] = key.expose().into();
@@ -215,7 +227,7 @@ fn carry(draft: &mut Draft, direct: &Direct) {
     for (name, value) in &direct.credentials.headers {
         table["http_headers"][name] = value.expose().into();
     }
-    draft.private.set(&["model_providers", PROVIDER_ID], table);
+    draft.private.set(&["model_providers", id], table);
 }
 
 /// `config` is added, and `env` is what that Codex will run with.
