@@ -22,6 +22,7 @@ const types = (name, input, dir) => ({
 
 export default [
   script('index', 'js/index.ts'),
+  script('codex-host-addons', 'js/addons.ts'),
   script('testing', 'js/testing/index.ts'),
   script('ai-sdk', 'js/ai-sdk/index.ts'),
   script('cli', 'js/cli/index.ts'),

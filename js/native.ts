@@ -33,34 +33,23 @@ function load(): Addon {
   }
 }
 
-/** Each name is spelt out, because file tracers such as Vercel's follow no other kind. */
-const RELEASED: Record<string, () => string> = {
-  'darwin-arm64': () => require.resolve('codex-host-darwin-arm64'),
-  'darwin-x64': () => require.resolve('codex-host-darwin-x64'),
-  'linux-arm64-gnu': () => require.resolve('codex-host-linux-arm64-gnu'),
-  'linux-arm64-musl': () => require.resolve('codex-host-linux-arm64-musl'),
-  'linux-x64-gnu': () => require.resolve('codex-host-linux-x64-gnu'),
-  'linux-x64-musl': () => require.resolve('codex-host-linux-x64-musl'),
-  'win32-arm64-msvc': () => require.resolve('codex-host-win32-arm64-msvc'),
-  'win32-x64-msvc': () => require.resolve('codex-host-win32-x64-msvc'),
-};
-
 /** A checkout, a git install and a plain tarball hold their own build. A release has a package for each system. */
 function find(): string {
   const system = `${process.platform}-${process.arch}${abi()}`;
   const built = join(moduleFolder(), '..', `codex-host.${system}.node`);
   if (existsSync(built)) return built;
+
+  const list = join(__dirname, 'codex-host-addons.js');
+  if (!existsSync(list)) throw bundled();
+  const resolveReleased = (require(list) as typeof import('./addons.js')).RELEASED[system];
   const missing = (cure: string, cause?: unknown): Error =>
     new Error(`codex-host has no native addon for ${system}. ${cure}. In a checkout, run "npm run build".`, { cause });
-
-  const resolveReleased = RELEASED[system];
   if (!resolveReleased) {
-    throw missing('Releases cover Linux, macOS and Windows on x64 and arm64. Install it from git, which compiles it');
+    throw missing('Releases cover Linux, macOS and Windows on x64 and arm64. Install it from git, which needs Rust');
   }
   try {
     return resolveReleased();
   } catch (cause) {
-    if (!isInOwnPackage()) throw bundled(cause);
     throw missing(`Run "npm install --include=optional" on this machine, which brings codex-host-${system}`, cause);
   }
 }
@@ -71,19 +60,11 @@ export function moduleFolder(): string {
   return __dirname;
 }
 
-function isInOwnPackage(): boolean {
-  try {
-    return JSON.parse(readFileSync(join(__dirname, '..', 'package.json'), 'utf8')).name === 'codex-host';
-  } catch {
-    return false;
-  }
-}
-
-function bundled(cause?: unknown): Error {
+function bundled(): Error {
   const message =
     'codex-host has been bundled, which leaves its native addon behind. Mark "codex-host" as external in the ' +
     'bundler (in Next.js: serverExternalPackages), and install it where the bundle runs.';
-  return new Error(message, { cause });
+  return new Error(message);
 }
 
 function abi(): string {
