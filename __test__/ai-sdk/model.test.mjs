@@ -3,7 +3,16 @@ import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 
-import { convertToModelMessages, generateText, Output, readUIMessageStream, stepCountIs, streamText, tool } from 'ai';
+import {
+  convertToModelMessages,
+  createProviderRegistry,
+  generateText,
+  Output,
+  readUIMessageStream,
+  stepCountIs,
+  streamText,
+  tool,
+} from 'ai';
 import { CodexError } from 'codex-host';
 import { createCodex } from 'codex-host/ai-sdk';
 import { call, code, createQuietHome, cutReply, refuse, say, shell, startGateway, think } from 'codex-host/testing';
@@ -26,7 +35,7 @@ const home = await createQuietHome(gateway);
 const options = { ...home.options, codexPath, sandbox: 'danger-full-access' };
 const guard = ({ input }) => ({ block: input.city === 'Atlantis', reason: 'No such city.' });
 const codex = createCodex({ ...options, instructions: 'House rules.', guard });
-const model = codex('gpt-5.5');
+const model = createProviderRegistry({ codex }).languageModel('codex:gpt-5.5');
 afterAll(async () => {
   await codex.close();
   await Promise.all([gateway.close(), home.remove()]);
@@ -96,7 +105,7 @@ test('a chat comes back from its UI messages with its roles, images and calls', 
   expect(conversation()).toEqual([
     'user: First.[image]',
     'assistant: Let me look.',
-    'call: Bash {"command":"echo found"}',
+    'call: exec_command {"cmd":"echo found"}',
     expect.stringMatching(/^output: .*found/),
     'assistant: \n\nOne.',
     expect.stringMatching(/^user: .*\[image]/),
@@ -139,6 +148,7 @@ test.each([
     'output: {"sky":"sun over Oslo"}',
     'user: Continue.',
   ]);
+  expect(sent().input.find((item) => item.name === 'weather').namespace).toBe('mcp__host_tools');
 });
 
 test('a call that the guard blocks never reaches the SDK', async () => {
@@ -150,11 +160,11 @@ test('a call that the guard blocks never reaches the SDK', async () => {
 });
 
 test.each([generateText, streamText])('structured output is the final message alone: %$', async (run) => {
-  script([say('Let me think.'), say('{"count":3}')]);
-  const output = Output.object({ schema: z.object({ count: z.number() }) });
+  script([say('Let me think.'), say('{"count":3,"note":null}')]);
+  const output = Output.object({ schema: z.object({ count: z.number(), note: z.string().optional() }) });
   const result = await run({ model, prompt: 'Go.', output });
   expect(await result.output).toEqual({ count: 3 });
-  expect(sent().text.format.schema.required).toEqual(['count']);
+  expect(sent().text.format.schema.required).toEqual(['count', 'note']);
 });
 
 test('a message that was cut is not in the answer', async () => {
@@ -171,6 +181,8 @@ test('what cannot be honoured is a warning or an error', async () => {
 
   const misspelt = generateText({ model, prompt: 'Go.', providerOptions: { codex: { sandbx: 'read-only' } } });
   await expect(misspelt).rejects.toThrow(/sandbx/);
+  const doubled = generateText({ model, prompt: 'Go.', providerOptions: { codex: { images: ['a.png'] } } });
+  await expect(doubled).rejects.toThrow(/cannot set `images`/);
   const content = [{ type: 'file', mediaType: 'application/pdf', data: Buffer.from('%PDF') }];
   await expect(generateText({ model, messages: [{ role: 'user', content }] })).rejects.toThrow(/application\/pdf/);
 });

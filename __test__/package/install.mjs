@@ -40,9 +40,10 @@ async function fromTarball(context) {
   });
   await context.test('has a model that the types of the AI SDK take', () => {
     symlinkSync(join(root, 'node_modules/ai'), join(project, 'node_modules/ai'));
-    const source = `import type { LanguageModel } from 'ai' with { 'resolution-mode': 'import' };
+    const source = `import type { createProviderRegistry, LanguageModel } from 'ai' with { 'resolution-mode': 'import' };
       import { createCodex } from 'codex-host/ai-sdk';
       export const model: LanguageModel = createCodex({ sandbox: 'read-only' })('gpt-5.5');
+      export const providers: Parameters<typeof createProviderRegistry>[0] = { codex: createCodex() };
       // @ts-expect-error
       export const wrong: number = createCodex()('gpt-5.5').modelId;`;
     for (const file of ['model.mts', 'model.cts']) writeFileSync(join(project, file), source);

@@ -6,7 +6,7 @@ import type { Tool, TurnEvent } from 'codex-host';
 import type { Settings } from './settings.js';
 
 /** How long Codex gets to start the other calls of a whole reply. The model asks again for one that is later. */
-const SIBLINGS_MS = 50;
+const SIBLINGS_MS = 200;
 /** How long the rest of that reply, and Codex's own calls in it, get to finish. */
 const REPLY_MS = 10_000;
 

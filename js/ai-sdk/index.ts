@@ -10,6 +10,11 @@ export type CodexModel = Extract<LanguageModel, { specificationVersion: 'v4' }>;
 /** Gives the model of that name. All of them share one warm server. */
 export interface CodexProvider extends AsyncDisposable {
   (model: string): CodexModel;
+  /** These four are for the SDK's provider registry. */
+  specificationVersion: 'v4';
+  languageModel(model: string): CodexModel;
+  embeddingModel(model: string): never;
+  imageModel(model: string): never;
   /** Fails running calls and stops Codex. An idle provider does not keep Node alive. */
   close(): Promise<void>;
 }
@@ -46,5 +51,16 @@ export function createCodex(options: ServerOptions = {}): CodexProvider {
     doGenerate: (call) => generate(server, { ...options, model }, call),
     doStream: (call) => stream(server, { ...options, model }, call),
   });
-  return Object.assign(modelOf, { close, [Symbol.asyncDispose]: close });
+  return Object.assign(modelOf, {
+    specificationVersion: 'v4' as const,
+    languageModel: modelOf,
+    embeddingModel: refuseModel,
+    imageModel: refuseModel,
+    close,
+    [Symbol.asyncDispose]: close,
+  });
+}
+
+function refuseModel(model: string): never {
+  throw new TypeError(`Codex is only a language model. Take "${model}" from another provider`);
 }

@@ -23,8 +23,13 @@ const NO_SUCH_SETTING = [
   'seed',
 ] as const;
 
+/** Options that come from the call itself. */
+const FROM_THE_CALL = ['prompt', 'images', 'outputSchema', 'signal', 'tools', 'usageEvents'];
+
 export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallOptions): Settings {
   const given = (call.providerOptions?.codex ?? {}) as ThreadOptions & Partial<TurnInput>;
+  const misplaced = FROM_THE_CALL.find((name) => name in given);
+  if (misplaced) throw new TypeError(`providerOptions.codex cannot set \`${misplaced}\`. Use the SDK's own settings`);
   // The core refuses whatever else is no option of a thread.
   const { timeouts, budget, activityLog, ...thread } = given;
   const { system, history, prompt, images } = readMessages(call.prompt, thread.threadId !== undefined);
@@ -37,6 +42,8 @@ export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallO
 
   const effort = call.reasoning === 'provider-default' ? undefined : call.reasoning;
   const tools = call.toolChoice?.type === 'none' ? [] : (call.tools ?? []);
+  const lent = [...(defaults.tools ?? []), ...tools].map((tool) => tool.name);
+  const namespace = `mcp__${thread.toolNamespace ?? defaults.toolNamespace ?? 'host_tools'}`;
   return {
     thread: {
       model: defaults.model,
@@ -44,13 +51,21 @@ export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallO
       ...thread,
       instructions: instructions.filter(Boolean).join('\n\n') || undefined,
     },
-    history,
+    history: history.map((item) => asTheModelCalls(item, lent, namespace)),
     input: { prompt, images, outputSchema: format?.schema, timeouts, budget, activityLog },
     sdkTools: tools
       .filter((tool) => tool.type === 'function')
       .map(({ name, description, inputSchema }) => ({ name, description: description ?? name, inputSchema })),
     warnings: warningsOf(call),
   };
+}
+
+/** Events name a tool as the host knows it. A model copies the calls in its history, so those get its own names. */
+function asTheModelCalls(item: HistoryItem, lent: string[], namespace: string): HistoryItem {
+  if (item.type !== 'function_call') return item;
+  if (lent.includes(item.name)) return { ...item, namespace };
+  if (item.name !== 'Bash') return item;
+  return { ...item, name: 'exec_command', arguments: JSON.stringify({ cmd: JSON.parse(item.arguments).command }) };
 }
 
 function warningsOf(call: LanguageModelV4CallOptions): SharedV4Warning[] {
