@@ -2,10 +2,10 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { call, cutReply, patch, say, shell, startGateway, think } from 'codex-host/testing';
+import { call, cutReply, patch, refuse, say, shell, startGateway, think } from 'codex-host/testing';
 import { expect, onTestFinished, test } from 'vitest';
 
-import { callsOf, providersOf } from '../support/world.mjs';
+import { callsOf, createWorld, providersOf } from '../support/world.mjs';
 import { APIS, createSetting, PNG, toolOf } from './setting.mjs';
 
 const outputSchema = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] };
@@ -42,7 +42,37 @@ test('a thread goes on after its prompt had an image that the model refused', as
   writeFileSync(join(cwd, 'dot.png'), PNG, 'base64');
   const { code, threadId } = await fail({ images: [join(cwd, 'dot.png')] });
   expect(code).toBe('invalid_request');
-  expect((await run({ threadId, prompt: 'Never mind the image.' })).text).toBe('Fine.');
+  const { text, events } = await run({ threadId, prompt: 'Never mind the image.' });
+  expect(text).toBe('Fine.');
+  expect(events.filter(({ message }) => message?.includes('takes no images'))).toMatchObject([{ kind: 'warning' }]);
+});
+
+test('a turn warns once if its gateway cannot read the summary of a compacted thread', async () => {
+  let refuses = false;
+  const reply = ({ input }, _, response) => {
+    if (input.at(-1).type === 'compaction_trigger') return [{ type: 'compaction', encrypted_content: 'SUMMARY' }];
+    if (refuses && input.some(({ type }) => type === 'compaction')) {
+      return refuse(response, 400, { message: 'The encrypted content could not be verified.' });
+    }
+    return [input.at(-1).type === 'function_call_output' ? say('Done.') : call('nothing', {})];
+  };
+  const { server, gateway, run } = await createWorld('server', reply);
+  const providers = providersOf(gateway, { name: 'OpenAI' });
+  const thread = await server.openThread({ model: 'gpt-5.5', providers });
+  await thread.runTurn({ prompt: 'Go.' });
+  await thread.compact();
+  await thread.close();
+
+  const warningsOn = async (providers) => {
+    const { events } = await run({ threadId: thread.id, providers });
+    return events.filter(({ kind, message }) => kind === 'warning' && message.includes('encrypted summary')).length;
+  };
+  expect(await warningsOn(providers)).toBe(0);
+  refuses = true;
+  expect(await warningsOn(providers)).toBe(1);
+  const chat = await startGateway([[say('Done.')]], { api: 'chat' });
+  onTestFinished(() => chat.close());
+  expect(await warningsOn(providersOf(chat, { wire_api: 'chat' }))).toBe(1);
 });
 
 test.each(Object.keys(APIS))('%s: a cut stream fails the turn, and its call never runs', async (api) => {

@@ -11,7 +11,7 @@ use super::json::{Text, is_object};
 use super::request::{Body, ContentPart, Item};
 use super::seal::Seal;
 use super::tools::{SEARCH, Tools};
-use super::{Fault, Quirks};
+use super::{Fault, Omission, Quirks};
 use crate::event::ErrorCode;
 
 pub const LOST_SUMMARY: &str = "[Another model summarized the conversation so far, in a form that only it can read.]";
@@ -84,6 +84,7 @@ impl<'a> Turn<'a> {
 pub struct Conversation<'a> {
     pub system: Vec<Text<'a>>,
     pub turns: Vec<Turn<'a>>,
+    pub omissions: Vec<Omission>,
 }
 
 impl<'a> Conversation<'a> {
@@ -116,6 +117,7 @@ impl<'a> Conversation<'a> {
             let results = turn.calls.iter_mut().flat_map(|call| &mut call.result);
             for part in results.chain(told.map(|(_, part)| part)).filter(|part| part.text().is_none()) {
                 *part = Part::note("[An image, which this model cannot be shown.]");
+                self.omissions.push(Omission::Images);
             }
         }
     }
@@ -155,6 +157,7 @@ impl<'a> Builder<'a> {
             ("tool_search_output", _) => self.result(item, vec![found(item.tools, tools)?]),
             ("compaction" | "context_compaction", _) if item.encrypted_content.is_some() => {
                 self.tell([Part::note(LOST_SUMMARY)]);
+                self.done.omissions.push(Omission::Summary);
             }
             ("compaction_trigger", _) => {
                 let message =

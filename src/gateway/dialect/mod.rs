@@ -104,6 +104,14 @@ pub fn is_native(address: &Url, model: &str) -> bool {
         .is_openai(model)
 }
 
+/// A part of the thread for which the model gets only a note.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Omission {
+    /// An encrypted summary that this gateway cannot read.
+    Summary,
+    Images,
+}
+
 /// One attempt: what to send, and the reader for its answer.
 pub struct Request {
     pub path: &'static str,
@@ -113,6 +121,7 @@ pub struct Request {
     pub model: String,
     /// Whether the body is Codex's own variant, which Codex's own headers describe.
     pub is_native: bool,
+    pub omissions: Vec<Omission>,
     pub shape: Shape,
     pub reader: Reader,
 }
@@ -176,8 +185,9 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
     let takes_native = target.dialect == Dialect::Responses && target.is_openai(model) && !target.quirks.plain_tools;
     // A model that takes no effort is older than the rest of Codex's request too.
     shape.is_native = takes_native && !is_for_another && !target.quirks.no_effort;
-    let (translated, calls) = if shape.is_native {
-        (responses::native::write(body, &parsed, target, &seal)?, Calls::native(&tools))
+    let (translated, calls, omissions) = if shape.is_native {
+        let (written, omissions) = responses::native::write(body, &parsed, target, &seal)?;
+        (written, Calls::native(&tools), omissions)
     } else {
         let conversation = Conversation::of(&parsed, &tools, &seal, target.quirks)?;
         let capacity = body.len() + body.len() / 4;
@@ -188,7 +198,7 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
             Dialect::Chat => chat::request::write(&source),
             Dialect::Anthropic => anthropic::request::write(&source, &mut headers),
         };
-        (written.into_bytes(), Calls::plain(&tools, conversation.call_ids()))
+        (written.into_bytes(), Calls::plain(&tools, conversation.call_ids()), conversation.omissions)
     };
     Ok(Request {
         path: target.dialect.path(),
@@ -196,6 +206,7 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
         body: translated,
         model: model.to_owned(),
         is_native: shape.is_native,
+        omissions,
         shape,
         reader: Reader::new(target.dialect, calls, seal),
     })

@@ -13,7 +13,7 @@ use super::outlet::Outlet;
 use super::{Report, Upstream, headers};
 use crate::event::{ErrorCode, ModelUsage, NoticeKind, Usage};
 use crate::gateway::client;
-use crate::gateway::dialect::{self, Ending, Fault, Quirks, Reader, Request, Target};
+use crate::gateway::dialect::{self, Ending, Fault, Omission, Quirks, Reader, Request, Target};
 use crate::gateway::price::Bill;
 
 const LONGEST_ERROR: usize = 64 << 10;
@@ -81,7 +81,7 @@ impl Attempt<'_> {
             () = self.exchange.cancelled(outlet) => return Step::Done(Outcome::Cancelled),
             response = self.send(&request) => response,
         };
-        let Request { shape, mut reader, is_native, .. } = request;
+        let Request { shape, mut reader, is_native, omissions, .. } = request;
         let (head, mut body) = match response {
             Ok(response) => response.into_parts(),
             Err(miss) => return Step::Done(Outcome::Missed(miss)),
@@ -100,6 +100,7 @@ impl Attempt<'_> {
             return Step::Reshape(quirks);
         }
 
+        self.warn_of(omissions);
         outlet.headers = headers::for_codex(&head.headers, is_native);
         if !self.is_first() {
             outlet.headers.remove(headers::TURN_STATE);
@@ -127,6 +128,26 @@ impl Attempt<'_> {
                 }
                 shape.after_fault(&fault).filter(|_| !has_spoken).map_or_else(|| missed(fault), Step::Reshape)
             }
+        }
+    }
+
+    fn warn_of(&self, omissions: Vec<Omission>) {
+        let provider = &self.upstream.gateway.id;
+        for omission in omissions {
+            if !self.exchange.turn.omissions.lock().insert(omission) {
+                continue;
+            }
+            let message = match omission {
+                Omission::Summary => format!(
+                    "provider {provider:?} cannot read the encrypted summary of this thread's earlier work, so the \
+                     model does not know that work. Resume the thread where it was compacted, or repeat what matters."
+                ),
+                Omission::Images => format!(
+                    "provider {provider:?} takes no images, so the model has not seen those in this thread. \
+                     Use a model that does."
+                ),
+            };
+            self.exchange.notice(NoticeKind::Warning, message, false);
         }
     }
 

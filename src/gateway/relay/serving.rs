@@ -1,5 +1,6 @@
 //! The time in which a relay serves one turn, and what it tells that turn.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::event::{Failure, ModelUsage, NoticeKind, Spending};
 use crate::gateway::account::{Account, Budget};
+use crate::gateway::dialect::Omission;
 
 /// As a turn's own default.
 const USUAL_SILENCE: Duration = Duration::from_secs(600);
@@ -51,6 +53,8 @@ pub(super) struct Turn {
     pub current: AtomicUsize,
     /// Why the thread's latest request failed. Codex passes on little of it.
     pub failure: Mutex<Option<Failure>>,
+    /// Those that the host has been warned of. Every request of the turn has them again.
+    pub omissions: Mutex<HashSet<Omission>>,
 }
 
 impl Turn {
@@ -81,6 +85,7 @@ impl Turn {
             in_flight: watch::Sender::new(0),
             current: AtomicUsize::new(0),
             failure: Mutex::default(),
+            omissions: Mutex::default(),
         })
     }
 

@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bytes::Bytes;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::gateway::dialect::conversation::LOST_SUMMARY;
 use crate::gateway::dialect::cursor::Cursor;
 use crate::gateway::dialect::json::{Text, Writer};
 use crate::gateway::dialect::request::{Body, Item, unreadable};
 use crate::gateway::dialect::seal::{Opened, Seal};
-use crate::gateway::dialect::{Fault, Target};
+use crate::gateway::dialect::{Fault, Omission, Target};
 
 /// `body` must have been read from `bytes`.
-pub fn write(bytes: &Bytes, body: &Body, target: &Target, seal: &Seal) -> Result<Bytes, Fault> {
+pub fn write(bytes: &Bytes, body: &Body, target: &Target, seal: &Seal) -> Result<(Bytes, Vec<Omission>), Fault> {
     let mut history = History { drops_compaction: target.quirks.no_compaction, ..History::default() };
     for item in &body.input {
         if item.kind == "reasoning" {
@@ -36,7 +36,7 @@ pub fn write(bytes: &Bytes, body: &Body, target: &Target, seal: &Seal) -> Result
     if let (true, Some(first), Some(last)) = (history.is_changed, body.input.first(), body.input.last()) {
         edits.push((span(bytes, first.json).start..span(bytes, last.json).end, history.items));
     }
-    Ok(splice(bytes, edits))
+    Ok((splice(bytes, edits), history.omissions))
 }
 
 #[derive(Default)]
@@ -44,6 +44,7 @@ struct History<'a> {
     items: Vec<Cow<'a, str>>,
     is_changed: bool,
     drops_compaction: bool,
+    omissions: Vec<Omission>,
     /// How many of the last items are reasoning.
     trailing_reasoning: usize,
     /// OpenAI refuses an item with an id if the reasoning that led to it is missing.
@@ -67,7 +68,8 @@ impl<'a> History<'a> {
         self.trailing_reasoning = 0;
         if self.has_lost_reasoning || item.encrypted_content.is_some() {
             self.is_changed = true;
-            self.items.push(self.rewrite(item, seal)?.into());
+            let rewritten = self.rewrite(item, seal)?;
+            self.items.push(rewritten.into());
         } else {
             self.items.push(item.json.into());
         }
@@ -78,12 +80,12 @@ impl<'a> History<'a> {
         self.items.truncate(self.items.len() - std::mem::take(&mut self.trailing_reasoning));
     }
 
-    fn rewrite(&self, item: &Item, seal: &Seal) -> Option<String> {
+    fn rewrite(&mut self, item: &Item, seal: &Seal) -> Option<String> {
         let is_compaction = item.kind.ends_with("compaction");
         let encrypted: Option<Text> = match item.encrypted_content.as_ref().map(|stored| seal.open(stored)) {
-            Some(_) if is_compaction && self.drops_compaction => return Some(lost_summary().to_string()),
+            Some(_) if is_compaction && self.drops_compaction => return Some(self.lose_summary()),
             Some(Opened::Own(data)) => Some(data),
-            Some(Opened::Foreign) if is_compaction => return Some(lost_summary().to_string()),
+            Some(Opened::Foreign) if is_compaction => return Some(self.lose_summary()),
             // An unsealed compaction is all that is left of its thread, so it is worth a try.
             Some(Opened::Unsealed) if is_compaction => item.encrypted_content.clone(),
             _ => None,
@@ -104,10 +106,12 @@ impl<'a> History<'a> {
         out.close("}");
         String::from_utf8(out.into_bytes().into()).ok()
     }
-}
 
-fn lost_summary() -> Value {
-    json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": LOST_SUMMARY }] })
+    fn lose_summary(&mut self) -> String {
+        self.omissions.push(Omission::Summary);
+        json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": LOST_SUMMARY }] })
+            .to_string()
+    }
 }
 
 /// Where a value that borrows from `body` lies in it.
