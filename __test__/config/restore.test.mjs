@@ -138,6 +138,21 @@ test('without a backup, stale blocks are stripped', async () => {
   expect([home.read(), home.files()]).toEqual(['model = "m"\n', ['config.toml']]);
 });
 
+test.each([
+  ["Paperclip's own merge", (home) => home.prepare(gateway(), paperclip.prepareCodexRuntimeConfig)],
+  ['a merge whose backup is gone', (home) => home.prepare().then(() => rmSync(`${home.config}.paperclip-backup`))],
+])('a provider that was added between the markers of %s is not lost', async (_, crash) => {
+  const home = createHome('model = "m"\n');
+  await crash(home);
+  home.edit((text) =>
+    text.replace('# <<< paperclip codex providers (tables)', '[model_providers.mine]\nname = "M"\n$&'),
+  );
+  const edited = home.read();
+  const { notes } = await home.heal();
+  expect([home.read(), home.saved()]).toEqual(['model = "m"\n', [edited]]);
+  expect(notes.join()).toContain('-saved-');
+});
+
 test('a half-written temporary file is swept away', async () => {
   const home = createHome(USER_CONFIG);
   writeFileSync(`${home.config}.paperclip-tmp`, SECRET);

@@ -3,8 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::blocks::strip_managed_blocks;
-use super::record::Origin;
+use super::blocks::{TABLES, marked_ids, strip_managed_blocks};
+use super::outline::{Line, outline};
+use super::record::{Origin, Record};
 use super::restore::{Restored, restore};
 use super::store::{Backup, CONFIG, PRIVATE, Store};
 use crate::config::read::{MERGED_SIZE_LIMIT, ReadError, decode, read_bytes};
@@ -57,6 +58,7 @@ impl Recovery {
             None => recovery.text = current?,
         }
         recovery.set_text(strip_managed_blocks(&recovery.text));
+        recovery.keep_unsure_providers(&bytes, backup.map_or(&[], |backup| &backup.records));
         recovery.differs = recovery.text.as_bytes() != bytes || recovery.origin != present;
         Ok(recovery)
     }
@@ -86,6 +88,26 @@ impl Recovery {
                 self.keep(&format!("{CONFIG} got its backup, because {cause}. The changed file is"), current);
                 self.return_backup(store, backup);
             }
+        }
+    }
+
+    /// Codex and people add tables before the closing marker. With no record, these look like merged ones.
+    fn keep_unsure_providers(&mut self, current: &[u8], records: &[Record]) {
+        let Ok(text) = str::from_utf8(current) else { return };
+        let is_recorded = records.iter().any(|record| text.contains(&record.run));
+        let is_kept = self.asides.iter().any(|(_, content)| content == current);
+        if is_recorded || is_kept || !text.contains(TABLES.begin) {
+            return;
+        }
+        let (before, after) = (outline(text), outline(&self.text));
+        let mut unsure = marked_ids(&before);
+        // Nothing is added above the block's first table.
+        let first = before.iter().skip_while(|line| !line.is_comment(TABLES.begin)).find_map(Line::provider);
+        for id in records.iter().flat_map(Record::ids).chain(first).chain(after.iter().filter_map(Line::provider)) {
+            unsure.remove(id);
+        }
+        if !unsure.is_empty() {
+            self.keep(UNSURE_EDIT, current);
         }
     }
 
