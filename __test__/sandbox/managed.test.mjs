@@ -43,6 +43,12 @@ test.runIf(hasNamespaces).each(wires)('%s', async (transport) => {
   expect(JSON.parse(stdout)).toEqual(policies);
 });
 
+test.runIf(hasNamespaces)('a reviewer gets no tool of an MCP server that a policy keeps on', async () => {
+  const review = fileURLToPath(new URL('review-under-policy.mjs', import.meta.url));
+  const { stdout } = await promisify(execFile)('unshare', ['-Urm', process.execPath, review, codexPath]);
+  expect(JSON.parse(stdout)).toEqual({ server: 'held', ordinaryTurn: 'erased', tools: 'refused', apps: 'refused' });
+});
+
 test('on exec, a policy that is in no file ends the turn as soon as Codex tells of it', async () => {
   const { options, remove } = createStandIn(async ({ begin, item, sleep }) => {
     await begin();

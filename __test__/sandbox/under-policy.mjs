@@ -1,14 +1,12 @@
 // Runs in a mount namespace of its own, where it may have an /etc/codex. It prints how each sandbox fared.
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { runCodexTurn } from 'codex-host';
 import { createQuietHome, say, shell, startGateway } from 'codex-host/testing';
 
-if (/^\s*0\s+0\s+4294967295/.test(readFileSync('/proc/self/uid_map', 'utf8'))) {
-  throw new Error(`This must run under unshare, not in ${readlinkSync('/proc/self/ns/mnt')}.`);
-}
+import { mountEtcCodex } from './etc-codex.mjs';
+
 const { codexPath, transport, policies, sandboxes } = JSON.parse(process.argv[2]);
 process.env.SOME_TOKEN = 'the hidden words';
 
@@ -16,9 +14,7 @@ const attack = shell('echo changed > kept; cat hidden; env; echo ran-$?', { yiel
 const named = await startGateway(({ input }) => [input.at(-1).type === 'function_call_output' ? say('done') : attack]);
 const other = await startGateway(() => [say('done')]);
 const home = await createQuietHome(other);
-mkdirSync(join(home.root, 'etc/codex'), { recursive: true });
-execFileSync('mount', ['-t', 'overlay', 'overlay', '-o', `lowerdir=${home.root}/etc:/etc`, '/etc']);
-execFileSync('mount', ['-t', 'tmpfs', 'tmpfs', '/etc/codex']);
+mountEtcCodex(home);
 
 async function outcomeOf(sandbox, mcpServers) {
   writeFileSync(join(home.cwd, 'kept'), 'original');

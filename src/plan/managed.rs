@@ -83,6 +83,29 @@ pub fn check_servers(facts: &Facts, options: &ThreadOptions) -> Result<(), Failu
     Ok(())
 }
 
+/// A reviewer must have no tool that runs outside its sandbox, so no MCP server's and none of `features`.
+pub fn check_reviewer(facts: &Facts, features: &[&str]) -> Result<(), Failure> {
+    let (managed, pinned) = (&facts.user.managed, facts.user.requirements.features.as_ref());
+    let refuse = |setting: String| {
+        Err(Failure::config(format!(
+            "This machine's managed Codex policy keeps {setting} on, so a reviewer could change things. \
+             Ask its administrator, or ask for the review in an ordinary turn."
+        )))
+    };
+    let on = Value::Bool(true);
+    for feature in features {
+        if [managed.get(&["features", feature]), pinned.and_then(|pinned| pinned.get(*feature))].contains(&Some(&on)) {
+            return refuse(format!("features.{feature}"));
+        }
+    }
+    for (name, server) in managed.get(&["mcp_servers"]).and_then(Value::as_object).into_iter().flatten() {
+        if server["enabled"] == on && server["enabled_tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
+            return refuse(format!("the tools of mcp_servers.{name}"));
+        }
+    }
+    Ok(())
+}
+
 /// Exec cannot be asked about a policy from the cloud or from device management. It only warns as it starts.
 pub fn overruled_sandbox(events: &[Event]) -> Option<Failure> {
     let settings = ["`permission_profile`", "`sandbox_mode`", "`approvals_reviewer`"];

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::draft::Draft;
 use super::hooks::{self, Hooks};
-use super::{Facts, Wire};
+use super::{Facts, Wire, managed};
 use crate::config::Tree;
 use crate::event::{Failure, Secret};
 use crate::gateway::address::{add_url_secrets, may_hold_secret};
@@ -17,6 +17,8 @@ use crate::process::{Environment, Mark};
 use crate::protocol::request::Hook;
 
 pub const DEFAULT_BRIDGE_NAME: &str = "host_tools";
+
+const FEATURES_WITH_SERVERS: [&str; 2] = ["apps", "plugins"];
 
 /// A tool may wait for a person. Timeouts are the host's to set.
 const TOOL_TIMEOUT_SECONDS: u32 = 30 * 24 * 3600;
@@ -55,7 +57,7 @@ pub(super) fn add(
     bridge: Option<&BridgeAddress>,
 ) -> Result<(Option<String>, Option<Hooks>), Failure> {
     if options.is_reviewer {
-        turn_off_configured(draft, facts);
+        turn_off_configured(draft, facts)?;
     }
     let mut taken = facts.user.mcp_server_names.clone();
     for (name, server) in &options.mcp_servers {
@@ -67,14 +69,17 @@ pub(super) fn add(
 }
 
 /// MCP servers run outside the sandbox, as do those that apps and plugins bring.
-fn turn_off_configured(draft: &mut Draft, facts: &Facts) {
+fn turn_off_configured(draft: &mut Draft, facts: &Facts) -> Result<(), Failure> {
     let servers = facts.user.values.get(&["mcp_servers"]).and_then(Value::as_object);
     for (name, _) in servers.into_iter().flatten() {
         draft.config.set(&["mcp_servers", name, "enabled"], false);
+        // For one that a managed setting keeps on.
+        draft.config.set(&["mcp_servers", name, "enabled_tools"], json!([]));
     }
-    for feature in ["apps", "plugins"] {
+    for feature in FEATURES_WITH_SERVERS {
         draft.config.set(&["features", feature], false);
     }
+    managed::check_reviewer(facts, &FEATURES_WITH_SERVERS)
 }
 
 fn add_server(
