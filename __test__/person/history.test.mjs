@@ -6,7 +6,7 @@ import { runCodexTurn, startCodexServer } from 'codex-host';
 import { call, patch, refuse, say, shell, think } from 'codex-host/testing';
 import { expect, onTestFinished, test } from 'vitest';
 
-import { callsOf, createWorld, gatewayFor, providersOf } from '../support/world.mjs';
+import { callsOf, createWorld, filesHolding, gatewayFor, providersOf } from '../support/world.mjs';
 import { createStage, turnOn } from './support.mjs';
 
 async function idsOf(threads) {
@@ -155,6 +155,34 @@ test('a failed turn and a cancelled one read back as such, and without the key',
     { type: 'completion', stopReason: 'cancel' },
   ]);
   expect(callsOf(turns[0].events)[0].text).toBe('[redacted]');
+});
+
+test.each(['exec', 'server'])('%s: a turn that Codex took for cancelled or done keeps its error', async (transport) => {
+  const replies = (_, index) => (index === 2 ? undefined : [say(['Fine.', 'No JSON.'][index])]);
+  const world = await createWorld(transport, replies);
+  const { threadId } = await world.run();
+  const errors = [
+    await world.fail({ threadId, outputSchema: { type: 'object', properties: {}, additionalProperties: false } }),
+    await world.fail({ threadId, timeouts: { modelMs: 500 } }),
+  ];
+  expect(errors.map(({ code }) => code)).toEqual(['invalid_output', 'model_timeout']);
+  // This one fails before it begins, so it must not mark the turn before it.
+  await world.fail({ threadId, images: ['missing.png'] });
+
+  const server = world.server ?? (await restart({ ...world.options, transport: undefined }));
+  const fork = await server.openThread({ threadId }).then(async (thread) => {
+    const forked = await thread.fork();
+    await Promise.all([thread.close(), forked.close()]);
+    return forked.id;
+  });
+  for (const id of [fork, threadId]) {
+    expect((await server.readThread(id)).turns.map(({ events }) => events.at(-1))).toMatchObject([
+      { type: 'completion', stopReason: 'stop' },
+      ...errors.map(({ code, message, retryable }) => ({ type: 'error', code, message, retryable })),
+    ]);
+    await server.deleteThread(id);
+  }
+  expect(filesHolding(join(world.home.codexHome, 'sessions'), 'model_timeout')).toEqual([]);
 });
 
 test('a cancelled turn is stored as such, however soon Codex would take a cut request for a failure', async () => {

@@ -1,11 +1,11 @@
 //! The stable name of each kind of failure, with its category and whether a retry can help.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::ErrorCategory;
 
 /// What went wrong. Later versions may add codes, but never change the meaning of one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub enum ErrorCode {

@@ -6,10 +6,12 @@ use super::Server;
 use crate::event::{ErrorCode, Failure, Redactor};
 use crate::options::ThreadFilter;
 use crate::plan::thread_id;
+use crate::process::off_thread;
 use crate::protocol::Request;
 use crate::protocol::history::{
     ArchiveThread, DeleteThread, ListThreads, ListTurns, ReadThread, RenameThread, ThreadFacts, UnarchiveThread,
 };
+use crate::stored::failures;
 use crate::stored::resume::wait_until_released;
 
 /// Every source but sub-agents.
@@ -129,8 +131,11 @@ impl Server {
     }
 
     pub async fn delete_thread(&self, id: &str) -> Result<(), Failure> {
-        let thread_id = &thread_id(id)?;
-        self.unless_open(thread_id, DeleteThread { thread_id }).await
+        let (thread_id, home) = (thread_id(id)?, self.install.home.clone());
+        self.unless_open(&thread_id, DeleteThread { thread_id: &thread_id }).await?;
+        off_thread(move || failures::delete(&home, &thread_id)).await?.map_err(|error| {
+            Failure::config(format!("The thread is deleted, but not its stored errors in the Codex home: {error}."))
+        })
     }
 
     /// Codex would take an open thread away from under its turn.

@@ -1,5 +1,6 @@
 //! Threads as Codex has stored them: their files, and how they go on.
 
+pub mod failures;
 pub mod instructions;
 pub mod resume;
 pub mod rollout;

@@ -17,6 +17,7 @@ const COUNT_MARKER: &[u8] = br#""type":"token_count""#;
 const DEVELOPER_MARKER: &[u8] = br#""role":"developer""#;
 const COMPACTION_MARKER: &[u8] = br#""type":"compacted""#;
 const CONTEXT_MARKER: &[u8] = br#""type":"turn_context""#;
+const TURN_MARKER: &[u8] = br#""turn_id":""#;
 const BLOCK: u64 = 64 << 10;
 
 /// Newest first. A fork, and a thread after a revert, has a file of its own that goes on from a part of another.
@@ -80,6 +81,17 @@ impl Rollout {
 
     pub fn last_count(&self) -> Option<Count> {
         self.find_last(|block| block.rsplit(|byte| *byte == b'\n').find_map(parse_count))
+    }
+
+    /// The id of the last turn, unless that began before `time`. Such an id holds its time.
+    pub fn turn_since(&self, time: Timestamp) -> Option<String> {
+        let id = self.find_last(|block| {
+            let rest = &block[memmem::rfind(block, TURN_MARKER)? + TURN_MARKER.len()..];
+            uuid::Uuid::try_parse_ascii(rest.get(..uuid::fmt::Hyphenated::LENGTH)?).ok()
+        })?;
+        let (seconds, nanoseconds) = id.get_timestamp()?.to_unix();
+        let began = Timestamp::new(seconds.try_into().ok()?, nanoseconds.try_into().ok()?).ok()?;
+        (began >= time).then(|| id.to_string())
     }
 
     /// Whether the last turn ran under the permission profile of this name.

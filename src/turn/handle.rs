@@ -1,5 +1,6 @@
 //! A running turn, as the host holds it and as the code that starts it sets it up.
 
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -46,6 +47,8 @@ pub struct Setup {
 #[derive(Default)]
 pub struct Gathered {
     pub plan: Option<Arc<Plan>>,
+    /// The Codex home that stores the turn, unless it is ephemeral.
+    pub stored_in: Option<PathBuf>,
     pub tools: Option<Arc<ToolServer>>,
     /// To be shown before the operation's own.
     pub events: Vec<Event>,
@@ -58,9 +61,11 @@ impl Setup {
         Self { channel, allowance, was_cut: CancellationToken::new(), gathered: Arc::default() }
     }
 
-    pub fn use_plan(&self, plan: &Arc<Plan>) {
+    pub fn use_plan(&self, plan: &Arc<Plan>, codex_home: &Path) {
         self.show(plan.warnings.iter().map(Event::warning));
-        self.gathered.lock().plan = Some(plan.clone());
+        let mut gathered = self.gathered.lock();
+        gathered.plan = Some(plan.clone());
+        gathered.stored_in = (!plan.ephemeral).then(|| codex_home.to_owned());
     }
 
     /// From now on the calls of these tools belong to this turn.

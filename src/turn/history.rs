@@ -13,6 +13,7 @@ use crate::process::off_thread;
 use crate::protocol::history::TurnFacts;
 use crate::protocol::notification::TurnStatus;
 use crate::session::ThreadSummary;
+use crate::stored::failures::Failures;
 use crate::stored::rollout::Rollout;
 use crate::stored::unlisted;
 use crate::translate::stored::{Unlisted, replay};
@@ -64,9 +65,11 @@ impl WarmServer {
                 cwd: thread.cwd.clone(),
                 ..Context::default()
             };
+            let failures = Failures::list(&home);
             let turns = std::mem::take(&mut thread.turns).into_iter().map(|turn| {
                 let unlisted = unlisted.remove(&turn.id).unwrap_or_default();
-                StoredTurn::new(turn, unlisted, &thread.id, &context, &redactor)
+                let known_failure = failures.of_turn(&turn.id);
+                StoredTurn::new(turn, unlisted, known_failure, &thread.id, &context, &redactor)
             });
             StoredThread { turns: turns.collect(), summary: ThreadSummary::new(thread, &redactor) }
         })
@@ -88,7 +91,14 @@ impl WarmServer {
 }
 
 impl StoredTurn {
-    fn new(turn: TurnFacts, unlisted: Unlisted, thread_id: &str, context: &Context, redactor: &Redactor) -> Self {
+    fn new(
+        turn: TurnFacts,
+        unlisted: Unlisted,
+        known_failure: Option<Failure>,
+        thread_id: &str,
+        context: &Context,
+        redactor: &Redactor,
+    ) -> Self {
         let context = Context { id_prefix: Context::id_prefix_of(&turn.id), ..context.clone() };
         let replay = replay(context, thread_id, turn.items, unlisted.calls);
         let mut events = vec![Event::ThreadStarted { thread_id: thread_id.to_owned() }];
@@ -115,11 +125,13 @@ impl StoredTurn {
             }
             (TurnStatus::Other, None) => outcome.failure = Some(failure::of_turn(None, None)),
         }
+        let has_ended = known_failure.is_some() || turn.status != TurnStatus::InProgress;
+        outcome.failure = known_failure.or(outcome.failure);
         if let Some(failure) = &mut outcome.failure {
             redactor.failure(failure);
             failure.text = Some(text.clone()).filter(|text| !text.is_empty());
         }
-        if turn.status != TurnStatus::InProgress {
+        if has_ended {
             events.extend(ledger.closing_events());
             events.push(outcome.last_event());
         }

@@ -68,7 +68,7 @@ async fn on_exec(
     let (install, wire_log) = prepare::find_codex(codex).await?;
     let Prepared { plan, tools, held, uplink } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
     setup.at_end(async move { drop(held) });
-    setup.use_plan(&plan);
+    setup.use_plan(&plan, &install.home);
     setup.use_tools(tools.clone());
     if let Some(tools) = tools {
         setup.at_end(async move { tools.close().await });

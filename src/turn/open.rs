@@ -64,7 +64,7 @@ impl OpenThread {
     }
 
     pub async fn start(&self, setup: &Setup, mut work: Work) -> Result<Metered<ServerTurn>, Failure> {
-        setup.use_plan(&self.thread.plan);
+        setup.use_plan(&self.thread.plan, &self.thread.server.install.home);
         if let Work::Prompt(prompt, _) = &mut work {
             *prompt = prompt::checked(std::mem::take(prompt), &self.thread.plan.cwd).await?;
         }

@@ -1,7 +1,9 @@
 //! Drives one operation on either wire: its events, its limits, its cancellation and its single ending.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use tokio::sync::mpsc;
 
 use super::answer::{Expectation, Reached};
@@ -17,6 +19,8 @@ use crate::gateway::account::Budget;
 use crate::host::{Channel, Message, ToolServer, unguarded};
 use crate::operation::{Activity, Ending, Ids, Operation, Progress, Summary};
 use crate::options::{LogOptions, Timeouts};
+use crate::process::off_thread;
+use crate::stored::failures::FailedTurn;
 
 const WRAP_UP: &str = "The time for this turn is nearly up. Finish the current step, leave the work in a \
                        consistent state, and reply with what is done and what remains.";
@@ -63,8 +67,9 @@ impl Supervisor {
     }
 
     pub async fn run(mut self, start: impl Future<Output = Result<impl Operation, Failure>>, setup: Setup) -> Outcome {
+        let began = Timestamp::now();
         let started = self.start(start).await;
-        let Gathered { plan, tools, events, cleanups } = setup.take();
+        let Gathered { plan, stored_in, tools, events, cleanups } = setup.take();
         if let Some(plan) = &plan {
             self.recorder.redactor = plan.redactor.clone();
             self.commands = Commands::new(plan, self.job.timeouts.command_idle);
@@ -87,8 +92,20 @@ impl Supervisor {
         let provider = plan.and_then(|plan| plan.provider_used(summary.spending.latest()));
         let outcome =
             Outcome { credential, provider, turn_id: setup.channel.ids.turn_id(), ..self.conclude(ending, summary) };
+        if let Some(home) = stored_in {
+            self.store_failure(&outcome, began, home).await;
+        }
         self.recorder.close(outcome.last_event()).await;
         outcome
+    }
+
+    async fn store_failure(&mut self, outcome: &Outcome, began: Timestamp, home: PathBuf) {
+        let (Some(failure), Some(thread_id)) = (outcome.failure.clone(), outcome.thread_id.clone()) else { return };
+        let failed = FailedTurn { thread_id, turn_id: outcome.turn_id.clone(), began, failure };
+        if let Ok(Err(error)) = off_thread(move || failed.store(&home)).await {
+            let message = format!("This turn's error cannot be stored, so the thread's history may lack it: {error}");
+            self.recorder.push([Event::warning(message)]);
+        }
     }
 
     async fn start<Op>(&mut self, start: impl Future<Output = Result<Op, Failure>>) -> Result<Op, Cut> {
