@@ -1,3 +1,6 @@
+import { Duplex } from "node:stream";
+
+// js/generated.d.ts
 /** Who Codex is signed in as. */
 interface Account {
   /** `'chatgpt'`, `'apiKey'`, or the name of a cloud provider. */
@@ -63,7 +66,7 @@ interface Check {
   diagnosis?: GatewayDiagnosis;
 }
 /** What a check is about, in the order in which they are listed. */
-type CheckId = "installed" | "version" | "config" | "providers" | "key" | "login" | "sandbox" | "gateway";
+type CheckId = "installed" | "version" | "config" | "providers" | "key" | "login" | "executor" | "sandbox" | "gateway";
 /** What `checkCodex` found. */
 interface CheckReport {
   /** True when no check failed. */
@@ -85,6 +88,8 @@ interface CodexOptions {
   env?: Record<string, string | undefined>;
   /** How `runCodexTurn` and `streamCodexTurn` run Codex. Default: `'server'`. */
   transport?: Transport;
+  /** Runs commands and patches on another machine, which `cwd` and the sandbox's paths then mean. */
+  executor?: Executor;
 }
 /**
  * `chatgpt` is a ChatGPT login. `api_key` is the key of `codex login` or `CODEX_API_KEY`. `provider` is whatever the
@@ -94,7 +99,7 @@ type Credential = "chatgpt" | "api_key" | "provider";
 /** The kind of a failure, by what the host can do about it. */
 type ErrorCategory = "auth" | "rate_limit" | "timeout" | "context_window" | "budget" | "gateway" | "session" | "config" | "not_installed" | "crash" | "unknown";
 /** What went wrong. Later versions may add codes, but never change the meaning of one. */
-type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "budget_spent" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "cost_unknown" | "not_installed" | "codex_crashed" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
+type ErrorCode = "key_missing" | "unauthorized" | "forbidden" | "login_expired" | "rate_limited" | "usage_limit" | "quota_exceeded" | "flex_unavailable" | "idle_timeout" | "hard_timeout" | "model_timeout" | "command_timeout" | "codex_timeout" | "context_window" | "budget_spent" | "connection_failed" | "stream_cut" | "overloaded" | "server_error" | "endpoint_not_found" | "invalid_request" | "content_refused" | "region_blocked" | "empty_reply" | "thread_not_found" | "thread_busy" | "thread_closed" | "thread_unusable" | "invalid_config" | "invalid_input" | "model_not_found" | "codex_too_old" | "sandbox_unavailable" | "guard_unavailable" | "mcp_server_failed" | "prompt_blocked" | "cost_unknown" | "not_installed" | "codex_crashed" | "executor_unavailable" | "executor_disconnected" | "output_too_large" | "internal_error" | "invalid_output" | "incomplete_reply" | "unknown";
 /** Why a call failed. A `CodexError` has these fields. */
 interface Failure {
   category: ErrorCategory;
@@ -108,7 +113,7 @@ interface Failure {
   /** What the model had said. */
   text?: string;
   exitCode?: number;
-  /** The tail of Codex's stderr. */
+  /** The tail of Codex's stderr, or of the executor's. */
   stderr?: string;
 }
 /** One file of a patch. */
@@ -606,6 +611,14 @@ interface Usage {
 }
 /** A value, or a promise of it. */
 type Awaitable<T> = T | PromiseLike<T>;
+/** The way to a `codex exec-server`. A command is run, and a function is called, again for each new link. */
+type Executor = {
+  command: string;
+  args?: string[];
+} | {
+  url: string;
+  token?: string;
+} | (() => Awaitable<Duplex>);
 /** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
 interface Provider {
   /** The root of its API, which usually ends in `/v1`. */
@@ -847,4 +860,4 @@ declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<
 declare function streamCodexTurn(options: TurnOptions): TurnStream;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { Account, ActivityLogOptions, ApprovalDecision, ApprovalRequest, ApprovalSubject, Awaitable, Budget, CallIds, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexAccount, CodexError, type CodexErrorDetails, CodexHistory, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Failure, FileChange, ForkOptions, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardSubject, GuardVerdict, HandlerCall, HostOptions, InheritEnv, ListModelsOptions, LoginOptions, LoginPrompt, McpAsker, McpContent, McpServer, McpToolResult, Model, ModelChoice, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnApproval, OnEvent, OnQuestion, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Question, QuestionOption, QuestionRequest, Quota, QuotaWindow, Relay, RelayOptions, Review, ReviewFinding, ReviewResult, ReviewTarget, Sandbox, ServerOptions, StopReason, StoredThread, StoredTurn, TextPhase, ThreadFilter, ThreadOptions, ThreadSummary, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, TurnStream, Usage, WorkOptions, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+export { Account, ActivityLogOptions, ApprovalDecision, ApprovalRequest, ApprovalSubject, Awaitable, Budget, CallIds, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexAccount, CodexError, type CodexErrorDetails, CodexHistory, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Executor, Failure, FileChange, ForkOptions, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardSubject, GuardVerdict, HandlerCall, HostOptions, InheritEnv, ListModelsOptions, LoginOptions, LoginPrompt, McpAsker, McpContent, McpServer, McpToolResult, Model, ModelChoice, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnApproval, OnEvent, OnQuestion, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Question, QuestionOption, QuestionRequest, Quota, QuotaWindow, Relay, RelayOptions, Review, ReviewFinding, ReviewResult, ReviewTarget, Sandbox, ServerOptions, StopReason, StoredThread, StoredTurn, TextPhase, ThreadFilter, ThreadOptions, ThreadSummary, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, TurnStream, Usage, WorkOptions, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

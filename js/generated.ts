@@ -1,5 +1,5 @@
 // Generated from the Rust types by `npm run types`. Do not edit.
-import type { Guard, McpContent, OnApproval, OnQuestion, Providers, Tool } from './types.js';
+import type { Executor, Guard, McpContent, OnApproval, OnQuestion, Providers, Tool } from './types.js';
 
 /** Who Codex is signed in as. */
 export interface Account {
@@ -67,6 +67,7 @@ export type CheckId =
   | "providers"
   | "key"
   | "login"
+  | "executor"
   | "sandbox"
   | "gateway";
 
@@ -93,6 +94,8 @@ export interface CodexOptions {
   env?: Record<string, string | undefined>;
   /** How `runCodexTurn` and `streamCodexTurn` run Codex. Default: `'server'`. */
   transport?: Transport;
+  /** Runs commands and patches on another machine, which `cwd` and the sandbox's paths then mean. */
+  executor?: Executor;
 }
 
 /**
@@ -156,6 +159,8 @@ export type ErrorCode =
   | "cost_unknown"
   | "not_installed"
   | "codex_crashed"
+  | "executor_unavailable"
+  | "executor_disconnected"
   | "output_too_large"
   | "internal_error"
   | "invalid_output"
@@ -175,7 +180,7 @@ export interface Failure {
   /** What the model had said. */
   text?: string;
   exitCode?: number;
-  /** The tail of Codex's stderr. */
+  /** The tail of Codex's stderr, or of the executor's. */
   stderr?: string;
 }
 

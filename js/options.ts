@@ -1,6 +1,7 @@
 // Writes a call's options as JSON for `src/options`, which knows their names and checks them.
 // Only what JSON cannot carry is handled here: functions, schemas, signals, bytes, `undefined` and NaN.
 import { type Callbacks, type Handler, toCallback } from './callback.js';
+import { executorHandler } from './executor.js';
 import { toJson } from './json.js';
 import { moduleFolder } from './native.js';
 import { toJsonSchema, toolHandler } from './tools.js';
@@ -38,7 +39,9 @@ export function encode(given: unknown, facts?: object): Encoded {
     const value = given[name];
     if (value === undefined) continue;
     options[name] = encodeOption(name, value, complain);
-    if (typeof value === 'function') handlers.push([name, () => value as Handler]);
+    if (name === 'executor' && typeof value === 'function')
+      handlers.push([name, () => executorHandler(value as () => unknown)]);
+    else if (typeof value === 'function') handlers.push([name, () => value as Handler]);
     else if (name === 'tools' && Array.isArray(value) && value.length > 0)
       handlers.push([name, () => toolHandler(value)]);
   }

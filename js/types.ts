@@ -1,4 +1,6 @@
 // The public types that hold functions, or whose shape Codex or MCP defines. The others come from Rust.
+import type { Duplex } from 'node:stream';
+
 import type {
   CodexOptions,
   Account,
@@ -29,6 +31,10 @@ export type * from './generated.js';
 
 /** A value, or a promise of it. */
 export type Awaitable<T> = T | PromiseLike<T>;
+
+/** The way to a `codex exec-server`. A command is run, and a function is called, again for each new link. */
+export type Executor =
+  { command: string; args?: string[] } | { url: string; token?: string } | (() => Awaitable<Duplex>);
 
 /** One gateway, in the words of Codex's `model_providers` table. Any string may hold `{env:VAR}`. */
 export interface Provider {

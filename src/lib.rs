@@ -5,6 +5,7 @@ pub mod config;
 pub mod doctor;
 pub mod event;
 pub mod exec;
+pub mod executor;
 pub mod gateway;
 pub mod host;
 pub mod install;

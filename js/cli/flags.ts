@@ -19,6 +19,8 @@ export const SHARED_FLAGS = {
   'codex-path': { type: 'string' },
   'codex-home': { type: 'string' },
   transport: { type: 'string' },
+  executor: { type: 'string' },
+  'executor-token-env': { type: 'string' },
   json: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
 } as const;
@@ -33,6 +35,7 @@ const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 
 const FLAG_OF_OPTION = {
   codexPath: '--codex-path',
   codexHome: '--codex-home',
+  'executor.token': '--executor-token-env',
   'budget.usd': '--budget-usd',
   'budget.tokens': '--budget-tokens',
   'budget.requests': '--budget-requests',
@@ -66,7 +69,19 @@ export function sharedOptions(values: SharedValues): CodexOptions & ThreadOption
     providers: providersOf(values),
     sandbox: oneOf('--sandbox', SANDBOXES, values.sandbox),
     transport: oneOf('--transport', TRANSPORTS, values.transport),
+    executor: executorOf(values),
   };
+}
+
+function executorOf({ executor, 'executor-token-env': variable }: SharedValues): CodexOptions['executor'] {
+  if (executor !== undefined && /^\w+:\/\//.test(executor)) {
+    if (variable === undefined) return { url: executor };
+    if (!process.env[variable]) throw new UsageError('--executor-token-env names a variable that is not set.');
+    return { url: executor, token: process.env[variable] };
+  }
+  if (variable !== undefined) throw new UsageError('--executor-token-env needs an address in --executor.');
+  if (executor?.trim() === '') throw new UsageError('--executor needs a command or an address.');
+  return executor === undefined ? undefined : { command: '/bin/sh', args: ['-c', executor] };
 }
 
 function oneOf<Choice extends string>(flag: string, choices: Choice[], given: string | undefined): Choice | undefined {

@@ -15,6 +15,10 @@ Flags of doctor and run:
       --codex-path FILE    The Codex to run
       --codex-home FOLDER  Default: $CODEX_HOME, else ~/.codex
       --transport WIRE     server (the default), or exec for "codex exec"
+      --executor COMMAND   Run commands on another machine, as with
+                           "ssh box codex exec-server --listen stdio", or a ws:// or wss:// address
+      --executor-token-env VARIABLE
+                           The variable that holds that address's token
       --json               Print the report, or one event per line, as JSON
 
 Flags of doctor:

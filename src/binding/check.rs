@@ -5,16 +5,23 @@ use napi::{Env, Result};
 use napi_derive::napi;
 use serde::Serialize;
 
+use crate::callback::{GivenCallbacks, callbacks};
 use crate::context::lifetime;
+use crate::executor::with_executor;
 use crate::rejection::{OrThrow, promise};
 use codex_host::doctor::{self, CheckOptions};
 use codex_host::event::{ErrorCategory, Failure};
 use codex_host::options::{CheckCall, ModelsCall};
 
 #[napi(catch_unwind)]
-pub fn check_codex(env: &Env, options: String) -> Result<PromiseRaw<'_, String>> {
+pub fn check_codex<'env>(
+    env: &'env Env,
+    options: String,
+    given: GivenCallbacks<'env>,
+) -> Result<PromiseRaw<'env, String>> {
     let CheckCall { turn, probe } = CheckCall::parse(&options).or_throw(env)?;
-    settle(env, doctor::check(turn.codex, turn.thread, CheckOptions { probe, is_guarded: turn.host.guard.is_some() }))
+    let codex = with_executor(turn.codex, &mut callbacks(given));
+    settle(env, doctor::check(codex, turn.thread, CheckOptions { probe, is_guarded: turn.host.guard.is_some() }))
 }
 
 #[napi(catch_unwind)]

@@ -9,6 +9,7 @@ mod callback;
 mod check;
 mod config;
 mod context;
+mod executor;
 mod host;
 mod interactive;
 mod rejection;

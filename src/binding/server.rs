@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::callback::{Callbacks, GivenCallbacks, callbacks};
 use crate::context::lifetime;
+use crate::executor::with_executor;
 use crate::host::host_tools_if_any;
 use crate::rejection::{OrThrow, promise};
 use crate::turn::TurnHandle;
@@ -38,7 +39,9 @@ pub fn start_server<'env>(
     given: GivenCallbacks<'env>,
 ) -> Result<PromiseRaw<'env, ServerHandle>> {
     let ServerCall { codex, defaults, fixed } = ServerCall::parse(&options).or_throw(env)?;
-    let default_callbacks = Mutex::new(callbacks(given));
+    let mut callbacks = callbacks(given);
+    let codex = with_executor(codex, &mut callbacks);
+    let default_callbacks = Mutex::new(callbacks);
     let starting = WarmServer::start(codex, defaults, lifetime(env)?);
     promise(env, async { starting.await.map(|server| ServerHandle { server, fixed, default_callbacks }) })
 }

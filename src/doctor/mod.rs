@@ -1,6 +1,7 @@
 //! Tells why Codex would not run, before a turn fails, and lists its models.
 
 mod call;
+mod executor;
 mod login;
 mod models;
 mod probe;
@@ -18,7 +19,8 @@ use setup::{FIX_CONFIG, Setup};
 
 use crate::event::{ErrorCategory, Failure, Redactor};
 use crate::install::Install;
-use crate::options::{CodexOptions, ThreadOptions};
+use crate::options::{CodexOptions, Sandbox, ThreadOptions};
+use crate::plan::{Facts, executor_for};
 use crate::process::off_thread;
 
 pub struct CheckOptions {
@@ -29,7 +31,8 @@ pub struct CheckOptions {
 /// A bad setup is a failed check, never an error.
 pub async fn check(codex: CodexOptions, thread: ThreadOptions, options: CheckOptions) -> Result<Report, Failure> {
     let failed = |check| Ok(Report::new(vec![check], None, &Redactor::default()));
-    let install = match off_thread(move || Install::find(&codex)).await? {
+    let to_find = codex.clone();
+    let install = match off_thread(move || Install::find(&to_find)).await? {
         Ok(install) => Arc::new(install),
         Err(failure) => {
             let id = if failure.category == ErrorCategory::NotInstalled { Id::Installed } else { Id::Config };
@@ -37,19 +40,49 @@ pub async fn check(codex: CodexOptions, thread: ThreadOptions, options: CheckOpt
         }
     };
     install.renew_login().await;
-    let (version, rest) =
-        tokio::join!(version::installed(&install), check_setup(install.clone(), thread, options.probe));
+    let (version, rest, far) = tokio::join!(
+        version::installed(&install),
+        check_setup(install.clone(), for_this_machine(&install, &thread), options.probe),
+        check_executor(codex, &install, &thread),
+    );
     let version = match version {
         Ok(version) => version,
         // What a broken program said to the other checks means nothing.
         Err(check) => return failed(check),
     };
     let (mut checks, redactor) = rest?;
+    checks.extend(far);
     checks.extend([
         Id::Installed.pass(format!("Codex is {}.", install.program.display())),
         version::check(&version, options.is_guarded),
     ]);
     Ok(Report::new(checks, Some(version), &redactor))
+}
+
+/// With an executor the paths are not this machine's, so the rest is checked without them.
+fn for_this_machine(install: &Install, options: &ThreadOptions) -> ThreadOptions {
+    if !install.has_executor {
+        return options.clone();
+    }
+    let (writable_roots, protected_paths, hidden_paths) = Default::default();
+    let (cwd, sandbox) = (Some(std::env::temp_dir()), Some(Sandbox::ReadOnly));
+    ThreadOptions { cwd, sandbox, writable_roots, protected_paths, hidden_paths, ..options.clone() }
+}
+
+async fn check_executor(codex: CodexOptions, install: &Install, options: &ThreadOptions) -> Vec<Check> {
+    if !install.has_executor {
+        return Vec::new();
+    }
+    let facts = Facts::gather(install, options, None).await.ok();
+    match executor_for(codex, options, facts.as_ref()) {
+        Ok(Some(executor)) => {
+            let checks = executor::check(&executor, install, options).await;
+            executor.close().await;
+            checks
+        }
+        Ok(None) => Vec::new(),
+        Err(failure) => vec![Id::Executor.fail_as(&failure, FIX_CONFIG)],
+    }
 }
 
 async fn check_setup(

@@ -78,7 +78,7 @@ pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<V
     let install = off_thread(move || Install::find(&codex)).await??;
     install.renew_login().await;
     let mut launch = with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG]);
-    launch.cwd = thread.cwd.or(launch.cwd);
+    launch.cwd = thread.cwd.filter(|_| !install.has_executor);
     load_table_ahead();
     let models = catalog(launch).await?;
     let priced = |model: Model| Model { price: list_price(&model.id), ..model };

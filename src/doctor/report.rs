@@ -15,6 +15,7 @@ pub enum Id {
     Providers,
     Key,
     Login,
+    Executor,
     Sandbox,
     Gateway,
 }

@@ -13,9 +13,11 @@ use crate::process::Mark;
 
 const EMPTY_COMMAND: [&str; 3] = if cfg!(windows) { ["cmd.exe", "/c", "exit"] } else { ["/bin/sh", "-c", ":"] };
 
+pub const LINUX_CURE: &str = "Install bubblewrap and allow unprivileged user namespaces. In a container that is \
+                              itself the sandbox, set sandbox to \"danger-full-access\".";
+
 const CURE: &str = if cfg!(target_os = "linux") {
-    "Install bubblewrap and allow unprivileged user namespaces. In a container that is itself the sandbox, \
-     set sandbox to \"danger-full-access\"."
+    LINUX_CURE
 } else {
     "Run \"codex\" once to set its sandbox up, and start the host outside any other sandbox."
 };
@@ -40,6 +42,10 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
         true => format!("Codex accepts {}.", path.display()),
         false => format!("There is no {}, so Codex's defaults apply.", path.display()),
     });
+    // This sandbox has only shown that Codex takes the settings.
+    if install.has_executor {
+        return vec![config];
+    }
     let abilities = describe(setup.plan.abilities());
     let sandbox = if setup.plan.has_full_access() {
         Id::Sandbox.pass(format!("Commands run with full access, so no sandbox is needed. {abilities}"))
@@ -51,7 +57,7 @@ pub async fn check(install: &Install, setup: &Setup) -> Vec<Check> {
     vec![config, sandbox]
 }
 
-fn describe(Abilities { write, commit, network }: Abilities) -> String {
+pub fn describe(Abilities { write, commit, network }: Abilities) -> String {
     let can = |is_able| if is_able { "can" } else { "cannot" };
     let commit = match commit {
         Some(is_able) => format!("{} commit", can(is_able)),

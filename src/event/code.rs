@@ -57,6 +57,8 @@ pub enum ErrorCode {
     NotInstalled,
 
     CodexCrashed,
+    ExecutorUnavailable,
+    ExecutorDisconnected,
     OutputTooLarge,
     InternalError,
 
@@ -80,7 +82,9 @@ impl ErrorCode {
             InvalidConfig | InvalidInput | ModelNotFound | CodexTooOld | SandboxUnavailable | GuardUnavailable
             | McpServerFailed | PromptBlocked | CostUnknown => ErrorCategory::Config,
             NotInstalled => ErrorCategory::NotInstalled,
-            CodexCrashed | OutputTooLarge | InternalError => ErrorCategory::Crash,
+            CodexCrashed | ExecutorUnavailable | ExecutorDisconnected | OutputTooLarge | InternalError => {
+                ErrorCategory::Crash
+            }
             InvalidOutput | IncompleteReply | Unknown => ErrorCategory::Unknown,
         }
     }
@@ -103,6 +107,8 @@ impl ErrorCode {
                 | EmptyReply
                 | ThreadBusy
                 | CodexCrashed
+                | ExecutorUnavailable
+                | ExecutorDisconnected
         )
     }
 }

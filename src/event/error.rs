@@ -43,7 +43,7 @@ pub struct Failure {
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
-    /// The tail of Codex's stderr.
+    /// The tail of Codex's stderr, or of the executor's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
 }

@@ -19,6 +19,17 @@ pub struct Command {
 /// Blocks on the file system.
 pub fn build(install: &Install, settings: &Plan, prompt: &Prompt, forks: bool) -> Result<Command, Failure> {
     let (mut launch, profile) = settings.launch(install, &["exec", "--json", "--skip-git-repo-check"]);
+    if let Some(executor) = settings.executor() {
+        executor.bind(install, &mut launch.env)?;
+        if !settings.cwd.is_dir() {
+            return Err(Failure::config(format!(
+                "With `transport: 'exec'`, Codex needs a folder {} on this machine too. Leave transport out.",
+                settings.cwd.display()
+            )));
+        }
+        // Codex would otherwise follow this machine's links in it.
+        launch.args.extend(["--cd".into(), settings.cwd.clone().into()]);
+    }
     if let Some(sandbox) = json!(settings.sandbox_mode()).as_str() {
         launch.args.extend(["--sandbox".into(), sandbox.into()]);
     }

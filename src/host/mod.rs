@@ -17,6 +17,7 @@ use serde_json::Value;
 use service::{Place, Service};
 
 use crate::event::{ErrorCategory, ErrorCode, Failure, ToolResult};
+use crate::executor::Executor;
 use crate::install::version::OLDEST_WITH_GUARD;
 use crate::plan::BridgeAddress;
 
@@ -73,11 +74,12 @@ impl ToolServer {
     }
 
     /// Calls are refused until this is known. `name` is the bridge's among Codex's MCP servers.
-    pub fn settle_in(&self, name: &str, cwd: PathBuf, home: Option<&Path>) {
+    pub fn settle_in(&self, name: &str, cwd: PathBuf, home: Option<&Path>, executor: Option<Arc<Executor>>) {
         let hook_names = self.service.toolset.names().map(|tool| format!("mcp__{name}__{tool}").replace('-', "_"));
         self.service.place.get_or_init(|| Place {
             cwd,
             home: home.map(PathBuf::from),
+            executor,
             hook_names: hook_names.collect(),
         });
     }

@@ -15,6 +15,7 @@ use super::channel::{Channel, Message};
 use super::guard::hook::{Action, Request, Verdict};
 use super::mcp::{self, ToolHost, Toolset};
 use crate::event::{Event, ToolCall, ToolResult};
+use crate::executor::Executor;
 use crate::operation::{Ids, Origin};
 use crate::options::Timeouts;
 use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
@@ -37,6 +38,7 @@ pub struct Place {
     /// What `~` means.
     pub home: Option<PathBuf>,
     /// Our tools as hooks name them. The guard is asked about these when the call itself arrives.
+    pub executor: Option<Arc<Executor>>,
     pub hook_names: HashSet<String>,
 }
 
@@ -145,7 +147,9 @@ impl Served<'_> {
         }
         let _busy = self.turn.as_ref().map(Channel::busy);
         let (tool_name, home) = (request.tool_name.clone(), self.place.home.clone());
-        let mut action = match off_thread(move || Action::of_hook(request, home.as_deref())).await {
+        let executor = self.place.executor.clone();
+        let read = off_thread(move || Action::of_hook(request, home.as_deref(), executor.as_deref()));
+        let mut action = match read.await.flatten() {
             Ok(action) => action,
             Err(failure) => return Verdict::failed(&failure.message),
         };

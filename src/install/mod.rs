@@ -23,6 +23,8 @@ pub struct Install {
     pub env: Environment,
     /// The variables that the host named in `env`, also to remove them.
     pub passed: BTreeSet<String>,
+    /// Whether commands run on another machine, so that `cwd` need not exist here.
+    pub has_executor: bool,
 }
 
 impl Install {
@@ -41,7 +43,7 @@ impl Install {
         // Codex reads this file too, and keys are kept in it.
         env.lay_over(&home.join(".env"));
         let passed = options.env.keys().cloned().collect();
-        Ok(Self { program, home, env, passed })
+        Ok(Self { program, home, env, passed, has_executor: options.executor.is_some() })
     }
 
     pub fn launch(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::ExecutorOption;
 use crate::process::Environment;
 
 /// Which Codex to run, and where it keeps its state.
@@ -21,6 +22,10 @@ pub struct CodexOptions {
     pub env: BTreeMap<String, Option<String>>,
     /// How `runCodexTurn` and `streamCodexTurn` run Codex. Default: `'server'`.
     pub transport: Transport,
+    /// Runs commands and patches on another machine, which `cwd` and the sandbox's paths then mean.
+    #[serde(deserialize_with = "ExecutorOption::never_null")]
+    #[cfg_attr(test, ts(type = "Executor"))]
+    pub executor: Option<ExecutorOption>,
     /// `process.env` with `env` laid over it.
     #[serde(skip)]
     pub whole_env: Environment,

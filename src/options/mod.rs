@@ -6,6 +6,7 @@
 mod call;
 mod codex;
 mod error;
+mod executor;
 mod given;
 mod host;
 mod image;
@@ -23,6 +24,7 @@ pub use call::{
 };
 pub use codex::{CodexOptions, Transport};
 pub use error::OptionError;
+pub use executor::{ExecutorOption, HostStream, StreamFuture, StreamOpener};
 pub use host::{BridgeOptions, Function, HostOptions, Tool};
 pub use image::Image;
 pub use input::{LogOptions, Prompt, Timeouts, TurnInput};

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::disk::follow_links;
 use super::draft::Draft;
 use super::{Facts, Plan};
 use crate::event::Failure;
+use crate::executor::FileSystem;
 use crate::options::ThreadOptions;
 
 #[derive(Clone, Default)]
@@ -73,14 +73,19 @@ impl Approvals {
 
 impl Plan {
     /// The first path that the sandbox denies, such as a secret of the Codex home. Blocks.
-    pub fn first_denied<'a>(&self, mut paths: impl Iterator<Item = &'a PathBuf>) -> Option<&'a PathBuf> {
-        paths.find(|path| self.confinement.denies(&follow_links(path)))
+    pub fn first_denied<'a>(
+        &self,
+        files: &FileSystem,
+        mut paths: impl Iterator<Item = &'a PathBuf>,
+    ) -> Option<&'a PathBuf> {
+        paths.find(|path| self.confinement.denies(&files.follow_links(path)))
     }
 
     /// The first path of a request that could lift protectedPaths or hiddenPaths. `granted` are the folders that
     /// are or may become writable by a grant, with the request's own. Blocks.
     pub fn first_forbidden<'a>(
         &self,
+        files: &FileSystem,
         read: &'a [PathBuf],
         write: &'a [PathBuf],
         granted: &[PathBuf],
@@ -89,15 +94,15 @@ impl Plan {
         if self.approvals.may_leave_sandbox() {
             return None;
         }
-        let reveals = |path: &&PathBuf| hidden.iter().any(|hidden| follow_links(path).starts_with(hidden));
+        let reveals = |path: &&PathBuf| hidden.iter().any(|hidden| files.follow_links(path).starts_with(hidden));
         // With the folder above a kept path, a command could rename it.
         let opens =
             |path: &Path| protected.iter().chain(hidden).any(|kept| path.starts_with(kept) || kept.starts_with(path));
         // Codex follows links anew for each command, so no command may be able to put one in a writable folder's way.
         let are_nested = |one: &Path, other: &Path| one != other && (one.starts_with(other) || other.starts_with(one));
         let can_be_redirected = |path: &Path| {
-            !path.is_dir()
-                || follow_links(path) != path
+            !files.is_dir(path)
+                || files.follow_links(path) != path
                 || self.confinement.writable_roots.iter().chain(granted).any(|other| are_nested(path, other))
         };
         read.iter().find(reveals).or_else(|| write.iter().find(|path| opens(path) || can_be_redirected(path)))

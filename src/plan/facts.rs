@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::disk::Disk;
 use super::layers::{Files, Layers};
+use super::remote::Remote;
 use super::user::UserConfig;
 use super::{Wire, remembered, rewrites, sandbox};
 use crate::config::Tree;
 use crate::event::Failure;
+use crate::executor::{Executor, FileSystem};
 use crate::install::Install;
 use crate::options::ThreadOptions;
 use crate::process::{Environment, Mark, off_thread};
@@ -30,6 +33,9 @@ pub struct Facts {
     pub(super) dotenv: Environment,
     /// The Codex home, if it does not exist yet.
     pub(super) missing_home: Option<PathBuf>,
+    /// The Codex home on this machine. That of `disk` may be the executor's.
+    pub(super) local_home: PathBuf,
+    pub(super) remote: Option<Remote>,
     pub(super) mark: Mark,
     /// The hooks that Codex has besides ours. See [`Self::question_about_hooks`].
     pub hooks: Vec<Hook>,
@@ -42,6 +48,7 @@ struct Reading {
     env: Environment,
     disk: Disk,
     files: Files,
+    remote: Option<Remote>,
 }
 
 enum Step {
@@ -52,9 +59,23 @@ enum Step {
 impl Facts {
     /// `codex` is the thread's app-server. Without one, the config's files are read here.
     pub async fn gather(install: &Install, options: &ThreadOptions, codex: Option<&Client>) -> Result<Self, Failure> {
+        Self::gather_on(None, install, options, codex).await
+    }
+
+    /// With an `executor`, the config is still this machine's, and all that concerns commands is the far one's.
+    pub async fn gather_on(
+        executor: Option<&Arc<Executor>>,
+        install: &Install,
+        options: &ThreadOptions,
+        codex: Option<&Client>,
+    ) -> Result<Self, Failure> {
+        let remote = match executor {
+            Some(executor) => Some(Remote::reach(executor, install, options).await?),
+            None => None,
+        };
         let (install, options, can_ask) = (install.clone(), options.clone(), codex.is_some());
         let first = off_thread(move || {
-            let reading = Reading::begin(install, options)?;
+            let reading = Reading::begin(install, options, remote)?;
             // A policy from the cloud can come at any time, and a sandbox must not be planned without it.
             let may_recall = can_ask && !sandbox::is_named(&reading.options);
             let recalled = may_recall.then(|| remembered::recall(&reading.install.program, &reading.files)).flatten();
@@ -94,6 +115,11 @@ impl Facts {
         }
     }
 
+    /// The variables of the machine on which commands run. `local` are the thread's on this one.
+    pub(super) fn commands_env<'a>(&'a self, local: &'a Environment) -> &'a Environment {
+        self.remote.as_ref().map_or(local, |remote| &remote.env)
+    }
+
     pub fn cwd(&self) -> &Path {
         &self.disk.cwd
     }
@@ -114,11 +140,21 @@ impl Facts {
 }
 
 impl Reading {
-    fn begin(install: Install, options: ThreadOptions) -> Result<Self, Failure> {
+    fn begin(install: Install, options: ThreadOptions, remote: Option<Remote>) -> Result<Self, Failure> {
         let env = with_threads_own(&install.env, &options);
-        let disk = Disk::read(options.cwd.as_deref(), &install.home, &env)?;
+        let given = options.cwd.as_deref().unwrap_or(Path::new("."));
+        let cwd = match &remote {
+            Some(remote) => remote.machine.absolute(given),
+            None => std::path::absolute(given).unwrap_or_default(),
+        };
+        // With an executor too, Codex looks here for a project's config and its trust.
+        let disk = Disk::read(&FileSystem::Here, cwd, &install.home, &env);
+        if !disk.has_cwd && !install.has_executor {
+            let problem = format!("The working directory {} is not a folder.", given.display());
+            return Err(Failure::config(format!("{problem} Create it, or fix cwd.")));
+        }
         let files = Files::read(&install.home, &disk, &install.env)?;
-        Ok(Self { install, options, env, disk, files })
+        Ok(Self { install, options, env, disk, files, remote })
     }
 
     fn finish_with(self, answer: Option<(Layers, bool)>) -> Result<Facts, Failure> {
@@ -141,19 +177,23 @@ impl Reading {
     }
 
     fn finish(self, layers: Layers) -> Result<Facts, Failure> {
-        let Self { install, options, env, mut disk, .. } = self;
+        let Self { install, options, env, mut disk, remote, .. } = self;
         let given = Tree::of_options(&options.config, &options.config_overrides)?;
         let user = UserConfig::new(layers, &given, &disk.project_names);
-        sandbox::survey(&mut disk, &options, &user, &env);
+        match &remote {
+            Some(remote) => disk = remote.survey(&disk.cwd, &options, &user)?,
+            None => sandbox::survey(&mut disk, &options, &user, &env),
+        }
         let mut passed = install.passed;
         passed.extend(options.env.keys().cloned());
+        passed.retain(|name| remote.as_ref().is_none_or(|remote| !remote.kept_here.contains(name)));
         let (passed, removed): (Vec<_>, _) = passed.into_iter().partition(|name| env.get(name).is_some());
         // Windows knows no case in their names, and `Environment` spells them in capitals there.
         let passed =
             Environment::from_iter(passed.iter().map(|name| (name, ""))).iter().map(|(name, _)| name.clone()).collect();
         let mut dotenv = Environment::default();
         dotenv.lay_over(&install.home.join(".env"));
-        let missing_home = Some(install.home).filter(|home| !home.exists());
+        let missing_home = Some(install.home.clone()).filter(|home| !home.exists());
         Ok(Facts {
             given,
             user,
@@ -163,6 +203,8 @@ impl Reading {
             removed,
             dotenv,
             missing_home,
+            local_home: install.home,
+            remote,
             mark: Mark::unique(),
             hooks: Vec::new(),
         })

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::draft::Draft;
+use super::remote::LOGIN_VARIABLES;
 use super::{Facts, Wire};
 use crate::config::Tree;
 use crate::event::{Failure, ProviderUsed, Redactor, Secret};
@@ -181,6 +182,18 @@ fn secret_variables(providers: Option<&Providers>, config: &Tree, env: &Environm
     let mut names = selection::secret_variables(providers, config);
     names.extend(selection::secret_variables(unused.as_ref(), config));
     names
+}
+
+/// The variables of an executor's command, which could pass them on: the host's, without a key to any model.
+pub fn executor_environment(env: &Environment, providers: Option<&Value>, facts: Option<&Facts>) -> Environment {
+    let empty = Tree::default();
+    let providers = selection::parse_providers(providers, env).unwrap_or_default();
+    let keys = secret_variables(providers.as_ref(), facts.map_or(&empty, |facts| &facts.user.values), env);
+    let mut kept = env.clone();
+    for name in keys.iter().map(String::as_str).chain(LOGIN_VARIABLES) {
+        kept.remove(name);
+    }
+    kept
 }
 
 fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: &Tree, managed: &Tree) {

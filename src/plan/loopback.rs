@@ -29,7 +29,7 @@ pub fn avoid_proxy(draft: &mut Draft, facts: &Facts) -> Result<(), Failure> {
         if !is_direct("http://localhost") {
             return Err(Failure::config(format!(
                 "Codex would send calls for this machine to a proxy, by the NO_PROXY in {}. Add 127.0.0.1 to it.",
-                facts.disk.codex_home.join(".env").display()
+                facts.local_home.join(".env").display()
             )));
         }
         *address = format!("http://localhost:{rest}").into();

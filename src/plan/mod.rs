@@ -16,6 +16,7 @@ mod loopback;
 mod managed;
 mod params;
 mod remembered;
+mod remote;
 mod reporting;
 mod rewrites;
 mod sandbox;
@@ -27,6 +28,7 @@ mod variables;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use approvals::Approvals;
 pub use disk::Held;
@@ -37,12 +39,14 @@ use hooks::Hooks;
 use launch::PRIVATE_FILE_PREFIX;
 pub use launch::unique_file_name;
 pub use managed::overruled_sandbox;
+pub use remote::executor_for;
 use sandbox::Confinement;
 pub use sandbox::{Abilities, PROFILE_WITH_PATHS};
 pub use servers::{BridgeAddress, BridgeAlone, DEFAULT_BRIDGE_NAME, for_bridge_alone};
 
 use crate::config::Tree;
 use crate::event::{Failure, ModelUsage, ProviderUsed, Redactor};
+use crate::executor::{Executor, Keeper};
 use crate::gateway::relay::RelayAddress;
 use crate::gateway::{Models, catalog};
 use crate::options::{Sandbox, ThreadOptions};
@@ -98,6 +102,8 @@ pub struct Plan {
     /// The variables that are blank in the model's shell.
     pub hidden: BTreeSet<String>,
     pub mark: Mark,
+    /// If its commands run on an executor.
+    pub keeper: Option<Keeper>,
     /// Whether Codex starts a program of the user's as each turn ends.
     pub has_notify: bool,
     /// The bridge's MCP server name, if the thread lends tools or has a guard.
@@ -130,7 +136,8 @@ impl Plan {
         let mut confinement = sandbox::confine(&mut draft, facts, options)?;
         let (bridge_name, hooks) = servers::add(&mut draft, facts, options, setting.bridge)?;
         leftovers::mark_servers(&mut draft, facts);
-        if confinement.kind != Some(Sandbox::DangerFullAccess) {
+        let keeper = remote::settle(&mut draft, facts, &confinement)?;
+        if keeper.is_none() && confinement.kind != Some(Sandbox::DangerFullAccess) {
             draft.mark.set_sandbox(&confinement.paths, &draft.env);
         }
         variables::set(&mut draft, facts, options, setting.others_secret_variables);
@@ -158,6 +165,7 @@ impl Plan {
             env: draft.env,
             hidden: draft.hidden,
             mark: draft.mark,
+            keeper,
             has_notify: leftovers::has_notify(facts),
             bridge_name,
             hooks,
@@ -172,11 +180,28 @@ impl Plan {
 
     /// Makes what the sandbox needs on disk. Call it before Codex starts the thread.
     pub async fn prepare(&self) -> Result<Held, Failure> {
+        if let Some(keeper) = &self.keeper {
+            let held = Held::by(keeper);
+            keeper.stand_by().await?;
+            return Ok(held);
+        }
         if self.confinement.needs.is_empty() {
             return Ok(Held::default());
         }
         let needs = self.confinement.needs.clone();
         off_thread(move || needs.make()).await?
+    }
+
+    /// Kills the thread's commands, and all that they started.
+    pub async fn sweep(&self) {
+        match &self.keeper {
+            Some(keeper) => keeper.sweep().await,
+            None => self.mark.sweep().await,
+        }
+    }
+
+    pub fn executor(&self) -> Option<&Arc<Executor>> {
+        self.keeper.as_ref().map(Keeper::executor)
     }
 
     /// Whether the thread brings its own provider.

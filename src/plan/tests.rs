@@ -57,6 +57,8 @@ impl Case {
             removed: Vec::new(),
             dotenv: Environment::default(),
             missing_home: None,
+            local_home: "/home/u/.codex".into(),
+            remote: None,
             hooks: Vec::new(),
             mark: Mark::unique(),
         };
@@ -172,6 +174,7 @@ fn no_secret_is_in_argv() {
     });
     let plan = Case { env: &[("KEY", "gateway-secret")], is_guarded: true, ..Case::with(options) }.plan(Wire::Exec);
     let install = Install {
+        has_executor: false,
         program: "/codex".into(),
         home: "/home/u/.codex".into(),
         env: Environment::default(),

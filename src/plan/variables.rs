@@ -9,10 +9,12 @@ use super::draft::{Draft, SHELL};
 use super::{Facts, Wire};
 use crate::install::has_http_proxy;
 use crate::options::{InheritEnv, ThreadOptions};
+use crate::process::Environment;
 
 /// Comes after every part that hides a key or sets a variable.
 pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_secrets: &BTreeSet<String>) {
-    draft.config.set(&[SHELL, "set", draft.mark.variable()], "1");
+    let mark = facts.remote.as_ref().map_or(&draft.mark, |remote| &remote.mark);
+    draft.config.set(&[SHELL, "set", mark.variable()], "1");
     for name in others_secrets.iter().filter(|name| !options.env.contains_key(*name)) {
         draft.hide(name);
     }
@@ -32,9 +34,9 @@ fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
         Some(InheritEnv::NoSecrets) | None => {}
     }
     let mut withheld = BTreeSet::new();
-    // Codex lays the `.env` file over its variables.
-    for (name, value) in facts.process_env.iter().chain(facts.dotenv.iter()) {
-        let is_removed = options.env.get(name) == Some(&None);
+    for (name, value) in inheritable(facts) {
+        let is_removed =
+            options.env.get(name) == Some(&None) || (facts.remote.is_some() && facts.removed.contains(name));
         let is_secret = || is_credential(name, value) && !draft.hidden.contains(name);
         if is_removed || (options.inherit_env != Some(InheritEnv::All) && !facts.passed.contains(name) && is_secret()) {
             let is_new = withheld.insert(name.as_str());
@@ -50,7 +52,8 @@ fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
     }
     // Where it is only there for Codex, it would make Python ignore the system's proxy.
     let env = &facts.process_env;
-    if env.get("NO_PROXY") == Some("127.0.0.1") && !has_http_proxy(env) && !facts.passed.contains("NO_PROXY") {
+    let is_only_ours = env.get("NO_PROXY") == Some("127.0.0.1") && !has_http_proxy(env);
+    if is_only_ours && !facts.passed.contains("NO_PROXY") && facts.remote.is_none() {
         withheld.insert("NO_PROXY");
     }
     // git refuses to run when one of the settings that it counts is missing.
@@ -62,6 +65,15 @@ fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
     }
 }
 
+/// The variables of the process that starts commands: an executor's own, or Codex's with its `.env` file.
+fn inheritable(facts: &Facts) -> impl Iterator<Item = (&String, &String)> {
+    let sources = match &facts.remote {
+        Some(remote) => vec![&remote.machine.env],
+        None => vec![&facts.process_env, &facts.dotenv],
+    };
+    sources.into_iter().flat_map(Environment::iter)
+}
+
 fn withholds_a_secret(draft: &Draft, facts: &Facts, options: &ThreadOptions) -> bool {
     let inherits_all = options.inherit_env == Some(InheritEnv::All);
     let is_withheld = |(name, value): (&String, &String)| {
@@ -71,13 +83,15 @@ fn withholds_a_secret(draft: &Draft, facts: &Facts, options: &ThreadOptions) -> 
     };
     // The value of a variable that the host has removed may no longer be known.
     let is_removed = |name: &String| is_credential(name, "unknown");
-    facts.process_env.iter().chain(facts.dotenv.iter()).any(is_withheld) || facts.removed.iter().any(is_removed)
+    inheritable(facts).any(is_withheld) || facts.removed.iter().any(is_removed)
 }
 
 /// What the host gave in `env` reaches commands, whatever the user's own policy takes away.
 fn pass(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
     let users_policy = facts.user.values.get(&[SHELL]).and_then(Value::as_object);
-    let may_be_lost = users_policy.is_some_and(|policy| !policy.is_empty()) || options.inherit_env.is_some();
+    let may_be_lost = users_policy.is_some_and(|policy| !policy.is_empty())
+        || options.inherit_env.is_some()
+        || facts.remote.is_some();
     // A host gives a key to Codex alone by blanking it in `config`.
     for name in facts.passed.iter().filter(|name| facts.given.get(&[SHELL, "set", name]).is_none()) {
         let Some(value) = draft.env.get(name).filter(|_| !draft.hidden.contains(name)).map(str::to_owned) else {

@@ -10,8 +10,7 @@ mod orphans;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod output;
-#[cfg(unix)]
-mod placeholders;
+pub mod placeholders;
 mod scratch;
 mod stderr;
 mod wire_log;
@@ -26,9 +25,12 @@ pub use mark::{Mark, Watch};
 pub use output::Output;
 pub use scratch::ScratchFile;
 pub use wire_log::WireLog;
-pub use work::commands_stall;
+pub use work::{commands_stall, listed_commands_stall};
 
 use crate::event::Failure;
+
+/// The script that ends what a child or a thread has started.
+pub const WATCHDOG: &str = include_str!("watchdog.sh");
 
 /// How long a process has to stop by itself before it is killed.
 pub const DEFAULT_GRACE: Duration = Duration::from_secs(1);

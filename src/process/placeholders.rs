@@ -5,14 +5,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+#[cfg(unix)]
 use std::time::{SystemTime, UNIX_EPOCH};
 
+#[cfg(unix)]
 use super::mark::SandboxPaths;
 
 /// What Codex keeps read-only in every writable root.
 const METADATA: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
 
-pub struct Placeholders {
+#[cfg(unix)]
+pub(super) struct Placeholders {
     /// Holds a folder of records for each path that a sandbox covers.
     pub registry: PathBuf,
     /// Each path that may get a placeholder, after the name of its folder of records.
@@ -21,6 +24,7 @@ pub struct Placeholders {
     pub since: u64,
 }
 
+#[cfg(unix)]
 impl Placeholders {
     /// Blocks on the file system.
     pub fn find(sandbox: &SandboxPaths, began: SystemTime) -> Option<Self> {
@@ -28,18 +32,9 @@ impl Placeholders {
             return None;
         }
         let temp = sandbox.temp.canonicalize().ok()?;
-        let mut candidates = BTreeSet::new();
-        for path in sandbox.named.iter().map(PathBuf::as_path).chain([Path::new("/tmp"), &temp]) {
-            if path.is_dir() {
-                candidates.extend(METADATA.map(|name| path.join(name)));
-            }
-            // Where a path's folder is missing too, the placeholder stands for that folder.
-            candidates.extend(path.ancestors().map(Path::to_owned));
-        }
-        let user = rustix::process::geteuid().as_raw();
         Some(Self {
-            registry: temp.join(format!("codex-bwrap-synthetic-mount-targets-{user}")),
-            candidates: candidates.into_iter().map(|path| (record_name(&path), path)).collect(),
+            registry: registry(&temp, &rustix::process::geteuid().as_raw().to_string()),
+            candidates: candidates(&sandbox.named, &temp, Path::is_dir),
             // A file's time comes from a coarser clock, which lags.
             since: began.duration_since(UNIX_EPOCH).ok()?.as_secs().saturating_sub(1),
         })
@@ -49,6 +44,24 @@ impl Placeholders {
     pub fn has_records(&self) -> bool {
         self.candidates.iter().any(|(name, _)| self.registry.join(name).exists())
     }
+}
+
+/// `temp` is a real path.
+pub fn registry(temp: &Path, user_id: &str) -> PathBuf {
+    temp.join(format!("codex-bwrap-synthetic-mount-targets-{user_id}"))
+}
+
+/// Each path that may get a placeholder where a sandbox names these, after the name of its folder of records.
+pub fn candidates(named: &[PathBuf], temp: &Path, may_be_folder: impl Fn(&Path) -> bool) -> Vec<(String, PathBuf)> {
+    let mut candidates = BTreeSet::new();
+    for path in named.iter().map(PathBuf::as_path).chain([Path::new("/tmp"), temp]) {
+        if may_be_folder(path) {
+            candidates.extend(METADATA.map(|name| path.join(name)));
+        }
+        // Where a path's folder is missing too, the placeholder stands for that folder.
+        candidates.extend(path.ancestors().map(Path::to_owned));
+    }
+    candidates.into_iter().map(|path| (record_name(&path), path)).collect()
 }
 
 /// FNV-1a, as in Codex.

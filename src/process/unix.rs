@@ -19,7 +19,7 @@ use super::mark::Reach;
 #[cfg(target_os = "linux")]
 use super::orphans;
 use super::placeholders::Placeholders;
-use super::{Manner, Mark};
+use super::{Manner, Mark, WATCHDOG};
 
 pub struct Group {
     id: Pid,
@@ -57,7 +57,7 @@ impl Group {
         }
         let mut watchdog = command
             .env("PATH", path)
-            .env("SCRIPT", include_str!("watchdog.sh"))
+            .env("SCRIPT", WATCHDOG)
             .current_dir("/")
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

@@ -29,13 +29,34 @@ type Processes = BTreeMap<u32, Process>;
 
 /// Returns once the commands with this mark have done no work for `limit`. Nothing is looked at for a while at first.
 pub async fn commands_stall(mark: Mark, limit: Duration) {
+    let look = || {
+        let entry = format!("{}={}", mark.variable(), Mark::COMMAND);
+        let all = move || if cfg!(target_os = "linux") { from_proc(&entry) } else { from_ps(&entry) };
+        async { tokio::task::spawn_blocking(all).await.unwrap_or_default() }
+    };
+    stall(look, limit).await;
+}
+
+/// The same on another machine. `list` gives what `grep -H` prints of its files in /proc: the name alone of each
+/// `environ` with the mark, and the lines of each `stat` and `io`.
+pub async fn listed_commands_stall<Listing>(list: impl Fn() -> Listing, limit: Duration)
+where
+    Listing: Future<Output = Option<String>>,
+{
+    let look = || {
+        let listing = list();
+        async { from_listing(&listing.await.unwrap_or_default()) }
+    };
+    stall(look, limit).await;
+}
+
+async fn stall<Look: Future<Output = Processes>>(look: impl Fn() -> Look, limit: Duration) {
     let interval = (limit / 4).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     let mut before: Option<Processes> = None;
     let mut worked_at = Instant::now();
     loop {
         sleep(interval).await;
-        let entry = format!("{}={}", mark.variable(), Mark::COMMAND);
-        let now = tokio::task::spawn_blocking(move || commands(&entry)).await.unwrap_or_default();
+        let now = commands(look().await);
         match before {
             Some(before) if has_worked(&before, &now, interval) => worked_at = Instant::now(),
             Some(_) if worked_at.elapsed() >= limit => return,
@@ -59,9 +80,8 @@ fn has_worked(before: &Processes, now: &Processes, interval: Duration) -> bool {
     computed >= interval / WORKING_SHARE
 }
 
-/// The processes with `entry` in their environment, and their descendants, which may have cleared theirs.
-fn commands(entry: &str) -> Processes {
-    let mut all = if cfg!(target_os = "linux") { from_proc(entry) } else { from_ps(entry) };
+/// The marked processes, and their descendants, which may have cleared their environment.
+fn commands(mut all: Processes) -> Processes {
     let mut children = HashMap::<u32, Vec<u32>>::new();
     for (pid, process) in &all {
         children.entry(process.parent).or_default().push(*pid);
@@ -84,16 +104,37 @@ fn from_proc(entry: &str) -> Processes {
 fn read_proc(pid: u32, entry: &str) -> Option<Process> {
     // Empty for a process that has ended or is another user's.
     let read = |file: &str| std::fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    let stat = String::from_utf8_lossy(&read("stat")).into_owned();
+    let [stat, io] = ["stat", "io"].map(|file| String::from_utf8_lossy(&read(file)).into_owned());
+    parse_proc(&stat, &io, memchr::memmem::find(&read("environ"), entry.as_bytes()).is_some())
+}
+
+fn from_listing(listing: &str) -> Processes {
+    let mut files = BTreeMap::<u32, (&str, String, bool)>::new();
+    for line in listing.lines() {
+        let Some((pid, rest)) = line.strip_prefix("/proc/").and_then(|line| line.split_once('/')) else { continue };
+        let Ok(pid) = pid.parse() else { continue };
+        let (stat, io, is_marked) = files.entry(pid).or_default();
+        match rest.split_once(':') {
+            Some(("stat", text)) => *stat = text,
+            Some((_, counter)) => io.extend([counter, "\n"]),
+            None => *is_marked = true,
+        }
+    }
+    files
+        .into_iter()
+        .filter_map(|(pid, (stat, io, is_marked))| Some((pid, parse_proc(stat, &io, is_marked)?)))
+        .collect()
+}
+
+fn parse_proc(stat: &str, io: &str, is_marked: bool) -> Option<Process> {
     // Numbered as in proc(5), in which the name is the second and may hold anything.
     let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
     let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
-    let io = String::from_utf8_lossy(&read("io")).into_owned();
     let counters = io.lines().filter_map(|line| line.split_once(": "));
     let moved = counters.filter(|(name, _)| ["read_bytes", "write_bytes", "wchar"].contains(name));
     Some(Process {
         parent: field(4)?.try_into().ok()?,
-        is_marked: memchr::memmem::find(&read("environ"), entry.as_bytes()).is_some(),
+        is_marked,
         processor_time: Duration::from_millis((field(14)? + field(15)?) * 10),
         faults_of_ended_children: field(11)?,
         moved_bytes: moved.filter_map(|(_, count)| count.parse::<u64>().ok()).sum(),

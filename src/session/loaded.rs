@@ -53,6 +53,7 @@ impl Loaded {
             resume::wait_until_released(Some(id)).await;
         }
         let connection = server.connection().await?;
+        server.join_executor(&connection.client).await?;
         let (loaded, provider) = match source {
             Source::New | Source::Reviewer => {
                 let experimental_raw_events = matches!(source, Source::Reviewer);

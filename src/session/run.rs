@@ -177,7 +177,11 @@ impl Active {
         if has_answered && (was_running || self.translator.has_called()) {
             has_answered = timeout(ANSWER_LIMIT, self.end_commands(was_running)).await.is_ok();
             if self.thread.server.lifetime == Lifetime::ManyTurns && !self.thread.plan.keeps_background {
-                let _ = timeout(ANSWER_LIMIT, self.thread.plan.mark.sweep()).await;
+                match &self.thread.plan.keeper {
+                    // The next turn would wait a round trip for it.
+                    Some(keeper) if !was_running => drop(keeper.sweep()),
+                    _ => drop(timeout(ANSWER_LIMIT, self.thread.plan.sweep()).await),
+                }
             }
         }
         if !has_answered {

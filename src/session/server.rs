@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::closed;
 use super::connection::{Connection, within_start_limit};
 use crate::event::{ErrorCode, Failure, Redactor};
+use crate::executor::Executor;
 use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
 use crate::process::{EXIT_PATIENCE, Environment, Mark, WireLog, off_thread};
@@ -24,6 +25,7 @@ pub struct Server {
     pub install: Install,
     /// The process's variables: the install's, without the gateways' keys.
     process_env: Environment,
+    pub executor: Option<Arc<Executor>>,
     pub wire_log: WireLog,
     pub lifetime: Lifetime,
     process: Mutex<Process>,
@@ -53,10 +55,17 @@ enum Process {
 
 impl Server {
     /// The process starts on first use.
-    pub fn new(install: Install, process_env: Environment, wire_log: WireLog, lifetime: Lifetime) -> Self {
+    pub fn new(
+        install: Install,
+        process_env: Environment,
+        executor: Option<Arc<Executor>>,
+        wire_log: WireLog,
+        lifetime: Lifetime,
+    ) -> Self {
         Self {
             install,
             process_env,
+            executor,
             wire_log,
             lifetime,
             process: Process::NotStarted.into(),
@@ -69,6 +78,22 @@ impl Server {
 
     pub async fn client(&self) -> Result<Client, Failure> {
         Ok(self.connection().await?.client.clone())
+    }
+
+    /// Without its executor Codex would still run a turn, with no commands. It gives up on one that is slow to
+    /// answer, and connects again when it is asked about it.
+    pub(super) async fn join_executor(&self, client: &Client) -> Result<(), Failure> {
+        if self.executor.as_ref().is_none_or(|executor| executor.has_codex()) {
+            return Ok(());
+        }
+        let params = serde_json::json!({ "environmentId": "remote" });
+        match client.request_untyped("environment/info", &params).await {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                let message = format!("Codex did not connect to the executor: {}", Failure::from(error));
+                Err(Failure::of(ErrorCode::ExecutorUnavailable, message))
+            }
+        }
     }
 
     /// A login may expire while a server stays.
@@ -87,17 +112,21 @@ impl Server {
         }
         self.closed.cancel();
         self.watches.close();
+        if let Some(executor) = &self.executor {
+            executor.close().await;
+        }
         let _ = tokio::time::timeout(CLEARING_LIMIT, self.watches.wait()).await;
     }
 
     /// Closes a turn's own server once that turn has ended by itself. Looking for strays takes several processes,
-    /// so that is waited for only if it will also remove files from the user's folders.
+    /// so that is waited for only if it will also remove files from the user's folders, or may do so on an executor.
     pub async fn close_after_turn(self: Arc<Self>, mark: Mark) {
         if let Process::Started(connection) = &*self.process.lock().await {
             connection.hang_up(EXIT_PATIENCE).await;
         }
+        let has_executor = self.executor.is_some();
         let closing = tokio::spawn(async move { self.close(Duration::ZERO).await });
-        if off_thread(move || mark.has_placeholders()).await.unwrap_or(true) {
+        if has_executor || off_thread(move || mark.has_placeholders()).await.unwrap_or(true) {
             let _ = closing.await;
         }
     }
@@ -140,6 +169,9 @@ impl Server {
         }
         let mut launch = Connection::launch(&self.install, &settings);
         launch.env = self.process_env.clone();
+        if let Some(executor) = &self.executor {
+            executor.bind(&self.install, &mut launch.env)?;
+        }
         if let Lifetime::OneTurn { grace } = self.lifetime {
             launch.grace = grace;
         }

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::instructions::{self, InForce};
 use super::rollout::Rollout;
 use crate::event::{ErrorCode, Event, Failure};
+use crate::executor::URL_VARIABLE;
 use crate::plan::{PROFILE_WITH_PATHS, Plan};
 
 #[derive(Default)]
@@ -31,6 +32,13 @@ impl Resumption {
 
     /// Blocks on the file system.
     pub fn of(rollout: Option<&Rollout>, plan: &Plan) -> Result<Self, Failure> {
+        // The user may have given Codex an executor themselves.
+        let runs_here = plan.keeper.is_none() && plan.env.filled(URL_VARIABLE).is_none();
+        if runs_here && rollout.is_some_and(Rollout::had_executor) {
+            let message = "This thread's commands ran on an executor, and would now run on this machine. \
+                           Pass its executor again, or start a new thread.";
+            return Err(Failure::session(message));
+        }
         if !plan.names_sandbox() && rollout.is_some_and(|rollout| rollout.ran_under(PROFILE_WITH_PATHS)) {
             let message = "The thread ran with protectedPaths or hiddenPaths. Pass them again, or set sandbox.";
             return Err(Failure::config(message));

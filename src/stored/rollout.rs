@@ -18,6 +18,7 @@ const DEVELOPER_MARKER: &[u8] = br#""role":"developer""#;
 const COMPACTION_MARKER: &[u8] = br#""type":"compacted""#;
 const CONTEXT_MARKER: &[u8] = br#""type":"turn_context""#;
 const TURN_MARKER: &[u8] = br#""turn_id":""#;
+const STATE_MARKER: &[u8] = br#""type":"world_state""#;
 const BLOCK: u64 = 64 << 10;
 
 /// Newest first. A fork, and a thread after a revert, has a file of its own that goes on from a part of another.
@@ -102,6 +103,14 @@ impl Rollout {
             named.or(turn).map(|_| named > turn)
         });
         found == Some(true)
+    }
+
+    /// Whether any of its turns had an executor, which Codex calls the environment `remote`.
+    pub fn had_executor(&self) -> bool {
+        let markers = [STATE_MARKER, br#""remote":{"#].map(memmem::Finder::new);
+        let states = self.lines().filter(|line| markers.iter().all(|marker| marker.find(line).is_some()));
+        let mut states = states.filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
+        states.any(|record| record["payload"]["state"]["environments"]["environments"]["remote"].is_object())
     }
 
     /// Reads from the end, so that a long thread costs no more than a short one.

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use super::clock::spell;
 use crate::event::{Block, ErrorCode, Event, Failure, ToolResult};
+use crate::executor::Keeper;
 use crate::plan::Plan;
-use crate::process::{Mark, commands_stall};
+use crate::process::{Mark, commands_stall, listed_commands_stall};
 use crate::translate::failure;
 
 #[derive(Default)]
 pub struct Commands {
     /// Their mark, and how long they may do no work.
     limit: Option<(Mark, Duration)>,
+    keeper: Option<Keeper>,
     running: HashSet<String>,
     /// Calls whose work no process here shows, such as a remote tool or a sub-agent.
     other_calls: HashSet<String>,
@@ -27,7 +29,7 @@ pub struct Commands {
 impl Commands {
     pub fn new(plan: &Plan, limit: Option<Duration>) -> Self {
         let limit = limit.map(|limit| (plan.mark.clone(), limit));
-        Self { limit, is_sandbox_in_doubt: !plan.has_full_access(), ..Self::default() }
+        Self { limit, keeper: plan.keeper.clone(), is_sandbox_in_doubt: !plan.has_full_access(), ..Self::default() }
     }
 
     /// Gives a warning to show after these events.
@@ -64,7 +66,15 @@ impl Commands {
         let Some((mark, limit)) = self.limit.as_ref().filter(|_| is_command_alone) else {
             return std::future::pending().await;
         };
-        self.stall.get_or_insert_with(|| Box::pin(commands_stall(mark.clone(), *limit))).await;
+        let stall = || -> Pin<Box<dyn Future<Output = ()> + Send>> {
+            match (self.keeper.clone(), *limit) {
+                (Some(keeper), limit) => {
+                    Box::pin(async move { listed_commands_stall(|| keeper.list_processes(), limit).await })
+                }
+                (None, limit) => Box::pin(commands_stall(mark.clone(), limit)),
+            }
+        };
+        self.stall.get_or_insert_with(stall).await;
         let message = format!(
             "A command printed nothing and did no work for {}, and the turn was stopped. \
              Raise timeouts.commandIdleMs if it needs longer.",

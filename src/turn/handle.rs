@@ -14,7 +14,8 @@ use super::clock::until;
 use super::feed::Feed;
 use super::meter::Allowance;
 use super::supervisor::{Job, Supervisor};
-use crate::event::{Event, Failure, Outcome};
+use crate::event::{Event, Failure, NoticeKind, Outcome};
+use crate::executor::Link;
 use crate::host::ToolServer;
 use crate::operation::{Ending, Operation};
 use crate::options::Timeouts;
@@ -50,6 +51,8 @@ pub struct Gathered {
     /// The Codex home that stores the turn, unless it is ephemeral.
     pub stored_in: Option<PathBuf>,
     pub tools: Option<Arc<ToolServer>>,
+    /// The turn ends with it.
+    pub link: Option<Arc<Link>>,
     /// To be shown before the operation's own.
     pub events: Vec<Event>,
     /// Run last to first, before the host hears that the turn is over.
@@ -66,6 +69,19 @@ impl Setup {
         let mut gathered = self.gathered.lock();
         gathered.plan = Some(plan.clone());
         gathered.stored_in = (!plan.ephemeral).then(|| codex_home.to_owned());
+    }
+
+    /// Opens the link to the plan's executor again if it has been cut, and tells of that.
+    pub async fn use_executor(&self, plan: &Plan) -> Result<(), Failure> {
+        let Some(keeper) = &plan.keeper else { return Ok(()) };
+        let link = keeper.stand_by().await?;
+        self.gathered.lock().link = Some(link);
+        let notice = |cut: Failure| Event::Notice {
+            kind: NoticeKind::Retry,
+            message: format!("{} It is open again, and the commands that were left running have ended.", cut.message),
+        };
+        self.show(keeper.take_cut().map(notice));
+        Ok(())
     }
 
     /// From now on the calls of these tools belong to this turn.

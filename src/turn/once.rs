@@ -14,6 +14,7 @@ use crate::event::Failure;
 use crate::exec::ExecTurn;
 use crate::host::HostTools;
 use crate::options::{CodexOptions, ModelChoice, Prompt, ThreadOptions, Transport, TurnInput};
+use crate::plan::{Facts, executor_for};
 use crate::process::Mark;
 use crate::session::{Beginning, Lifetime, ServerTurn, Work};
 
@@ -65,15 +66,24 @@ async fn on_exec(
     Request { codex, thread, tools, prompt, grace }: Request,
     setup: Setup,
 ) -> Result<Metered<ExecTurn>, Failure> {
-    let (install, wire_log) = prepare::find_codex(codex).await?;
-    let Prepared { plan, tools, held, uplink } = prepare::for_exec(&install, &wire_log, &thread, tools).await?;
+    let (install, wire_log) = prepare::find_codex(codex.clone()).await?;
+    let executor = match codex.executor {
+        Some(_) => executor_for(codex, &thread, Facts::gather(&install, &thread, None).await.ok().as_ref())?,
+        None => None,
+    };
+    if let Some(executor) = executor.clone() {
+        setup.at_end(async move { executor.close().await });
+    }
+    let Prepared { plan, tools, held, uplink } =
+        prepare::for_exec(executor.as_ref(), &install, &wire_log, &thread, tools).await?;
     setup.at_end(async move { drop(held) });
     setup.use_plan(&plan, &install.home);
     setup.use_tools(tools.clone());
     if let Some(tools) = tools {
         setup.at_end(async move { tools.close().await });
     }
-    let prompt = prompt::checked(prompt, &plan.cwd).await?;
+    let prompt = prompt::checked(prompt, &plan).await?;
+    setup.use_executor(&plan).await?;
     let meter = Meter::start(uplink.relay.as_deref(), &plan, plan.model.as_deref(), setup.allowance)?;
     setup.at_end(uplink.close());
     let (turn, warnings) = ExecTurn::start(install, plan, prompt, setup.channel.ids.clone(), grace, wire_log).await?;

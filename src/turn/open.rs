@@ -46,10 +46,18 @@ impl OpenThread {
     ) -> Result<Arc<Self>, Failure> {
         let host = tools.as_ref().map(|tools| tools.host.clone());
         let Prepared { plan, tools, held, uplink } = prepare::for_server(server, options, tools).await?;
+        let link = match &plan.keeper {
+            Some(keeper) => Some(keeper.stand_by().await?),
+            None => None,
+        };
         let thread = Thread::open(server.clone(), plan.clone(), beginning).await.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
             failure
         })?;
+        // Codex passes over the instructions and skills that it could not read.
+        if let Some(link) = link.filter(|link| link.is_cut()) {
+            return Err(link.gone().await);
+        }
         if let Some(tools) = &tools {
             tools.check_connected()?;
         }
@@ -66,8 +74,9 @@ impl OpenThread {
     pub async fn start(&self, setup: &Setup, mut work: Work) -> Result<Metered<ServerTurn>, Failure> {
         setup.use_plan(&self.thread.plan, &self.thread.server.install.home);
         if let Work::Prompt(prompt, _) = &mut work {
-            *prompt = prompt::checked(std::mem::take(prompt), &self.thread.plan.cwd).await?;
+            *prompt = prompt::checked(std::mem::take(prompt), &self.thread.plan).await?;
         }
+        setup.use_executor(&self.thread.plan).await?;
         self.thread.server.renew_login().await;
         let (mut lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
         let mut model = lease.model().map(str::to_owned);
@@ -99,7 +108,7 @@ impl OpenThread {
         let (plan, held) = (self.thread.plan.clone(), self.held.lock().take());
         async move {
             if plan.keeps_background && held.is_some() {
-                plan.mark.sweep().await;
+                plan.sweep().await;
             }
             drop(held);
         }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::uplink::{self, Uplink};
 use crate::event::Failure;
+use crate::executor::Executor;
 use crate::gateway::relay::Relay;
 use crate::host::{HostTools, ToolServer};
 use crate::install::Install;
 use crate::install::version::Evidence;
 use crate::options::{CodexOptions, ThreadOptions};
-use crate::plan::{Facts, Held, Plan, Route, Setting, Wire, server_environment};
+use crate::plan::{Facts, Held, Plan, Route, Setting, Wire, executor_for, server_environment};
 use crate::process::{ScratchFile, WireLog, off_thread};
 use crate::session::{Lifetime, Server, check_hooks, list_hooks};
 
@@ -35,24 +36,30 @@ pub async fn find_codex(options: CodexOptions) -> Result<(Install, WireLog), Fai
 
 /// `threads` are the options that its threads are known to have. Their keys are kept from its process.
 pub async fn server(codex: CodexOptions, threads: &ThreadOptions, lifetime: Lifetime) -> Result<Arc<Server>, Failure> {
-    let (install, wire_log) = find_codex(codex).await?;
+    let (install, wire_log) = find_codex(codex.clone()).await?;
     // A faulty config is reported when a thread opens.
     let facts = Facts::gather(&install, threads, None).await.ok();
     if let Some(facts) = facts.as_ref().filter(|_| lifetime != Lifetime::ManyTurns) {
         uplink::connect_ahead(facts, threads);
     }
     let env = server_environment(&install.env, threads.providers.as_ref(), facts.as_ref());
-    Ok(Arc::new(Server::new(install, env, wire_log, lifetime)))
+    let executor = executor_for(codex, threads, facts.as_ref())?;
+    if let Some(executor) = executor.clone().filter(|_| lifetime == Lifetime::ManyTurns) {
+        // One that is down is reported when a thread opens.
+        tokio::spawn(async move { drop(executor.reach().await) });
+    }
+    Ok(Arc::new(Server::new(install, env, executor, wire_log, lifetime)))
 }
 
 pub async fn for_exec(
+    executor: Option<&Arc<Executor>>,
     install: &Install,
     wire_log: &WireLog,
     options: &ThreadOptions,
     tools: Option<HostTools>,
 ) -> Result<Prepared, Failure> {
     let tools = start_tools(install, tools).await?;
-    let mut facts = Facts::gather(install, options, None).await?;
+    let mut facts = Facts::gather_on(executor, install, options, None).await?;
     learn_hooks(&mut facts, tools.as_ref(), install, wire_log).await?;
     let setting = Setting { bridge: tools.as_ref().map(|tools| &tools.address), ..Setting::alone(Wire::Exec) };
     let (plan, uplink) = plan(install, &facts, options, setting).await?;
@@ -67,7 +74,11 @@ pub async fn for_server(
     server.renew_login().await;
     let install = &server.install;
     let tools = start_tools(install, tools).await?;
-    let mut facts = Facts::gather(install, options, Some(&server.client().await?)).await?;
+    // The link opens while Codex starts.
+    let executor = server.executor.as_ref();
+    let reach = async { if let Some(executor) = executor { executor.reach().await.map(drop) } else { Ok(()) } };
+    let (client, reached) = tokio::join!(server.client(), reach);
+    let mut facts = Facts::gather_on(executor, install, options, Some(&reached.and(client)?)).await?;
     learn_hooks(&mut facts, tools.as_ref(), install, &server.wire_log).await?;
     let others: BTreeSet<String> = server.secret_variables.lock().clone();
     let bridge = tools.as_ref().map(|tools| &tools.address);
@@ -129,7 +140,7 @@ async fn carry_out(
     wire_log.conceal(&plan.redactor);
     let held = plan.prepare().await?;
     if let Some((tools, name)) = tools.as_ref().zip(plan.bridge_name.as_ref()) {
-        tools.settle_in(name, plan.cwd.clone(), plan.user_home.as_deref());
+        tools.settle_in(name, plan.cwd.clone(), plan.user_home.as_deref(), plan.executor().cloned());
     }
     if let Some(hooks) = &plan.hooks {
         check_hooks(install, hooks, wire_log).await?;

@@ -1,7 +1,5 @@
 //! Splits a turn's input into what Codex is asked and what its supervisor is.
 
-use std::path::Path;
-
 use serde_json::Value;
 
 use super::answer::Expectation;
@@ -9,6 +7,7 @@ use super::output::OutputSchema;
 use super::supervisor::Job;
 use crate::event::{ErrorCode, Failure};
 use crate::options::{Image, Prompt, TurnInput};
+use crate::plan::Plan;
 use crate::process::off_thread;
 
 pub fn split(input: TurnInput) -> (Job, Prompt) {
@@ -26,7 +25,7 @@ pub fn split(input: TurnInput) -> (Job, Prompt) {
 }
 
 /// The prompt as Codex is sent it. Codex would tell the model about an image that it cannot use, instead of failing.
-pub async fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> {
+pub async fn checked(mut prompt: Prompt, plan: &Plan) -> Result<Prompt, Failure> {
     if prompt.text.trim().is_empty() {
         return Err(Failure::of(ErrorCode::InvalidInput, "The prompt is empty. Give Codex something to do."));
     }
@@ -35,7 +34,11 @@ pub async fn checked(mut prompt: Prompt, cwd: &Path) -> Result<Prompt, Failure> 
     }
     for (index, mut image) in std::mem::take(&mut prompt.images).into_iter().enumerate() {
         if let Image::Path(path) = &mut image {
-            *path = cwd.join(&path);
+            // An image is the host's file, and an executor's `cwd` is not the host's folder.
+            *path = match plan.keeper {
+                Some(_) => std::path::absolute(&path).unwrap_or_default(),
+                None => plan.cwd.join(&path),
+            };
         }
         prompt.images.push(off_thread(move || super::image::check(&image, index).map(|()| image)).await??);
     }

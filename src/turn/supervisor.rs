@@ -15,6 +15,7 @@ use super::host_calls::{HostCalls, Waiting};
 use super::meter::Allowance;
 use super::recorder::Recorder;
 use crate::event::{Event, Failure, Outcome, StopReason};
+use crate::executor::Link;
 use crate::gateway::account::Budget;
 use crate::host::{Channel, Message, ToolServer, unguarded};
 use crate::operation::{Activity, Ending, Ids, Operation, Progress, Summary};
@@ -54,6 +55,7 @@ pub struct Supervisor {
     messages: mpsc::UnboundedReceiver<Message>,
     host_calls: HostCalls,
     are_hooks_live: bool,
+    link: Option<Arc<Link>>,
 }
 
 impl Supervisor {
@@ -63,13 +65,28 @@ impl Supervisor {
         let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard(), ids: Ids::default() }, allowance);
         let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone()));
         let (host_calls, commands) = (HostCalls::default(), Commands::default());
-        (Self { turn, job, clock, commands, recorder, steers, messages, host_calls, are_hooks_live: false }, setup)
+        (
+            Self {
+                turn,
+                job,
+                clock,
+                commands,
+                recorder,
+                steers,
+                messages,
+                host_calls,
+                are_hooks_live: false,
+                link: None,
+            },
+            setup,
+        )
     }
 
     pub async fn run(mut self, start: impl Future<Output = Result<impl Operation, Failure>>, setup: Setup) -> Outcome {
         let began = Timestamp::now();
         let started = self.start(start).await;
-        let Gathered { plan, stored_in, tools, events, cleanups } = setup.take();
+        let Gathered { plan, stored_in, tools, link, events, cleanups } = setup.take();
+        self.link = link;
         if let Some(plan) = &plan {
             self.recorder.redactor = plan.redactor.clone();
             self.commands = Commands::new(plan, self.job.timeouts.command_idle);
@@ -175,6 +192,7 @@ impl Supervisor {
                         return Ok(ending);
                     }
                 }
+                failure = cut_of(self.link.as_deref()) => return Err(Cut::Failed(failure)),
                 failure = self.commands.hang(), if awaits_command => return Err(Cut::Failed(failure)),
                 // Last, so that whatever the pipes hold comes before such a call.
                 () = self.host_calls.overdue(), if has_room => self.host_calls.show_overdue(&mut self.recorder),
@@ -265,5 +283,13 @@ impl Supervisor {
             failure.text = Some(outcome.text.clone()).filter(|text| !text.is_empty());
         }
         outcome
+    }
+}
+
+/// Codex would go on without its executor, and tell the model that each command has failed.
+async fn cut_of(link: Option<&Link>) -> Failure {
+    match link {
+        Some(link) => link.gone().await,
+        None => std::future::pending().await,
     }
 }

@@ -85,6 +85,10 @@ impl Dialer {
     }
 
     pub async fn open(self: &Arc<Self>) -> Result<Link, BoxError> {
+        self.open_for(&["h2", "http/1.1"]).await
+    }
+
+    pub async fn open_for(self: &Arc<Self>, protocols: &[&str]) -> Result<Link, BoxError> {
         let opening = async {
             // The certificates load while the first packets travel.
             let trust = async { if uses_tls(&self.origin) { self.trust().await.map(drop) } else { Ok(()) } };
@@ -92,7 +96,7 @@ impl Dialer {
             if !uses_tls(&self.origin) {
                 return Ok::<_, BoxError>((stream, false));
             }
-            let stream = self.secure(stream, &self.origin, &["h2", "http/1.1"]).await?;
+            let stream = self.secure(stream, &self.origin, protocols).await?;
             let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
             Ok((Box::new(stream), is_http2))
         };

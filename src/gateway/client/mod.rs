@@ -31,6 +31,7 @@ use authorities::Authorities;
 use dial::Dialer;
 use error::Way;
 pub use error::{Obstacle, Unsent, root_cause};
+pub use link::Stream;
 use link::{Link, OpenedAt};
 
 const IDLE_CONNECTION_LIFE: Duration = Duration::from_secs(240);
@@ -177,6 +178,15 @@ impl Client {
         let proxy = self.dialer.proxy.as_ref().and_then(|proxy| Some(proxy.uri().authority()?.as_str()));
         Way { origin: &self.origin, proxy, useless_variable: self.dialer.useless_variable() }
     }
+}
+
+/// A connection for a WebSocket at `url`, by the proxy and the certificates that `env` names.
+pub async fn open_stream(url: &Url, env: &Environment, cwd: &Path) -> Result<Box<dyn Stream>, BoxError> {
+    let origin = Url::parse(&url.origin().ascii_serialization().replacen("ws", "http", 1))?;
+    // A proxy that is sent plain requests would not pass an upgrade on.
+    let proxy = proxy::proxy_for(&origin, env).filter(|_| url.scheme() == "wss");
+    let dialer = Dialer::new(origin.as_str().parse()?, proxy, Authorities::named_in(env, cwd));
+    Ok(Arc::new(dialer).open_for(&["http/1.1"]).await?.stream)
 }
 
 /// A gateway may close a kept connection just as a request sets out. That is no fault of the gateway.

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::writes::{self, TooCostly};
-use crate::event::{ToolCall, ToolResult};
+use crate::event::{Failure, ToolCall, ToolResult};
+use crate::executor::{Executor, examine};
 use crate::operation::CallIds;
 use crate::protocol::patch;
 
@@ -52,16 +53,22 @@ pub enum Verdict {
 }
 
 impl Action {
-    /// Parses the command, which may take a while. `home` is what `~` means.
-    pub fn of_hook(Request { tool_name: name, tool_input: input, cwd }: Request, home: Option<&Path>) -> Self {
+    /// Parses the command, which may take a while. `home` is what `~` means. Blocks.
+    pub fn of_hook(
+        Request { tool_name: name, tool_input: input, cwd }: Request,
+        home: Option<&Path>,
+        executor: Option<&Executor>,
+    ) -> Result<Self, Failure> {
         let (kind, writes) = match (name.as_str(), input["command"].as_str()) {
-            ("Bash", Some(command)) => (Kind::Command, writes::of_command(command, &cwd, home)),
+            ("Bash", Some(command)) => {
+                (Kind::Command, examine(executor, |files| writes::of_command(command, &cwd, home, files))?)
+            }
             ("apply_patch", Some(patch)) => (Kind::Patch, writes::of_patch(patch, &cwd)),
-            _ if name.starts_with("mcp__") => return Self::of_tool(name, input, cwd),
+            _ if name.starts_with("mcp__") => return Ok(Self::of_tool(name, input, cwd)),
             // Codex's other tools, such as `view_image`, write nothing.
             _ => (Kind::Tool, Ok(Vec::new())),
         };
-        Self::new(kind, name, input, cwd, writes)
+        Ok(Self::new(kind, name, input, cwd, writes))
     }
 
     pub fn of_tool(name: String, input: Value, cwd: PathBuf) -> Self {

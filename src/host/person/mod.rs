@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 
 use super::{Channel, Host, Message};
 use crate::event::{Event, ToolCall, ToolResult};
+use crate::executor::{FileSystem, examine};
 use crate::operation::{CallIds, Origin};
 use crate::plan::Plan;
 use crate::process::off_thread;
@@ -133,7 +134,9 @@ impl Person {
         let write = permissions.file_system.clone().and_then(|files| files.write).unwrap_or_default();
         let granted = [&self.attendant.granted.lock()[..], &for_turn, &write].concat();
         let (plan, wanted) = (self.plan.clone(), permissions.clone());
-        if let Some(objection) = off_thread(move || objection_to(&wanted, &plan, &granted)).await.ok()? {
+        let weigh =
+            move || examine(plan.executor().map(Arc::as_ref), |disk| objection_to(&wanted, &plan, disk, &granted));
+        if let Some(objection) = off_thread(weigh).await.ok()?.unwrap_or_else(|failure| Some(failure.message)) {
             self.conclude(id, PERMISSIONS_TOOL, ToolResult::error(format!("Declined unasked: {objection}.")));
             return None;
         }
@@ -204,14 +207,14 @@ impl Person {
 }
 
 /// Why no person should be asked for these. Blocks.
-fn objection_to(wanted: &Permissions, plan: &Plan, granted: &[PathBuf]) -> Option<String> {
+fn objection_to(wanted: &Permissions, plan: &Plan, disk: &FileSystem, granted: &[PathBuf]) -> Option<String> {
     if wanted.is_empty() {
         return Some("it names neither the network nor a plain path".to_owned());
     }
     let files = wanted.file_system.clone().unwrap_or_default();
     let (read, write) = (files.read.unwrap_or_default(), files.write.unwrap_or_default());
-    if let Some(path) = plan.first_forbidden(&read, &write, granted) {
+    if let Some(path) = plan.first_forbidden(disk, &read, &write, granted) {
         return Some(format!("{} could lift protectedPaths or hiddenPaths", path.display()));
     }
-    plan.first_denied(wanted.paths()).map(|path| format!("the sandbox denies {}", path.display()))
+    plan.first_denied(disk, wanted.paths()).map(|path| format!("the sandbox denies {}", path.display()))
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::config::read::read_text;
+use crate::executor::Step;
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
@@ -35,10 +36,26 @@ impl Excludes {
         let users = self.users.iter().filter_map(|file| read_text(file, SIZE_LIMIT).ok()?);
         let paths = self.read_only.iter().filter(|path| is_vacant(path)).chain(&self.hidden);
         let patterns = paths.filter_map(|path| path.strip_prefix(&self.checkout).ok()).map(pattern);
+        self.replace(&self.file("gitignore"), &Vec::from_iter(users.chain(patterns)).join("\n"))?;
+        self.replace(&self.file("gitconfig"), &self.config())
+    }
+
+    /// The same as [`Self::write`], on an executor.
+    pub fn steps(&self) -> Vec<Step> {
+        let pattern_of = |path: &Path| path.strip_prefix(&self.checkout).ok().map(pattern);
+        let mut steps = Vec::from_iter(self.users.iter().cloned().map(Step::LinesOf));
+        steps
+            .extend(self.read_only.iter().filter_map(|path| Some(Step::LineIfVacant(pattern_of(path)?, path.clone()))));
+        steps.extend(self.hidden.iter().filter_map(|path| pattern_of(path)).map(Step::Line));
+        steps.push(Step::Save(self.file("gitignore")));
+        steps.extend([Step::Line(self.config()), Step::Save(self.file("gitconfig"))]);
+        steps
+    }
+
+    fn config(&self) -> String {
         let list = self.file("gitignore");
-        self.replace(&list, &Vec::from_iter(users.chain(patterns)).join("\n"))?;
         let quoted = list.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        self.replace(&self.file("gitconfig"), &format!("[core]\nexcludesFile = \"{quoted}\"\n"))
+        format!("[core]\nexcludesFile = \"{quoted}\"\n")
     }
 
     /// Threads with the same paths share their files.

@@ -4,10 +4,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::read::read_text;
+use crate::executor::FileSystem;
 use crate::process::Environment;
 
-const SIZE_LIMIT: u64 = 1 << 20;
 const MOST_CONFIGS: usize = 64;
 
 #[derive(Clone, Default)]
@@ -16,29 +15,35 @@ pub struct Git {
     pub own: PathBuf,
     /// Holds the objects, refs, config and hooks. It differs from `own` in a linked worktree.
     pub common: PathBuf,
+    files: FileSystem,
 }
 
 impl Git {
     /// A `.git` file can name any repository, so it counts only if that repository names this checkout too.
-    pub fn find(checkout: &Path) -> Option<Self> {
+    pub fn find(files: &FileSystem, checkout: &Path) -> Option<Self> {
+        let (read, real) = (|path: &Path| files.text(path), |path: &Path| files.canonicalize(path));
         let entry = checkout.join(".git");
-        if entry.symlink_metadata().ok()?.is_dir() {
-            let own = real(&entry).filter(|own| own.join("HEAD").exists())?;
-            return Some(Self { common: own.clone(), own });
+        if files.read_link(&entry).is_none() && files.is_dir(&entry) {
+            let own = real(&entry).filter(|own| files.exists(&own.join("HEAD")))?;
+            return Some(Self { common: own.clone(), own, files: files.clone() });
         }
         let own = real(&checkout.join(read(&entry)?.strip_prefix("gitdir:")?.trim()))?;
         if let Some(back) = read(&own.join("gitdir")) {
             let common = own.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?.to_owned();
-            return (real(&own.join(back.trim())) == real(&entry)).then_some(Self { own, common });
+            return (real(&own.join(back.trim())) == real(&entry)).then_some(Self {
+                own,
+                common,
+                files: files.clone(),
+            });
         }
         let config = read(&own.join("config"))?;
         let is_submodule = values(&config, "core", "worktree").any(|back| real(&own.join(back)) == real(checkout));
-        is_submodule.then(|| Self { common: own.clone(), own })
+        is_submodule.then(|| Self { common: own.clone(), own, files: files.clone() })
     }
 
     /// Whether a command could swap the hooks or the config for its own. Only a link's target can be protected.
     pub fn has_linked_settings(&self) -> bool {
-        ["hooks", "config"].iter().any(|name| self.common.join(name).is_symlink())
+        ["hooks", "config"].iter().any(|name| self.files.read_link(&self.common.join(name)).is_some())
     }
 
     /// The config files and hooks that git uses in `checkout`, wherever they are.
@@ -48,31 +53,31 @@ impl Git {
         configs.extend(user_home.iter().flat_map(|home| [home.join(".gitconfig"), home.join(".config/git/config")]));
         configs.extend(env.filled("XDG_CONFIG_HOME").map(|folder| Path::new(folder).join("git/config")));
         configs.extend(env.filled("GIT_CONFIG_GLOBAL").map(PathBuf::from));
-        configs.retain(|path| path.exists());
+        configs.retain(|path| self.files.exists(path));
 
         let mut hook_folders = vec![self.common.join("hooks")];
         let mut programs = Vec::new();
         for index in 0..MOST_CONFIGS {
             let Some(path) = configs.get(index).cloned() else { break };
-            let (text, folder) = (read(&path).unwrap_or_default(), path.parent().unwrap_or(checkout));
+            let (text, folder) = (self.files.text(&path).unwrap_or_default(), path.parent().unwrap_or(checkout));
             configs.extend(values(&text, "include", "path").map(|included| expand(folder, included)));
             if values(&text, "extensions", "worktreeConfig").next().is_some() {
                 configs.extend([&self.own, &self.common].map(|folder| folder.join("config.worktree")));
             }
             hook_folders.extend(values(&text, "core", "hooksPath").map(|hooks| expand(checkout, hooks)));
             let monitors = values(&text, "core", "fsmonitor").map(|program| expand(checkout, program));
-            programs.extend(monitors.filter(|program| program.exists()));
+            programs.extend(monitors.filter(|program| self.files.exists(program)));
         }
         for folder in hook_folders {
-            let hooks = folder.read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
-            programs.extend(hooks.filter(|hook| hook.is_symlink()));
+            let hooks = self.files.list(&folder).into_iter();
+            programs.extend(hooks.filter(|hook| self.files.read_link(hook).is_some()));
             // Husky's hooks in `.husky/_` only run the scripts above them.
             programs.push(if folder.ends_with(".husky/_") { folder.with_file_name("") } else { folder });
         }
         // git goes into each submodule, and follows its `.git` file to a config.
-        let modules = read(&checkout.join(".gitmodules")).unwrap_or_default();
+        let modules = self.files.text(&checkout.join(".gitmodules")).unwrap_or_default();
         let submodules = values(&modules, "submodule", "path").map(|path| checkout.join(path).join(".git"));
-        configs.into_iter().chain(programs).chain(submodules.filter(|path| path.exists())).collect()
+        configs.into_iter().chain(programs).chain(submodules.filter(|path| self.files.exists(path))).collect()
     }
 
     /// What `core.excludesFile` names. An include's condition is not weighed, so there can be several.
@@ -88,7 +93,7 @@ impl Git {
             let (mut configs, mut files) = (vec![strongest], Vec::new());
             for index in 0..MOST_CONFIGS {
                 let Some(path) = configs.get(index).cloned() else { break };
-                let (text, folder) = (read(&path).unwrap_or_default(), path.parent().unwrap_or(checkout));
+                let (text, folder) = (self.files.text(&path).unwrap_or_default(), path.parent().unwrap_or(checkout));
                 configs.extend(values(&text, "include", "path").map(|included| expand(folder, included, user_home)));
                 files
                     .extend(values(&text, "core", "excludesFile").last().map(|file| expand(checkout, file, user_home)));
@@ -105,7 +110,7 @@ impl Git {
         if paths.is_empty() {
             return paths;
         }
-        let index = std::fs::read(self.own.join("index")).unwrap_or_default();
+        let index = self.files.parts_with(&self.own.join("index"), &paths);
         // Each name ends in a zero. Before it stands its length in two bytes, of which the first is then zero too.
         let names = index.split(|byte| *byte == 0).filter_map(|part| {
             let (length, name) = part.split_first()?;
@@ -140,14 +145,6 @@ fn values<'a>(config: &'a str, section: &'a str, key: &'a str) -> impl Iterator<
         };
         (name.trim().eq_ignore_ascii_case(key) && !value.is_empty()).then_some(value)
     })
-}
-
-fn read(path: &Path) -> Option<String> {
-    read_text(path, SIZE_LIMIT).ok()?
-}
-
-fn real(path: &Path) -> Option<PathBuf> {
-    dunce::canonicalize(path).ok()
 }
 
 #[cfg(test)]

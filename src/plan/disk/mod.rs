@@ -5,21 +5,22 @@ mod git;
 mod prepare;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 pub use excludes::Excludes;
 pub use git::Git;
 pub use prepare::{Held, Needs};
 
-use crate::event::Failure;
+use crate::executor::FileSystem;
 use crate::process::Environment;
-
-const MOST_LINKS: usize = 40;
 
 #[derive(Default)]
 pub struct Disk {
+    pub files: FileSystem,
     pub is_windows: bool,
     pub cwd: PathBuf,
+    /// Whether `cwd` is a folder.
+    pub has_cwd: bool,
     /// What `~` means.
     pub user_home: Option<PathBuf>,
     /// The top of the checkout that holds `cwd`.
@@ -48,23 +49,22 @@ pub struct Disk {
 
 /// These block.
 impl Disk {
-    pub fn read(cwd: Option<&Path>, codex_home: &Path, env: &Environment) -> Result<Self, Failure> {
-        let given = cwd.unwrap_or(Path::new("."));
-        let cwd = std::path::absolute(given).ok().filter(|path| path.is_dir()).ok_or_else(|| {
-            let problem = format!("The working directory {} is not a folder.", given.display());
-            Failure::config(format!("{problem} Create it, or fix cwd."))
-        })?;
+    /// `cwd` is absolute, and need not exist.
+    pub fn read(files: &FileSystem, cwd: PathBuf, codex_home: &Path, env: &Environment) -> Self {
         // A running sandbox holds the place of a missing `.git` with an empty folder.
-        let is_checkout = |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
-        let has_marker = |folder: &&Path| folder.join(".git").exists();
+        let is_checkout =
+            |folder: &&Path| files.is_file(&folder.join(".git")) || files.exists(&folder.join(".git/HEAD"));
+        let has_marker = |folder: &&Path| files.exists(&folder.join(".git"));
         let checkout = cwd.ancestors().find(is_checkout).or(cwd.ancestors().find(has_marker)).map(Path::to_owned);
-        let git = checkout.as_deref().and_then(Git::find);
+        let git = checkout.as_deref().and_then(|checkout| Git::find(files, checkout));
         // A linked worktree has the trust of its repository.
         let main = git.as_ref().filter(|git| git.own != git.common).and_then(|git| git.common.parent());
         let folders = [Some(cwd.as_path()), checkout.as_deref(), main].into_iter().flatten();
-        let spellings = |folder: &Path| dunce::canonicalize(folder).into_iter().chain([folder.to_owned()]);
-        Ok(Self {
+        let spellings = |folder: &Path| files.canonicalize(folder).into_iter().chain([folder.to_owned()]);
+        Self {
+            files: files.clone(),
             is_windows: cfg!(windows),
+            has_cwd: files.is_dir(&cwd),
             project_names: folders.flat_map(spellings).collect(),
             user_home: ["HOME", "USERPROFILE"].into_iter().find_map(|name| env.filled(name)).map(PathBuf::from),
             codex_home: codex_home.to_owned(),
@@ -72,23 +72,23 @@ impl Disk {
             checkout,
             git,
             ..Self::default()
-        })
+        }
     }
 
     pub fn list_codex_home(&mut self) {
-        let entries = self.codex_home.read_dir().into_iter().flatten().flatten();
-        let files = entries.filter(|entry| entry.path().is_file());
-        self.codex_home_files = files.filter_map(|file| file.file_name().into_string().ok()).collect();
+        let files = self.files.list(&self.codex_home).into_iter().filter(|entry| self.files.is_file(entry));
+        self.codex_home_files = files.filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
     }
 
     pub fn find_project_docs(&mut self, names: &[&str]) {
-        let has_doc = |folder: &Path| names.iter().any(|name| folder.join(name).is_file());
-        self.has_project_docs = self.cwd.ancestors().chain(follow_links(&self.cwd).ancestors()).any(has_doc);
+        let has_doc = |folder: &Path| names.iter().any(|name| self.files.is_file(&folder.join(name)));
+        self.has_project_docs = self.cwd.ancestors().chain(self.files.follow_links(&self.cwd).ancestors()).any(has_doc);
     }
 
     pub fn find_checkout_marker(&mut self) {
         let Some(top) = self.checkout.as_deref() else { return };
-        let marks_top = |marker: &&str| self.cwd.ancestors().find(|folder| folder.join(marker).exists()) == Some(top);
+        let nearest_with = |marker: &str| self.cwd.ancestors().find(|folder| self.files.exists(&folder.join(marker)));
+        let marks_top = |marker: &&str| nearest_with(marker) == Some(top);
         // In a linked worktree `.git` is a file.
         let way_down = self.cwd.strip_prefix(top).ok().and_then(Path::to_str);
         self.checkout_marker = [".git/HEAD"].into_iter().chain(way_down).find(marks_top).map(str::to_owned);
@@ -104,7 +104,7 @@ impl Disk {
     /// `paths` must have been resolved.
     pub fn find_tracked(&mut self, paths: &[PathBuf]) {
         let Some((git, checkout)) = self.git.as_ref().zip(self.checkout.as_deref()) else { return };
-        let checkout = follow_links(checkout);
+        let checkout = self.files.follow_links(checkout);
         let inside = paths.iter().filter_map(|path| Some(self.real(path).strip_prefix(&checkout).ok()?.to_owned()));
         self.tracked = git.tracked(inside.collect());
     }
@@ -113,9 +113,9 @@ impl Disk {
     pub fn resolve(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         for path in paths {
             self.real_paths.entry(self.absolute(&path)).or_insert_with_key(|path| {
-                dunce::canonicalize(path).unwrap_or_else(|_| {
-                    let real = follow_links(path);
-                    if !real.exists() {
+                self.files.canonicalize(path).unwrap_or_else(|| {
+                    let real = self.files.follow_links(path);
+                    if !self.files.exists(&real) {
                         self.missing.insert(real.clone());
                     }
                     real
@@ -144,28 +144,4 @@ impl Disk {
         };
         path.components().collect()
     }
-}
-
-/// Also follows a link to something that does not exist yet.
-pub fn follow_links(path: &Path) -> PathBuf {
-    let follow = |path: &PathBuf| {
-        let (link, target) = path.ancestors().find_map(|link| Some((link, link.read_link().ok()?)))?;
-        Some(resolve_existing(&link.with_file_name(target).join(path.strip_prefix(link).ok()?)))
-    };
-    std::iter::successors(Some(resolve_existing(path)), follow).take(MOST_LINKS).last().unwrap_or_default()
-}
-
-fn resolve_existing(path: &Path) -> PathBuf {
-    let mut real = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(real.pop()),
-            Component::Normal(name) => {
-                real.push(name);
-                real = dunce::canonicalize(&real).unwrap_or(real);
-            }
-            _ => real.push(component),
-        }
-    }
-    real
 }

@@ -4,8 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
+use tokio_util::sync::DropGuard;
+
 use super::Excludes;
 use crate::event::Failure;
+use crate::executor::{Keeper, Step};
 
 /// Names the folder that it is in, so git behaves as without it.
 const OWN_FOLDER: &str = "./\n";
@@ -27,6 +30,13 @@ pub struct Needs {
 #[derive(Default)]
 pub struct Held {
     _commondir: Option<Commondir>,
+    _keeper: Option<DropGuard>,
+}
+
+impl Held {
+    pub fn by(keeper: &Keeper) -> Self {
+        Self { _commondir: None, _keeper: Some(keeper.guard()) }
+    }
 }
 
 impl Needs {
@@ -52,7 +62,16 @@ impl Needs {
             excludes.write().map_err(|error| failed(&excludes.folder, error))?;
         }
         let hold = |path: &PathBuf| Commondir::hold(path).map_err(|error| failed(path, error));
-        Ok(Held { _commondir: self.commondir.as_ref().map(hold).transpose()?.flatten() })
+        Ok(Held { _commondir: self.commondir.as_ref().map(hold).transpose()?.flatten(), _keeper: None })
+    }
+
+    /// The same as [`Self::make`], on an executor.
+    pub fn steps(&self) -> Vec<Step> {
+        let mut steps = Vec::from_iter(self.folders.iter().cloned().map(Step::Folder));
+        steps.extend(self.links.iter().cloned().map(|(link, target)| Step::Link { link, target }));
+        steps.extend(self.excludes.iter().flat_map(Excludes::steps));
+        steps.extend(self.commondir.clone().map(|path| Step::Hold(path, OWN_FOLDER.trim_end())));
+        steps
     }
 }
 

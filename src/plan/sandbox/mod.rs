@@ -107,7 +107,7 @@ pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Res
     if let Some(has_network) = options.network {
         table["network"]["enabled"] = has_network.into();
     }
-    let mut profile = Profile::new(table, &user.values, &draft.env, disk);
+    let mut profile = Profile::new(table, &user.values, facts.commands_env(&draft.env), disk);
     let roots: Vec<_> = base.roots(options, &user.values).iter().map(|root| disk.real(root)).collect();
     let mut confinement = Confinement { is_named: is_named(options), ..Confinement::default() };
     if confinement.is_named {
@@ -185,10 +185,18 @@ fn bind(
     for root in roots {
         profile.open(root)?;
     }
+    if let Some(remote) = &facts.remote {
+        // To Codex, a `~` in the user's config is the home on this machine.
+        for (path, access) in access::entries(&access::flatten(&profile.table, &user.values), &remote.env) {
+            if access == Access::Deny && path.starts_with("~") {
+                profile.table["filesystem"][disk.real(&path).to_string_lossy().as_ref()] = access.name().into();
+            }
+        }
+    }
     home::protect(profile)?;
     let is_development = options.sandbox == Some(Sandbox::Development);
     if is_development {
-        for (variable, folder) in development::open(profile, &draft.env, can_hide)? {
+        for (variable, folder) in development::open(profile, facts.commands_env(&draft.env), can_hide)? {
             offer_variable(draft, facts, &variable, &folder.to_string_lossy());
         }
         // A profile may point tools back at the user's own caches.
@@ -214,7 +222,7 @@ fn bind(
         }
     }
     if can_hide {
-        home::hide(profile, &user.values, &draft.env)?;
+        home::hide(profile, &user.values, facts.commands_env(&draft.env))?;
         project_docs::guide_search(draft, disk, &user.values);
         // Codex takes that snapshot in a sandbox while it starts another, which fails if a placeholder then vanishes.
         if profile.has_placeholders {

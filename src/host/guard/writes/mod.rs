@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::executor::FileSystem;
 use crate::protocol::patch;
 #[cfg(not(windows))]
 use bash::walk;
@@ -31,12 +32,24 @@ pub struct TooCostly;
 
 /// What a command writes in the shell that Codex uses on this system. `home` is what `~` means.
 /// It looks at the disk only to learn whether a copy's destination is a folder.
-pub fn of_command(command: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<PathBuf>, TooCostly> {
-    read(walk, command, cwd, home)
+pub fn of_command(
+    command: &str,
+    cwd: &Path,
+    home: Option<&Path>,
+    files: &FileSystem,
+) -> Result<Vec<PathBuf>, TooCostly> {
+    read(walk, command, cwd, home, files)
 }
 
-fn read(walk: fn(&str, &mut Scope), script: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<PathBuf>, TooCostly> {
+fn read(
+    walk: fn(&str, &mut Scope),
+    script: &str,
+    cwd: &Path,
+    home: Option<&Path>,
+    files: &FileSystem,
+) -> Result<Vec<PathBuf>, TooCostly> {
     let mut scope = Scope::new(cwd, home, script.len());
+    scope.files = files.clone();
     walk(script, &mut scope);
     scope.into_paths()
 }

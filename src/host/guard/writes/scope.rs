@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::TooCostly;
 use super::targets::Targets;
+use crate::executor::FileSystem;
 
 /// Stands in a word for what only running the script would tell. It is a Unicode noncharacter.
 pub const UNKNOWN: &str = "\u{FFFF}";
@@ -23,6 +24,7 @@ const MOST_OPEN_BYTES: usize = 1 << 20;
 pub type Folder = Option<Rc<Path>>;
 
 pub struct Scope {
+    pub files: FileSystem,
     pub cwd: Folder,
     previous_cwd: Folder,
     pushed_cwds: Vec<Folder>,
@@ -45,6 +47,7 @@ pub struct Scope {
 impl Scope {
     pub fn new(cwd: &Path, home: Option<&Path>, script_length: usize) -> Self {
         Self {
+            files: FileSystem::Here,
             cwd: Some(cwd.into()),
             previous_cwd: None,
             pushed_cwds: Vec::new(),
@@ -153,7 +156,7 @@ impl Scope {
 
     fn is_folder(&mut self, word: &str) -> bool {
         matches!(word.rsplit('/').next(), Some("" | "." | ".."))
-            || self.resolve(word).is_some_and(|path| self.made_folders.contains(&path) || path.is_dir())
+            || self.resolve(word).is_some_and(|path| self.made_folders.contains(&path) || self.files.is_dir(&path))
     }
 
     pub fn resolve(&mut self, word: &str) -> Option<PathBuf> {

@@ -9,7 +9,7 @@ use crate::host::guard::writes::tests::{PATCH, check_with, shown};
 use crate::host::guard::writes::{TooCostly, read};
 
 fn of_command(script: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<PathBuf>, TooCostly> {
-    read(super::walk, script, cwd, home)
+    read(super::walk, script, cwd, home, &Default::default())
 }
 
 fn paths(script: &str) -> Result<Vec<PathBuf>, TooCostly> {

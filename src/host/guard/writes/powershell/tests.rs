@@ -9,7 +9,7 @@ use crate::host::guard::writes::tests::{check_with, shown};
 use crate::host::guard::writes::{TooCostly, read};
 
 fn writes(script: &str) -> Result<Vec<PathBuf>, TooCostly> {
-    read(super::walk, script, Path::new("/w"), Some(Path::new("/home/me")))
+    read(super::walk, script, Path::new("/w"), Some(Path::new("/home/me")), &Default::default())
 }
 
 #[track_caller]

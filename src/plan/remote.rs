@@ -1,0 +1,94 @@
+//! What differs in a plan whose commands run on an executor.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Facts;
+use super::disk::Disk;
+use super::draft::Draft;
+use super::gateway::executor_environment;
+use super::sandbox::{self, Confinement};
+use super::user::UserConfig;
+use crate::event::Failure;
+use crate::executor::{Executor, Keeper, Machine, examine};
+use crate::install::Install;
+use crate::options::{CodexOptions, ThreadOptions};
+use crate::process::{Environment, Mark};
+
+/// In the `env` of Codex's process these are for Codex itself, as they name places on this machine.
+const PLACES: [&str; 7] = ["HOME", "USERPROFILE", "PATH", "TMPDIR", "CODEX_HOME", "CODEX_SQLITE_HOME", "SSH_AUTH_SOCK"];
+pub const LOGIN_VARIABLES: [&str; 3] = ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"];
+
+#[derive(Clone)]
+pub struct Remote {
+    pub executor: Arc<Executor>,
+    pub machine: Arc<Machine>,
+    /// The variables that commands have there: the machine's, and those of `env` that cross.
+    pub env: Environment,
+    /// The names in `env` that do not cross.
+    pub kept_here: BTreeSet<String>,
+    /// That of the commands. What the thread starts on this machine has another.
+    pub mark: Mark,
+}
+
+impl Remote {
+    pub async fn reach(executor: &Arc<Executor>, install: &Install, options: &ThreadOptions) -> Result<Self, Failure> {
+        let machine = executor.reach().await?.machine;
+        // On a server, a thread's own `env` is for its commands alone.
+        let is_threads_own = |name: &str| {
+            let given = options.env.get(name).and_then(Option::as_deref);
+            given.is_some_and(|value| install.env.get(name) != Some(value))
+        };
+        let places = PLACES.into_iter().filter(|name| !is_threads_own(name));
+        let kept_here = BTreeSet::from_iter(places.chain(LOGIN_VARIABLES).map(String::from));
+        let mut env = machine.env.clone();
+        for name in install.passed.iter().chain(options.env.keys()).filter(|name| !kept_here.contains(*name)) {
+            match options.env.get(name).map_or(install.env.get(name), Option::as_deref) {
+                Some(value) => env.set(name, value),
+                None => env.remove(name),
+            }
+        }
+        Ok(Self { executor: executor.clone(), machine, env, kept_here, mark: Mark::unique() })
+    }
+
+    /// Blocks.
+    pub(super) fn survey(&self, cwd: &Path, options: &ThreadOptions, user: &UserConfig) -> Result<Disk, Failure> {
+        let disk = examine(Some(&self.executor), |files| {
+            let mut disk = Disk::read(files, cwd.to_owned(), &self.machine.codex_home(), &self.env);
+            disk.user_home = disk.user_home.or(self.machine.user_home.clone());
+            sandbox::survey(&mut disk, options, user, &self.env);
+            disk
+        })?;
+        if !disk.has_cwd {
+            let problem = format!("The working directory {} is not a folder on the executor's machine.", cwd.display());
+            return Err(Failure::config(format!("{problem} Create it there, or fix cwd.")));
+        }
+        Ok(disk)
+    }
+}
+
+/// `threads` are the options that its threads are known to have, and `facts` are theirs.
+pub fn executor_for(
+    codex: CodexOptions,
+    threads: &ThreadOptions,
+    facts: Option<&Facts>,
+) -> Result<Option<Arc<Executor>>, Failure> {
+    let Some(option) = codex.executor else { return Ok(None) };
+    Executor::new(option, executor_environment(&codex.whole_env, threads.providers.as_ref(), facts)).map(Some)
+}
+
+/// Gives the thread's keeper, if it has an executor.
+pub fn settle(draft: &mut Draft, facts: &Facts, confinement: &Confinement) -> Result<Option<Keeper>, Failure> {
+    let Some(Remote { executor, machine, mark, .. }) = &facts.remote else { return Ok(None) };
+    draft.require(
+        &["include_environment_context"],
+        true,
+        "that is how a stored thread shows that it has an executor",
+    )?;
+    for secret in executor.secrets() {
+        draft.redactor.add(secret);
+    }
+    let steps = confinement.needs.steps();
+    Ok(Some(Keeper::new(executor.clone(), machine, mark, &confinement.paths, &steps)))
+}
