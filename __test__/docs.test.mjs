@@ -51,8 +51,13 @@ test.each(examples)('$name runs', async ({ name, source }) => {
   const anthropic = await startGateway(reply, { api: 'anthropic' });
   onTestFinished(() => anthropic.close());
   const onGateway = source.replaceAll(/https:\/\/\w+\.example\/v1/g, gateway.baseUrl);
-  writeFileSync(file, onGateway.replaceAll('https://api.anthropic.com', anthropic.url));
-  const PATH = [join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter);
+  writeFileSync(
+    file,
+    onGateway.replaceAll('https://api.anthropic.com', anthropic.url).replaceAll('/srv/app', home.cwd),
+  );
+  // The other machine of an example is this one.
+  writeFileSync(join(home.root, 'ssh'), '#!/bin/sh\nshift\nexec "$@"\n', { mode: 0o755 });
+  const PATH = [home.root, join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter);
   const env = { ...process.env, ...home.env, PATH, GATEWAY_KEY: 'key', ANTHROPIC_API_KEY: 'key' };
   await expect(node([file], { cwd: home.cwd, env })).resolves.toBeDefined();
 });
