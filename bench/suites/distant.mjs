@@ -1,11 +1,10 @@
 // Whole turns on a gateway that is far away, where kept connections count, and on one so near that only the relay does.
-import { execFileSync, fork } from 'node:child_process';
-import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { runCodexTurn, startCodexServer } from 'codex-host';
 
+import { distantGateways } from '../distant/start.mjs';
 import { interleave } from '../measure.mjs';
 import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn } from '../turns/stage.mjs';
 
@@ -16,25 +15,14 @@ async function editConfig(home, edit) {
   await writeFile(path, edit(await readFile(path, 'utf8')));
 }
 
-/** Gives a way to start gateways, each at an address to which nobody has a connection yet. */
-function distantGateways(folder) {
-  const openssl = (line) => execFileSync('openssl', line.split(' '), { cwd: folder, stdio: 'pipe' });
-  const issue = (name, more) =>
-    openssl(`req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -keyout ${name}.key -out ${name}.pem ${more}`);
-  issue('ca', '-days 2');
-  issue('gateway', '-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1');
-  return async (home) => {
-    const files = ['gateway.key', 'gateway.pem'].map((name) => join(folder, name));
-    const gateway = fork(new URL('../distant/gateway.mjs', import.meta.url), files, { execArgv: [] });
-    const [baseUrl] = await once(gateway, 'message');
-    await editConfig(home, (config) => config.replace(/^base_url = .*/m, `base_url = "${baseUrl}"`));
-    return gateway;
-  };
-}
-
 async function* farAway(stage) {
   const home = await stage.home();
-  const moveAway = distantGateways(home.root);
+  const startGateway = distantGateways(home.root);
+  async function moveAway() {
+    const { process, baseUrl } = await startGateway();
+    await editConfig(home, (config) => config.replace(/^base_url = .*/m, `base_url = "${baseUrl}"`));
+    return process;
+  }
   Object.assign(home.env, { GATEWAY_KEY: 'sk-the-gateways-key', CODEX_CA_CERTIFICATE: join(home.root, 'ca.pem') });
   await editConfig(home, (config) => `${config}env_key = "GATEWAY_KEY"\n`);
   const openSdk = sdkOn(home);
@@ -46,7 +34,7 @@ async function* farAway(stage) {
   const peer = async (thread, prompt = 'Go.') => answered((await thread.run(prompt)).finalResponse);
 
   const onNewGateway = (turn) => async () => {
-    const gateway = await moveAway(home);
+    const gateway = await moveAway();
     const start = performance.now();
     await turn();
     const wall = performance.now() - start;
@@ -56,7 +44,7 @@ async function* farAway(stage) {
   const first = { ours: onNewGateway(ours), peer: onNewGateway(() => peer(openSdk())) };
   yield rowOf('100 ms away: a first turn', await interleave(first, { rounds: 9, warmups: 1 }), SDK, { ratio: 2 });
 
-  const gateway = await moveAway(home);
+  const gateway = await moveAway();
   const threadId = await ours();
   const sdkThread = openSdk();
   const server = await startCodexServer(optionsOf(home));

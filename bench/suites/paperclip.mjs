@@ -1,91 +1,68 @@
-// A Paperclip run: our adapter's `execute` beside the built-in one's and a bare `codex exec`, on one Codex and gateway.
+// A Paperclip run: the override's `execute` beside the built-in one's, on one Codex and gateway.
 // It needs Node 24, and what `npm run test:paperclip` installs and builds.
 import assert from 'node:assert/strict';
-import { fork, spawn } from 'node:child_process';
+import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-
-import { quietConfig } from 'codex-host/testing';
 
 import { SERVER_FOLDER } from '../../hosts/paperclip/__test__/harness/install.mjs';
-import { interleave, TWICE_OR_FLOOR } from '../measure.mjs';
-import { codexPath, MODEL, rowOf } from '../turns/stage.mjs';
+import { distantGateways } from '../distant/start.mjs';
+import { interleave } from '../measure.mjs';
+import { rowOf } from '../turns/stage.mjs';
 
 const harness = new URL('../../hosts/paperclip/__test__/harness/', import.meta.url);
-const BUILT_IN = join(SERVER_FOLDER, 'node_modules/@paperclipai/adapter-codex-local/dist/server/index.js');
 const PEER = 'codex_local (CLI engine)';
 
 const WORKLOADS = [
-  { work: 'new session', rounds: 40 },
-  { work: 'resumed session', rounds: 40, resume: true },
-  { work: '20 commands with 2 MB of output', rounds: 20, commands: 20 },
-  { work: '200 commands with 20 MB of output', rounds: 5, commands: 200 },
+  { work: 'a resumed session', rounds: 15, resume: true, target: { ratio: 2 } },
+  { work: 'a new session', rounds: 15, target: { ratio: 2 } },
+  { work: 'a resumed session, 100 ms away', rounds: 7, resume: true, isDistant: true, target: { ratio: 2 } },
+  { work: '60 commands with 6 MB of output', rounds: 3, commands: 60 },
 ];
 
-/** Codex alone, with the home, prompt, gateway and sandbox that our adapter gave it in `run`. Nobody reads its output. */
-function floorOf(run, host, gateway, resume) {
-  const [{ prompt, cwd }] = run.invocations;
-  const provider = `{name="team",base_url="${gateway.baseUrl}",env_key="GW_PASS",request_max_retries=0,stream_max_retries=0}`;
-  const args = ['exec', '--json', '--skip-git-repo-check', '-m', MODEL, '-s', 'danger-full-access'];
-  args.push('-c', 'model_provider="team"', '-c', `model_providers.team=${provider}`);
-  const env = { ...process.env, CODEX_HOME: host.agentHome, GW_PASS: 'key' };
-
-  async function exec(more, stdout) {
-    const codex = spawn(codexPath, [...args, ...more, '-'], { cwd, env, stdio: ['pipe', stdout, 'ignore'] });
-    codex.stdin.end(prompt);
-    const [printed, exit] = await Promise.all([codex.stdout?.toArray(), once(codex, 'exit')]);
-    assert.deepEqual(exit, [0, null]);
-    return printed?.join('');
-  }
-
-  // The first run, a warm-up, is read: it shows that the work is done, and gives a thread to resume.
-  let session;
-  return async () => {
-    if (session) return void (await exec(session, 'ignore'));
-    const printed = await exec([], 'pipe');
-    assert.match(printed, /"text":"Done\."/);
-    session = resume ? ['resume', JSON.parse(printed.split('\n', 1)[0]).thread_id] : [];
-  };
+async function startNear(commands) {
+  const process = fork(new URL('gateway-process.mjs', harness), [commands], { execArgv: [] });
+  const [{ baseUrl }] = await once(process, 'message');
+  return { process, baseUrl };
 }
 
 export default async function* () {
-  if (Number.parseInt(process.versions.node) < 24 || !existsSync(BUILT_IN)) {
+  if (Number.parseInt(process.versions.node) < 24 || !existsSync(join(SERVER_FOLDER, 'node_modules'))) {
     yield { work: 'Paperclip: SKIPPED. On Node 24, run `npm run test:paperclip` first' };
     return;
   }
-  const { adapter, resuming, startHost } = await import(new URL('adapter.mjs', harness));
+  const { adapter, builtIn, resuming, startHost } = await import(new URL('adapter.mjs', harness));
   const { gatewayEnv } = await import(new URL('world.mjs', harness));
-  const builtIn = await import(pathToFileURL(BUILT_IN));
 
-  for (const { work, rounds, resume, commands = 0 } of WORKLOADS) {
-    const gatewayProcess = fork(new URL('gateway-process.mjs', harness), [commands], { execArgv: [] });
-    const [gateway] = await once(gatewayProcess, 'message');
-    const host = await startHost(undefined, () => quietConfig(gateway.url));
+  for (const { work, rounds, resume, isDistant, commands = 0, target } of WORKLOADS) {
+    const host = await startHost();
+    const { root, codexHome } = host.home;
+    const gateway = await (isDistant ? distantGateways(root)() : startNear(commands));
     // The built-in adapter does not start without a login.
-    writeFileSync(join(host.home.codexHome, 'auth.json'), '{"OPENAI_API_KEY":"unused"}');
-    const config = { engine: 'cli', dangerouslyBypassApprovalsAndSandbox: true, env: gatewayEnv(gateway, 'key') };
+    writeFileSync(join(codexHome, 'auth.json'), '{"OPENAI_API_KEY":"unused"}');
+    const env = { ...gatewayEnv(gateway, 'key'), ...(isDistant && { CODEX_CA_CERTIFICATE: join(root, 'ca.pem') }) };
+    const config = { engine: 'cli', dangerouslyBypassApprovalsAndSandbox: true, env };
 
-    function contender(execute) {
+    /** Each has a company, and so a Codex home, of its own. */
+    function contender(companyId, execute) {
+      const agent = { id: companyId, companyId, name: 'Ada' };
       let session;
       return async () => {
         // What Paperclip does with the log is not the adapter's work.
-        const run = await host.run(config, { execute, onLog: async () => {}, ...session });
-        assert.equal(run.summary, 'Done.', run.errorMessage);
+        const run = await host.run(config, { execute, agent, onLog: async () => {}, ...session });
+        assert.ok(run.exitCode === 0 && run.summary, run.errorMessage);
+        if (session) assert.equal(run.sessionId, session.runtime.sessionId);
         if (resume) session = resuming(run);
       };
     }
 
     try {
-      const floor = floorOf(await host.run(config), host, gateway, resume);
-      const contenders = { ours: contender(adapter.execute), peer: contender(builtIn.execute), floor };
-      const figures = await interleave(contenders, { rounds, pauseMs: 30 });
-      yield rowOf(`Paperclip run, ${work}: time`, figures, PEER, TWICE_OR_FLOOR);
-      const adapters = { ...figures, floor: undefined };
-      yield rowOf(`Paperclip run, ${work}: main-thread CPU`, adapters, PEER, { ratio: 2 }, { key: 'cpu' });
+      const contenders = { ours: contender('ours', adapter.execute), peer: contender('peer', builtIn.execute) };
+      const figures = await interleave(contenders, { rounds, warmups: 1, pauseMs: 30 });
+      yield rowOf(`Paperclip run: ${work}`, figures, PEER, target);
     } finally {
-      gatewayProcess.disconnect();
+      gateway.process.disconnect();
       await host[Symbol.asyncDispose]();
     }
   }

@@ -17,10 +17,11 @@ import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 
+import { prepareCodexRuntimeConfig } from 'codex-host';
 import { say, shell, startGateway } from 'codex-host/testing';
 
 import { billing } from '../dist/billing.js';
-import { startHost } from './harness/adapter.mjs';
+import { builtIn, resuming, startHost } from './harness/adapter.mjs';
 import { gatewayEnv, sent } from './harness/world.mjs';
 
 function write(path, content) {
@@ -47,30 +48,30 @@ function login(account, { expiresIn = 86_400, refreshToken = 'refresh-1', refres
   return { auth_mode: 'chatgpt', tokens, last_refresh: refreshed.toISOString() };
 }
 
-test("the home follows the user's settings until its own copy is edited", async () => {
+test("an agent's own home follows the user's settings until its copy is edited", async () => {
   await using host = await startHost();
+  const own = { env: { CODEX_HOME: host.agentHome } };
   const [users, agents] = [host.home.codexHome, host.agentHome].map((home) => join(home, 'config.toml'));
   const base = read(users);
   const instruct = (path, words) => write(path, `developer_instructions = "${words}"\n${base}`);
 
-  await host.run();
+  await host.run(own);
   instruct(users, 'From the user.');
-  assert.match(sent((await host.run()).request), /From the user\./);
+  assert.match(sent((await host.run(own)).request), /From the user\./);
   instruct(agents, 'From the operator.');
   instruct(users, 'Changed again.');
-  assert.match(sent((await host.run()).request), /From the operator\./);
+  assert.match(sent((await host.run(own)).request), /From the operator\./);
 
   assert.deepEqual([statSync(host.agentHome).mode & 0o777, statSync(agents).mode & 0o777], [0o700, 0o600]);
   assert.deepEqual(readdirSync(host.home.codexHome), ['config.toml']);
 });
 
-test('what codex_local left in the home is cleared, and its shared home is not used', async () => {
+test('what the built-in left in a home is cleared', async () => {
   await using host = await startHost();
   const config = read(join(host.home.codexHome, 'config.toml'));
   const block = '# BEGIN PAPERCLIP MANAGED MCP\n# an old run token\n# END PAPERCLIP MANAGED MCP\n';
   write(join(host.agentHome, 'config.toml'), `${config}\n${block}`);
   write(join(host.agentHome, 'auth.json'), { OPENAI_API_KEY: 'a key that the agent no longer has' });
-  write(join(host.companyFolder, 'codex-home/config.toml'), 'model_provider = "another-agents"');
 
   assert.equal((await host.run({ env: { CODEX_HOME: host.agentHome } })).summary, 'Done.');
 
@@ -111,7 +112,7 @@ test("a token that Codex refreshes lands in the user's own file, where the next 
 
   const { tokens } = JSON.parse(read(users));
   assert.deepEqual([spent, tokens.refresh_token], [['refresh-1'], 'refresh-2']);
-  assert.ok(lstatSync(join(host.agentHome, 'auth.json')).isSymbolicLink());
+  assert.ok(lstatSync(join(host.companyHome, 'auth.json')).isSymbolicLink());
   for (const run of [first, second]) {
     assert.equal(run.request.headers.authorization, `Bearer ${tokens.access_token}`);
     assert.partialDeepStrictEqual(run, { biller: 'chatgpt', billingType: 'subscription' });
@@ -122,7 +123,7 @@ test("a company's own login wins over the user's, an outdated copy does not, and
   await using host = await startHost();
   const homes = [host.home.codexHome, join(host.companyFolder, 'codex-home'), host.agentHome];
   const [users, companys, agents] = homes.map((home) => join(home, 'auth.json'));
-  const linked = async () => (await host.run()) && realpathSync(agents);
+  const linked = async () => (await host.run({ env: { CODEX_HOME: host.agentHome } })) && realpathSync(agents);
   write(users, login('user'));
 
   write(companys, login('company'));
@@ -146,15 +147,49 @@ test("a home that Paperclip keeps for a signed-in account is never given the use
   assert.ok(!readdirSync(account).includes('auth.json'));
 });
 
-test("an agent whose gateway was set in the company's home is refused, rather than sent elsewhere", async () => {
+test("the company's config.toml applies, but not the gateway that a killed run of the built-in left in it", async () => {
   await using host = await startHost();
-  write(join(host.companyFolder, 'codex-home/config.toml'), 'model_provider = "corporate"\n');
+  await using others = await startGateway([[say('The wrong gateway.')]]);
+  const path = join(host.companyHome, 'config.toml');
+  const config = `developer_instructions = "From the company."\n${read(join(host.home.codexHome, 'config.toml'))}`;
+  write(path, config);
+  await prepareCodexRuntimeConfig({ env: gatewayEnv(others, 'key'), codexHome: host.companyHome });
 
-  const refused = await host.run();
-  const cured = await host.run({ env: gatewayEnv(host.gateway, 'key') });
+  const run = await host.run({ env: { GW_PASS: 'this-agents-key' } });
 
-  assert.match(refused.errorMessage, /selects the provider "corporate".*Set PAPERCLIP_CODEX_PROVIDERS/);
-  assert.deepEqual([refused.request, cured.summary], [undefined, 'Done.']);
+  assert.match(sent(run.request), /From the company\./);
+  assert.deepEqual([others.requests, read(path)], [[], config]);
+});
+
+test('a session on a gateway passes from the built-in to codex-host and back, under one id', async () => {
+  await using host = await startHost();
+  await using gateway = await startGateway((_, index) => [say(`Answer ${index}.`)]);
+  write(join(host.home.codexHome, 'auth.json'), { OPENAI_API_KEY: 'the-users' });
+  const config = { engine: 'cli', extraArgs: ['--skip-git-repo-check'], env: gatewayEnv(gateway, 'key') };
+
+  const before = await host.run(config, { execute: builtIn.execute });
+  const during = await host.run(config, resuming(before));
+  const after = await host.run(config, { execute: builtIn.execute, ...resuming(during) });
+
+  assert.deepEqual([during.sessionId, after.sessionId], [before.sessionId, before.sessionId], after.log);
+  assert.match(sent(gateway.requests[2]), /Answer 0\..*Answer 1\./);
+});
+
+test('a gateway gets nothing of a provider in config.toml that has its id', async () => {
+  await using host = await startHost(undefined, (config) => `${config}http_headers = { X-Old = "old-secret" }\n`);
+  await using gateway = await startGateway([[say('Done.')]]);
+
+  await host.run({ env: gatewayEnv(gateway, 'key', 'gw') });
+
+  assert.doesNotMatch(JSON.stringify(gateway.requests[0].headers), /old-secret/);
+});
+
+test('a kept Codex is replaced when the login changes', async () => {
+  await using host = await startHost(undefined, onOpenAi);
+  for (const key of ['first-login', 'second-login']) {
+    write(join(host.home.codexHome, 'auth.json'), { OPENAI_API_KEY: key });
+    assert.equal((await host.run()).request.headers.authorization, `Bearer ${key}`);
+  }
 });
 
 test("an agent's OpenAI key wins over the login, is billed as API use and is written to no file", async () => {
@@ -203,10 +238,10 @@ test("a gateway without a key of its own is sent neither the user's login nor th
   }
 });
 
-test('the model is offered the skills that the agent has now, in their current versions', async () => {
+test("the model is offered the skills that the agent has now, and no others in its company's home", async () => {
   await using host = await startHost();
   function skill(name, version = 'v1') {
-    const source = join(host.home.root, 'skills', version, name);
+    const source = join(host.companyFolder, 'skills', version, name);
     write(join(source, 'SKILL.md'), `---\nname: ${name}\ndescription: Of ${name}.\n---\n${version}`);
     return { key: name, runtimeName: name, source };
   }
@@ -217,7 +252,7 @@ test('the model is offered the skills that the agent has now, in their current v
 
   assert.deepEqual(await offered([skill('juggling'), skill('knitting')], 'juggling'), ['juggling']);
   assert.deepEqual(await offered([skill('juggling', 'v2')], 'juggling'), ['juggling']);
-  assert.match(read(join(host.agentHome, 'skills/juggling/SKILL.md')), /v2$/);
+  assert.match(read(join(host.companyHome, 'skills/juggling/SKILL.md')), /v2$/);
   assert.deepEqual(await offered([skill('juggling'), skill('knitting')], 'knitting'), ['knitting']);
   assert.deepEqual(await offered([skill('juggling')], 'juggling'), ['juggling'], 'knitting has left the company');
 });

@@ -11,7 +11,9 @@ test('the tarball has every entry point, no tests, and no dependency on a local 
   const report = execFileSync('npm', ['pack', '--dry-run', '--json', '--ignore-scripts'], { cwd: PACKAGE_FOLDER });
   const files = Object.values(JSON.parse(report))[0].files.map(({ path }) => path);
 
-  for (const entry of Object.values(manifest.exports).flatMap((to) => (to.default ? Object.values(to) : to))) {
+  for (const entry of Object.values({ ...manifest.exports, ...manifest.bin }).flatMap((to) =>
+    to.default ? Object.values(to) : to,
+  )) {
     assert.ok(files.includes(normalize(entry)), entry);
   }
   assert.deepEqual(files.filter((path) => !path.startsWith('dist/')).sort(), ['LICENSE', 'README.md', 'package.json']);

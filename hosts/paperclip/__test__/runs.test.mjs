@@ -1,18 +1,19 @@
 // How runs resume, fail and stop, and what they leave in the log.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { parseStdoutLine } from 'codex-host-paperclip/ui-parser';
-import { refuse, say, shell, startGateway, think } from 'codex-host/testing';
+import { startCodexServer } from 'codex-host';
+import { patch, refuse, say, shell, startGateway, think } from 'codex-host/testing';
 
-import { oneLine } from '../dist/line.js';
-import { resuming, startHost } from './harness/adapter.mjs';
-import { gatewayEnv, sent } from './harness/world.mjs';
+import { MOST_IDLE } from '../dist/warm.js';
+import { resuming, startHost, transcriptOf } from './harness/adapter.mjs';
+import { SERVER_FOLDER } from './harness/install.mjs';
+import { callThenAnswer, codexProcesses, formEnv, gatewayEnv, sent, until } from './harness/world.mjs';
 
 const silence = () => new Promise(() => {});
 const refusing = (status, error) => (_body, _index, response) => refuse(response, status, error);
-const transcriptOf = ({ log }) => log.split('\n').flatMap((line) => (line ? parseStdoutLine(line, 'now') : []));
 
 test('a session resumes from its stored form or its bare id, but not in another folder', async () => {
   await using host = await startHost();
@@ -34,7 +35,7 @@ for (const sessionId of [randomUUID(), 'acp:not-a-codex-id']) {
 
     const run = await host.run({ bootstrapPromptTemplate: 'Welcome.' }, resuming({ sessionId }));
 
-    assert.partialDeepStrictEqual(run, { exitCode: 0, summary: 'Done.', clearSession: false });
+    assert.partialDeepStrictEqual(run, { exitCode: 0, summary: 'Done.' });
     assert.ok(run.sessionId && run.sessionId !== sessionId);
     assert.equal(host.gateway.requests.length, 1);
     assert.match(sent(run.request), /Welcome\./, 'the prompt is that of a new session');
@@ -54,7 +55,7 @@ test('an agent goes on working when it is given a gateway, and when that is take
   assert.deepEqual([after.summary, after.biller], ['Done.', 'gw']);
   assert.equal(during.usage.outputTokens, 7);
   // Codex's own notice about the change is a note too.
-  assert.equal(during.invocations[0].commandNotes.length, before.invocations[0].commandNotes.length + 2);
+  assert.equal(during.invocations[0].commandNotes.length, before.invocations[0].commandNotes.length + 1);
 });
 
 test('a rate limit and a gateway fault ask for a retry', async () => {
@@ -104,20 +105,65 @@ test('timeoutSec times a run out, and the inactivity timeout fails it', async ()
   assert.partialDeepStrictEqual(silent, { timedOut: false, errorCode: 'codex_output_inactivity_monitor' });
 });
 
-for (const [work, command] of Object.entries({
-  // Without its environment, it is known only by its descent.
-  computing: "env -i /bin/bash -c 'while ((SECONDS < 14)); do :; done'",
-  printing: 'exec 3<> <(:); for i in {1..20}; do echo $i; read -t 0.7 -u 3; done; true',
-})) {
-  test(`a command that is only ${work} outlasts the inactivity timeout`, async () => {
-    await using host = await startHost([[shell(command, { yield_time_ms: 30_000 })], [say('Done.')]]);
+test('a command that is only computing outlasts the inactivity timeout', async () => {
+  const command = "bash -c 'while ((SECONDS < 7)); do :; done'";
+  await using host = await startHost([[shell(command, { yield_time_ms: 30_000 })], [say('Done.')]]);
 
-    const run = await host.run({ outputInactivityTimeoutMs: 6000 });
+  assert.partialDeepStrictEqual(await host.run({ outputInactivityTimeoutMs: 4000 }), { exitCode: 0, summary: 'Done.' });
+});
 
-    assert.partialDeepStrictEqual(run, { exitCode: 0, summary: 'Done.' });
-    assert.match(run.log, /^output 1:/m);
-  });
-}
+test('a session that is busy is kept, and the run is retried', async () => {
+  await using host = await startHost();
+  const first = await host.run();
+  await using other = await startCodexServer({ codexHome: host.companyHome });
+  await other.openThread({ threadId: first.sessionId });
+
+  const run = await host.run({}, resuming(first));
+
+  assert.partialDeepStrictEqual(run, { exitCode: 1, errorFamily: 'transient_upstream' });
+  assert.ok(!run.clearSession && [undefined, first.sessionId].includes(run.sessionId));
+  assert.equal(host.gateway.requests.length, 1);
+});
+
+test("a kept Codex serves the agent's next run with that run's variables, and few are kept", async () => {
+  await using host = await startHost(
+    callThenAnswer(
+      () => [shell('echo "run $PAPERCLIP_RUN_ID $SHADE"')],
+      () => [say('Done.')],
+    ),
+  );
+  const running = () => codexProcesses(host.companyHome);
+  const output = async (runId, SHADE) =>
+    (await host.run({ env: { SHADE } }, { runId })).request.body.input.at(-1).output;
+
+  assert.match(await output('run-1', 'teal'), /run run-1 teal/);
+  const first = running();
+  assert.match(await output('run-2', 'teal'), /run run-2 teal/);
+  assert.deepEqual([running(), first.length], [first, 1]);
+  assert.match(await output('run-3', 'plum'), /run run-3 plum/);
+
+  const agents = Array.from({ length: MOST_IDLE + 1 }, (_, index) => ({ id: `agent-${index}`, companyId: 'acme' }));
+  const runs = await Promise.all(agents.map((agent) => host.run({}, { agent })));
+  assert.deepEqual(runs.map(({ errorMessage }) => errorMessage).filter(Boolean), []);
+  await until('the oldest to end', () => running().length === MOST_IDLE);
+});
+
+test("an outage goes to the agent's fallback, which has its own API, key, model and price", async () => {
+  await using host = await startHost();
+  await using main = await startGateway(refusing(503), { api: 'chat' });
+  await using spare = await startGateway([[say('From the spare.')]], { api: 'anthropic' });
+  const fallback = { URL: spare.baseUrl, API: 'anthropic', KEY: 'spare-key', MODEL: 'spare', PRICE: '1000, 2000' };
+  const variables = Object.entries(fallback).map(([name, value]) => [`CODEX_FALLBACK_${name}`, value]);
+
+  const run = await host.run({ env: { ...formEnv(main, 'main-key'), ...Object.fromEntries(variables) } });
+
+  assert.equal(main.requests[0].headers.authorization, 'Bearer main-key');
+  assert.equal(spare.requests[0].headers['x-api-key'], 'spare-key');
+  assert.partialDeepStrictEqual(run, { summary: 'From the spare.', model: 'spare', biller: new URL(spare.url).host });
+  assert.equal(run.costUsd.toFixed(3), '0.114');
+  assert.ok(run.log.includes(`runs gpt-5.5 on the gateway "${new URL(main.url).host}"`), run.log);
+  assert.ok(run.log.includes(`spare answered last, from "${run.biller}"`), run.log);
+});
 
 test('a run that is cancelled before it starts asks the gateway nothing', async () => {
   await using host = await startHost();
@@ -138,32 +184,54 @@ test('a cancelled run books what it had used', async () => {
   assert.deepEqual(run.usage, { inputTokens: 60, cachedInputTokens: 40, outputTokens: 7 });
 });
 
-test('the log reads back as a transcript, in lines that Paperclip keeps whole', async () => {
-  const command = shell('echo first; seq 100000; echo last; exit 3');
-  await using host = await startHost([[think('Hmm.'), command], [say('All "done".\nReally.')]]);
+test("Paperclip's parser reads the log, with what failed, in lines that it keeps whole", async () => {
+  await using host = await startHost([
+    [think('Hmm.'), shell('echo first; seq 100000; echo last; exit 3')],
+    [shell('touch ../outside')],
+    [patch('*** Update File: missing.md\n@@\n-a\n+b')],
+    [patch('*** Add File: new.md\n+New.')],
+    [say('All "done".\nReally.')],
+  ]);
 
   const run = await host.run();
 
-  const entries = transcriptOf(run).filter(({ kind }) => kind !== 'system');
+  const entries = transcriptOf(run).filter(({ kind, text }) => kind !== 'stdout' && text !== 'turn started');
+  const failure = (name, index) => [
+    { kind: 'tool_call', name },
+    { kind: 'tool_result', toolUseId: entries[index].toolUseId, isError: true },
+  ];
   assert.partialDeepStrictEqual(entries, [
-    { kind: 'init', model: 'gpt-5.5', sessionId: run.sessionId, ts: 'now' },
+    { kind: 'init', model: 'gpt-5.5', sessionId: run.sessionId },
     { kind: 'thinking', text: 'Hmm.' },
-    { kind: 'tool_call', name: 'command_execution' },
-    { kind: 'tool_result', toolUseId: entries[2].toolUseId, isError: true },
+    ...failure('command_execution', 2),
+    ...failure('command_execution', 4),
+    ...failure('apply_patch', 6),
+    { kind: 'system', text: `file changes: add ${host.home.cwd}/new.md` },
     { kind: 'assistant', text: 'All "done".\nReally.' },
-    { kind: 'result', inputTokens: 120, cachedTokens: 80, outputTokens: 14 },
+    { kind: 'result', inputTokens: 500, cachedTokens: 200, outputTokens: 35, costUsd: run.costUsd },
   ]);
-  assert.match(entries[2].input.command, /seq 100000/);
-  assert.match(entries[3].content, /^first\n1\n2\n[^]*\[…\][^]*\n100000\nlast$/);
+  assert.match(
+    entries[3].content,
+    /seq 100000.*\nstatus: failed\nexit_code: 3\n\nfirst\n1\n[^]*\[…\][^]*\n100000\nlast$/,
+  );
   assert.ok(run.log.split('\n').every((line) => line.length < 64 * 1024));
 });
 
-test('an entry keeps its characters and line breaks, and only one that is too long loses its middle', () => {
-  const marked = (text) => text.replace(/\r?\n/g, ' ↵ ');
-  for (const text of ['', 'a\r\nb\rc\n\né😀\ud83d', `${'\n'.repeat(19_999)}end`, 'x'.repeat(60_000)]) {
-    assert.equal(oneLine(`${text}\n`), marked(text));
-  }
-  for (const text of [`${'\n'.repeat(59_999)}x`, `${'é\r\n'.repeat(15_001)}x`, `${'line\n'.repeat(50_000)}x`]) {
-    assert.equal(oneLine(text), `${marked(text).slice(0, 30_000)} […] ${marked(text).slice(-30_000)}`);
-  }
+test("a command that names a credential stays in the transcript after Paperclip's redaction", async () => {
+  const { redactSensitiveText } = await import(
+    join(SERVER_FOLDER, 'node_modules/@paperclipai/server/dist/redaction.js')
+  );
+  const commands = [
+    'echo -H "Authorization: Bearer hunter2"',
+    String.raw`sh -c "echo \"Authorization: Bearer hunter2\""`,
+    'echo "TOKEN=hunter2"',
+    `echo '{"token":"hunter2"}' --api-key "hunter2"`,
+  ];
+  await using host = await startHost([commands.map((command) => shell(command)), [say('Done.')]]);
+
+  const log = (await host.run()).log.split('\n').map(redactSensitiveText).join('\n');
+
+  const kinds = transcriptOf({ log }).map(({ kind }) => kind);
+  assert.equal(kinds.filter((kind) => kind.startsWith('tool_')).length, 2 * commands.length, log);
+  assert.doesNotMatch(log.replace(/"aggregated_output":"[^"]*"/g, ''), /hunter2/);
 });

@@ -1,13 +1,14 @@
 // What an agent's settings do to the real Codex, and which are refused.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { say, shell, startGateway } from 'codex-host/testing';
 
 import { adapter, resuming, startHost } from './harness/adapter.mjs';
-import { callThenAnswer, CODEX_BINARY, gatewayEnv, sent } from './harness/world.mjs';
+import { callThenAnswer, CODEX_BINARY, formEnv, gatewayEnv, sent } from './harness/world.mjs';
 
 const running = (command) =>
   callThenAnswer(
@@ -22,12 +23,12 @@ test('the model, effort, search and fast mode reach the gateway', async () => {
 
   const plain = await host.run();
   const tuned = await host.run({ modelReasoningEffort: 'xhigh', search: true, fastMode: true });
-  const fromForm = await host.run({ model: 'gpt-5.6', effort: 'low' });
+  const former = await host.run({ model: 'gpt-5.6', reasoningEffort: 'low' });
 
   assert.deepEqual([liveSearch(plain), plain.request.body.service_tier], [false, undefined]);
   assert.ok(liveSearch(tuned));
   assert.partialDeepStrictEqual(tuned.request.body, { reasoning: { effort: 'xhigh' }, service_tier: 'priority' });
-  assert.partialDeepStrictEqual(fromForm.request.body, { model: 'gpt-5.6-sol', reasoning: { effort: 'low' } });
+  assert.partialDeepStrictEqual(former.request.body, { model: 'gpt-5.6-sol', reasoning: { effort: 'low' } });
 });
 
 test('fast mode is left out for a model that does not have it', async () => {
@@ -68,6 +69,22 @@ test('commands write to the workspace alone, unless the settings say otherwise',
   assert.deepEqual(await writes({ extraArgs: ['-c', 'sandbox_mode="read-only"'] }), [false, false]);
 });
 
+test('a sandboxed agent commits, and writes to its own folder', async () => {
+  const commit = 'git -c user.name=Ada -c user.email=ada@example.com commit --allow-empty -m Oiled';
+  await using host = await startHost(running(() => `${commit} && echo noted > "$AGENT_HOME/MEMORY.md"`));
+  const git = (...args) => execFileSync('git', args, { cwd: host.home.cwd, encoding: 'utf8' });
+  git('init', '-q');
+  const agentHome = join(host.home.root, 'ada');
+  mkdirSync(agentHome);
+
+  await host.run({}, { context: { paperclipWorkspace: { agentHome } } });
+
+  assert.deepEqual(
+    [git('log', '--format=%s'), readFileSync(join(agentHome, 'MEMORY.md'), 'utf8')],
+    ['Oiled\n', 'noted\n'],
+  );
+});
+
 test("commands reach the network, but not against Paperclip's ruling", async () => {
   await using host = await startHost(running(() => `curl -s -w 'status %{http_code}' ${host.gateway.url}`));
   const extraArgs = ['-c', 'sandbox_workspace_write.network_access=true'];
@@ -75,6 +92,8 @@ test("commands reach the network, but not against Paperclip's ruling", async () 
   assert.match(outputOf(await host.run()), /status 404/);
   const denied = await host.run({ extraArgs, env: { PAPERCLIP_RUNNER_NETWORK_ACCESS: 'disabled' } });
   assert.match(outputOf(denied), /status 000/);
+  const declined = await host.run({ extraArgs: ['-c', 'sandbox_workspace_write.network_access=false'] });
+  assert.match(outputOf(declined), /status 000/);
 });
 
 test("commands get the run's variables and the agent's, but no secret of the server or the gateway", async () => {
@@ -112,8 +131,9 @@ test('`command` is found on the PATH of the agent, and a missing one is named', 
   symlinkSync(CODEX_BINARY, join(host.home.root, 'my-codex'));
 
   assert.equal((await host.run({ command: 'my-codex', env: { PATH: host.home.root } })).summary, 'Done.');
-  const missing = await host.run({ command: 'my-codex' });
-  assert.equal(missing.errorCode, 'codex_not_installed');
+  const missing = await host
+    .run({ command: 'my-codex', env: formEnv(host.gateway) })
+    .catch(({ message }) => ({ errorMessage: message }));
   assert.match(missing.errorMessage, /my-codex/);
 });
 
@@ -142,23 +162,25 @@ test('a new session gets the instructions and both templates; a woken one gets o
   assert.doesNotMatch(promptOf(woken), /Mind the gap|Welcome|Go, Ada/);
 });
 
+const NOWHERE = 'http://127.0.0.1:1/v1';
+const somewhere = gatewayEnv({ baseUrl: NOWHERE }, 'hunter2');
+const onBuiltIn = { extraArgs: ['--profile', 'hunter2'] };
+
 const REFUSED = [
-  [{ filesystemScope: 'workspace', networkScope: 'deny' }, /filesystemScope, networkScope/],
-  [{ engine: 'acp' }, /honour engine/],
-  [{ agentCommand: 'my-acp', mode: 'oneshot' }, /agentCommand, mode/],
-  [{ extraArgs: ['--profile', 'hunter2'] }, /--profile cannot be honoured/],
-  [{ extraArgs: ['--oss=hunter2'] }, /--oss cannot be honoured/],
-  [{ extraArgs: ['--config token=hunter2'] }, /--config cannot be honoured as given/],
-  [{ extraArgs: ['--search', 'hunter2'] }, /item 2 belongs to no flag/],
-  [{ extraArgs: ['--yolo=false'] }, /--yolo takes no value/],
-  [{ extraArgs: ['-c'] }, /-c needs a value/],
-  [{ extraArgs: ['-s', 'open'] }, /--sandbox must be one of/],
-  [{ extraArgs: '--search' }, /`extraArgs` must be a list of strings/],
-  [{ timeoutSec: '60' }, /`timeoutSec` must be a number/],
-  [{ dangerouslyBypassApprovalsAndSandbox: 'false' }, /must be true or false/],
-  [{ extraArgs: ['-c', 'model_provider=eu'], env: { PAPERCLIP_CODEX_PROVIDERS: '{}' } }, /-c model_provider/],
+  [{ env: { CODEX_GATEWAY_URI: NOWHERE, OPENAI_API_KEY: 'hunter2' } }, /CODEX_GATEWAY_URI is not a setting/],
+  [{ env: { CODEX_GATEWAY_API: 'chat', OPENAI_API_KEY: 'hunter2' } }, /CODEX_GATEWAY_API needs CODEX_GATEWAY_URL/],
+  [{ env: { CODEX_FALLBACK_URL: NOWHERE } }, /CODEX_FALLBACK_URL needs CODEX_GATEWAY_URL/],
+  [{ env: { CODEX_GATEWAY_URL: 'hunter2.example' } }, /CODEX_GATEWAY_URL must be an address/],
+  [{ env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_API: 'soap' } }, /CODEX_GATEWAY_API must be one of/],
+  [{ env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_PRICE: '3' } }, /CODEX_GATEWAY_PRICE must be dollars/],
+  [{ env: { CODEX_GATEWAY_URL: NOWHERE, ...somewhere } }, /both CODEX_GATEWAY_URL and PAPERCLIP_CODEX_PROVIDERS/],
+  [{ extraArgs: ['-c', 'model_provider=gw'], env: somewhere }, /model_provider/],
   [{ cwd: 'relative/folder' }, /must be an absolute path/],
-  [{ env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /PAPERCLIP_CODEX_PROVIDERS.*JSON/],
+  [{ env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /providers.*JSON/i],
+  [{ ...onBuiltIn, env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /gateway is unusable.*support --profile/],
+  [{ ...onBuiltIn, env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_API: 'chat' } }, /only the Responses API/],
+  [{ ...onBuiltIn, env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_FALLBACK_URL: NOWHERE } }, /has no fallbacks/],
+  [{ extraArgs: ['--oss'], env: somewhere }, /extraArgs select a provider/],
 ];
 
 for (const [config, cause] of REFUSED) {
@@ -178,14 +200,37 @@ for (const [config, cause] of REFUSED) {
   });
 }
 
-test("the defaults that codex_local's form saves are accepted", async () => {
+test("the defaults that Paperclip's form saves run on codex-host", async () => {
   await using host = await startHost();
   const saved = { engine: 'auto', mode: 'persistent', nonInteractivePermissions: 'deny', warmHandleIdleMs: 0 };
-  assert.equal((await host.run({ ...saved, timeoutSec: 0, graceSec: 15, extraArgs: [] })).summary, 'Done.');
+  assert.match(
+    (await host.run({ ...saved, timeoutSec: 0, graceSec: 15, extraArgs: [] })).log,
+    /codex-host runs[^]*Done/,
+  );
 });
 
-test('a remote target is refused, with the route that covers it', async () => {
+test("what codex-host lacks runs on the built-in, on the agent's own gateway and in its session", async () => {
   await using host = await startHost();
-  const { errorMessage } = await host.run({}, { executionTarget: { kind: 'remote', transport: 'ssh' } });
-  assert.match(errorMessage, /codex-host-paperclip\/register/);
+  await using gateway = await startGateway((_, index) => [say(`Answer ${index}.`)]);
+  const env = gatewayEnv(gateway, 'own-key');
+  const extraArgs = ['--skip-git-repo-check', '--profile', 'terse'];
+  const first = await host.run({ env });
+  writeFileSync(
+    join(host.companyHome, 'terse.config.toml'),
+    'developer_instructions = "Terse."\nmodel_provider = "gw"\n',
+  );
+
+  const run = await host.run({ env, extraArgs: [...extraArgs, '-s', 'read-only'] }, resuming(first));
+  const last = await host.run({ env }, resuming(run));
+  // Without a sandbox of its own, Codex looks for the one that the session last had.
+  const afresh = await host.run({ env, extraArgs }, resuming(last));
+
+  assert.match(run.log, /built-in adapter serves this agent.*--profile/);
+  assert.partialDeepStrictEqual(run, { summary: 'Answer 1.', sessionId: first.sessionId, biller: 'team' });
+  assert.equal(gateway.requests[1].headers.authorization, 'Bearer own-key');
+  assert.match(sent(gateway.requests[2]), /Answer 0\..*Answer 1\./, last.log);
+  assert.equal(afresh.summary, 'Answer 3.');
+  assert.doesNotMatch(JSON.stringify(run.invocations), /own-key/);
+  assert.deepEqual(host.gateway.requests, []);
+  assert.deepEqual(readdirSync(join(host.companyFolder, '../../codex-host/ada')), []);
 });

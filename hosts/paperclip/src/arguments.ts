@@ -48,8 +48,7 @@ export function readArguments(args: string[]): Arguments {
     // An item such as "--config key=value" is one unknown flag, with the value in its name.
     const [flag] = token.rawName.split(/\s/);
     if (!Object.hasOwn(FLAGS, token.name)) {
-      const known = Object.keys(FLAGS).map((name) => `--${name}`);
-      throw refusal(`extraArgs: ${flag} cannot be honoured as given. Remove it, or use one of ${known.join(', ')}.`);
+      throw refusal(`extraArgs: codex-host does not support ${flag}.`);
     }
     const name = token.name as keyof typeof FLAGS;
     // Codex reads `-c=x` as `-c x`.

@@ -1,24 +1,31 @@
-// The "Test environment" button: `checkCodex` on the options that a run would use.
+// The "Test environment" button: `checkCodex` and one short turn, on the options that a run would use.
 import type {
   AdapterEnvironmentCheck,
   AdapterEnvironmentTestContext,
   AdapterEnvironmentTestResult,
+  ServerAdapterModule,
 } from '@paperclipai/adapter-utils';
 import { ensureAbsoluteDirectory } from '@paperclipai/adapter-utils/server-utils';
-import { checkCodex } from 'codex-host';
+import { checkCodex, runCodexTurn, type ServerOptions } from 'codex-host';
 
-import { prepareHome } from './home.js';
+import { handOver } from './handover.js';
 import { codexOptions } from './options.js';
 import { asCodexError } from './refusal.js';
-import { ADAPTER_TYPE, readSettings, text } from './settings.js';
+import { chooseRoute } from './route.js';
+import { ADAPTER_TYPE } from './settings.js';
 
 const LEVELS = { pass: 'info', warn: 'warn', fail: 'error' } as const;
 
-// The agent may not exist yet, so the test has a home of its own, seeded like an agent's.
+// The agent may not exist yet.
 const STAND_IN_AGENT = 'environment-test';
 
-export async function testEnvironment(context: AdapterEnvironmentTestContext): Promise<AdapterEnvironmentTestResult> {
-  const checks = await runChecks(context).catch((error: unknown): AdapterEnvironmentCheck[] => [
+type Checks = AdapterEnvironmentCheck[];
+
+export async function testEnvironment(
+  context: AdapterEnvironmentTestContext,
+  builtIn: ServerAdapterModule,
+): Promise<AdapterEnvironmentTestResult> {
+  const checks = await runChecks(context, builtIn).catch((error: unknown): Checks => [
     { code: 'codex_settings', level: 'error', message: asCodexError(error).message },
   ]);
   const has = (level: string) => checks.some((check) => check.level === level);
@@ -26,17 +33,38 @@ export async function testEnvironment(context: AdapterEnvironmentTestContext): P
   return { adapterType: ADAPTER_TYPE, status, checks, testedAt: new Date().toISOString() };
 }
 
-async function runChecks(context: AdapterEnvironmentTestContext): Promise<AdapterEnvironmentCheck[]> {
-  const settings = readSettings(context);
-  const home = await prepareHome(context.companyId, STAND_IN_AGENT, settings.env.CODEX_HOME);
-  const cwd = text(context.config, 'cwd') ?? process.cwd();
+async function runChecks(context: AdapterEnvironmentTestContext, builtIn: ServerAdapterModule): Promise<Checks> {
+  const { companyId, config, executionTarget: target } = context;
+  const subject = { companyId, agentId: STAND_IN_AGENT, config, target };
+  const route = await chooseRoute(subject);
+  if ('reason' in route) {
+    await using handed = await handOver(subject, route);
+    const { checks } = await builtIn.testEnvironment({ ...context, config: handed.config });
+    return [{ code: 'codex_built_in', level: 'info', message: handed.notes.join(' ') }, ...checks];
+  }
+
+  const { cwd = process.cwd(), env } = route.settings;
   await ensureAbsoluteDirectory(cwd, { createIfMissing: true });
-  const options = await codexOptions(settings, home, { cwd, env: settings.env });
-  const { checks } = await checkCodex({ ...options, probe: true });
-  return checks.map(({ id, status, message, instruction }) => ({
+  return checkOptions(codexOptions(route, { cwd, env }));
+}
+
+async function checkOptions(options: ServerOptions): Promise<Checks> {
+  const report = await checkCodex({ ...options, probe: true });
+  const checks = report.checks.map(({ id, status, message, instruction }) => ({
     code: `codex_${id}`,
     level: LEVELS[status],
     message,
     hint: instruction,
   }));
+  return report.ok ? [...checks, await sayHello(options)] : checks;
+}
+
+/** Paperclip adopts a login only after a check with this code. */
+async function sayHello(options: ServerOptions): Promise<AdapterEnvironmentCheck> {
+  try {
+    await runCodexTurn({ ...options, prompt: 'Respond with hello.', ephemeral: true, timeouts: { hardMs: 90_000 } });
+    return { code: 'codex_hello_probe_passed', level: 'info', message: 'The model answered.' };
+  } catch (error) {
+    return { code: 'codex_hello_probe_failed', level: 'error', message: asCodexError(error).message };
+  }
 }

@@ -2,7 +2,7 @@
 import type { AdapterExecutionResult } from '@paperclipai/adapter-utils';
 import type { CodexError } from 'codex-host';
 
-// Paperclip assumes this of its own chat adapters. Without it, it holds the issue for an operator and never retries.
+// Without it, Paperclip may hold the issue for an operator.
 const CAN_CONTINUE = { conversationContinuation: 'continue_conversation_v1' };
 
 const STOPPED = { exitCode: null, signal: null, timedOut: false, resultJson: CAN_CONTINUE };
@@ -23,16 +23,16 @@ export const INTERRUPTED: AdapterExecutionResult = {
   errorFamily: 'transient_upstream',
 };
 
-export const INACTIVE_CODE = 'codex_output_inactivity_monitor';
-
 const INACTIVE: Partial<AdapterExecutionResult> = {
   errorMessage:
     'Codex was stopped because it reported nothing, and its commands did no work, within the inactivity timeout. ' +
     "If they need longer, raise this agent's outputInactivityTimeoutMs.",
-  errorCode: INACTIVE_CODE,
+  errorCode: 'codex_output_inactivity_monitor',
   // A session that went silent may do so again.
   clearSession: true,
 };
+
+const BUDGET_SPENT = 'Codex was stopped because this run spent what was left of a budget. Raise it to go on.';
 
 export function failed(error: CodexError): AdapterExecutionResult {
   return { ...STOPPED, exitCode: error.exitCode || 1, errorMessage: error.message, ...classify(error) };
@@ -54,12 +54,14 @@ function classify(error: CodexError): Partial<AdapterExecutionResult> {
     case 'auth':
       return { errorCode: 'codex_auth_required', errorMessage: `${error.message}\n${authAdvice(error)}` };
     case 'timeout':
-      if (error.code === 'idle_timeout' || error.code === 'command_timeout') return INACTIVE;
+      if (error.code === 'idle_timeout' || error.code === 'command_timeout') return { ...INACTIVE, errorFamily };
       return error.retryable ? { errorCode: 'codex_transient_upstream', errorFamily } : { timedOut: true };
     case 'context_window':
       return { errorCode: 'codex_context_window', clearSession: true };
+    case 'budget':
+      return { errorCode: 'codex_budget_spent', errorMessage: BUDGET_SPENT };
     default:
-      return { errorCode: `codex_${error.category}` };
+      return { errorCode: `codex_${error.category}`, errorFamily };
   }
 }
 

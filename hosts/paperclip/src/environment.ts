@@ -13,29 +13,36 @@ import {
 
 import { text } from './settings.js';
 
-/** Where a run works, and what it is told through its environment. */
-export interface RunEnvironment {
+/** Where a remote target has the run's folders. */
+export interface RemoteFolders {
   cwd: string;
-  env: Record<string, string>;
+  agentHome?: string;
 }
 
 /** Paperclip's workspace wins over the agent's `cwd`, unless it is only the agent's fallback folder. */
-export function runEnvironment(run: AdapterExecutionContext): RunEnvironment {
+export function workspaceFolder(run: AdapterExecutionContext): string {
+  return assignedFolder(run) || text(run.config, 'cwd') || process.cwd();
+}
+
+function assignedFolder({ config, context, executionTarget }: AdapterExecutionContext): string {
+  const realization = executionTarget?.workspaceRealization;
+  if (realization?.mode === 'in_place') return realization.authoritativeRoot;
+  const { source, cwd } = parseObject(context.paperclipWorkspace);
+  return text(config, 'cwd') && source === 'agent_home' ? '' : asString(cwd, '');
+}
+
+/** What a run is told through its variables. */
+export function runEnvironment(run: AdapterExecutionContext, remote?: RemoteFolders): Record<string, string> {
   const { config, context } = run;
   const workspace = parseObject(context.paperclipWorkspace);
   const field = (name: string) => asString(workspace[name], '');
-  const realization = run.executionTarget?.workspaceRealization;
-  const configured = text(config, 'cwd');
-  const assigned = configured && workspace.source === 'agent_home' ? '' : field('cwd');
-  const workspaceCwd = realization?.mode === 'in_place' ? realization.authoritativeRoot : assigned;
-  const cwd = workspaceCwd || configured || process.cwd();
-
   const env = { ...buildPaperclipEnv(run.agent), ...runVariables(run) };
   refreshPaperclipWorkspaceEnvForExecution({
     env,
     envConfig: parseObject(config.env),
-    executionCwd: cwd,
-    workspaceCwd,
+    executionCwd: remote?.cwd ?? workspaceFolder(run),
+    executionTargetIsRemote: remote !== undefined,
+    workspaceCwd: assignedFolder(run),
     workspaceSource: field('source'),
     workspaceStrategy: field('strategy'),
     workspaceId: field('workspaceId'),
@@ -43,10 +50,10 @@ export function runEnvironment(run: AdapterExecutionContext): RunEnvironment {
     workspaceRepoRef: field('repoRef'),
     workspaceBranch: field('branchName'),
     workspaceWorktreePath: field('worktreePath'),
-    agentHome: field('agentHome'),
+    agentHome: remote ? remote.agentHome : field('agentHome'),
     workspaceHints: Array.isArray(context.paperclipWorkspaces) ? context.paperclipWorkspaces.map(parseObject) : [],
   });
-  return { cwd, env };
+  return env;
 }
 
 function runVariables({ runId, authToken, context, executionTarget }: AdapterExecutionContext): Record<string, string> {

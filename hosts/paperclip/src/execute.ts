@@ -1,118 +1,95 @@
-// One Paperclip run: a Codex turn, and a second if the stored session has gone.
-import { resolve } from 'node:path';
+// One Paperclip run: on codex-host where it can be, and otherwise on the built-in adapter.
+import type { AdapterExecutionContext, AdapterExecutionResult, ServerAdapterModule } from '@paperclipai/adapter-utils';
+import { resolveAdapterExecutionTargetTimeoutSec } from '@paperclipai/adapter-utils/execution-target';
 
-import type { AdapterExecutionContext, AdapterExecutionResult } from '@paperclipai/adapter-utils';
-import { ensureAbsoluteDirectory } from '@paperclipai/adapter-utils/server-utils';
-import { CodexError, runCodexTurn, type TurnEvent, type TurnOptions, type TurnResult } from 'codex-host';
-
-import { billing } from './billing.js';
-import { acknowledged, failed, INACTIVE_CODE, INTERRUPTED, SUCCEEDED } from './ending.js';
-import { envForLogs, runEnvironment } from './environment.js';
-import { prepareHome } from './home.js';
-import { codexOptions, hasGateways, mcpServers, PROVIDERS_VARIABLE } from './options.js';
-import { buildPrompt } from './prompt.js';
+import { gatewayBilling } from './billing.js';
+import { readAllowance } from './budget.js';
+import { acknowledged, failed } from './ending.js';
+import { envForLogs, workspaceFolder } from './environment.js';
+import { handOver } from './handover.js';
+import { codexOptions, splitOptions, startingState } from './options.js';
 import { asCodexError } from './refusal.js';
-import { sessionParams, storedThread } from './session.js';
-import { ADAPTER_TYPE, readSettings } from './settings.js';
-import { shutdownSignal } from './shutdown.js';
+import { chooseRoute, type Handover, type Ours, type Subject } from './route.js';
+import { strings } from './settings.js';
 import { linkSkills } from './skills.js';
-import { Transcript } from './transcript.js';
+import { logNotes, takeTurn } from './turn.js';
+import { leaseCodex } from './warm.js';
+import { enterLocal, type Workplace } from './workplace.js';
 
-/** Everything about a run that does not depend on whether its session can be resumed. */
-interface Plan {
-  options: Omit<TurnOptions, 'prompt' | 'signal'> & { cwd: string };
-  /** Each fires when the run must stop. */
-  signals: AbortSignal[];
-  loggedEnv: Record<string, string>;
-  notes: string[];
-}
+type Result = AdapterExecutionResult;
 
-export async function execute(run: AdapterExecutionContext): Promise<AdapterExecutionResult> {
+/** A session that needs a provider or a sandbox of ours. The built-in would fail on it in every later run too. */
+const FOREIGN_SESSION = /thread\/resume failed.*(saved permission profile|no longer configured)/;
+
+export async function execute(run: AdapterExecutionContext, builtIn: ServerAdapterModule): Promise<Result> {
+  const { agent, config, executionTarget: target } = run;
+  const subject = { companyId: agent.companyId, agentId: agent.id, config, target };
+  const route = await chooseRoute(subject).catch((error: unknown) => report(run, error));
+  if ('exitCode' in route) return route;
+  if ('reason' in route) return onBuiltIn(run, builtIn, subject, route);
+
   await run.onCancellationReady?.();
-  let result: AdapterExecutionResult;
-  try {
-    result = await carryOut(run, await prepare(run));
-  } catch (error) {
-    result = failed(asCodexError(error));
-    await run.onLog('stderr', `${result.errorMessage}\n`);
-  }
+  const result = await onCodexHost(run, route).catch((error: unknown) => report(run, error));
   return run.signal?.aborted ? acknowledged(result) : result;
 }
 
-async function prepare(run: AdapterExecutionContext): Promise<Plan> {
-  const settings = readSettings(run);
-  const { cwd, env } = runEnvironment(run);
-  await ensureAbsoluteDirectory(cwd, { createIfMissing: true });
-  const home = await prepareHome(run.agent.companyId, run.agent.id, settings.env.CODEX_HOME);
-  const stored = storedThread(run, cwd);
-  return {
-    options: {
-      ...(await codexOptions(settings, home, { cwd, env })),
-      cwd,
-      threadId: stored.threadId,
-      mcpServers: mcpServers(run.runtimeMcp?.getServers() ?? []),
-      images: settings.images.map((image) => resolve(cwd, image)),
-      timeouts: settings.timeouts,
-    },
-    signals: [shutdownSignal(), ...(run.signal ? [run.signal] : [])],
-    loggedEnv: envForLogs(env, settings.env),
-    notes: [
-      `Using the ${home.managed ? 'managed' : 'configured'} Codex home ${home.path}.`,
-      ...(hasGateways(env) ? [`Applying ${PROVIDERS_VARIABLE} to this run alone.`] : []),
-      ...(await linkSkills(run.config, home)),
-      ...stored.notes,
-    ],
+async function report(run: AdapterExecutionContext, error: unknown): Promise<Result> {
+  const result = failed(asCodexError(error));
+  await run.onLog('stderr', `${result.errorMessage}\n`);
+  return result;
+}
+
+async function onBuiltIn(
+  run: AdapterExecutionContext,
+  builtIn: ServerAdapterModule,
+  subject: Subject,
+  route: Handover,
+): Promise<Result> {
+  const outcome = await handOver(subject, route).catch((error: unknown) => report(run, error));
+  if ('exitCode' in outcome) return outcome;
+  await using handed = outcome;
+  await logNotes(run, handed.notes);
+  const handedRun: AdapterExecutionContext = {
+    ...run,
+    config: handed.config,
+    onMeta: async (meta) => run.onMeta?.({ ...meta, env: envForLogs(meta.env ?? {}, strings(handed.config.env)) }),
   };
+  let result = await builtIn.execute(handedRun);
+  if (run.runtime.sessionId && FOREIGN_SESSION.test(result.errorMessage ?? '')) {
+    await logNotes(run, [`The built-in adapter cannot resume session ${run.runtime.sessionId}, so a new one starts.`]);
+    result = await builtIn.execute({ ...handedRun, runtime: { ...run.runtime, sessionId: null, sessionParams: null } });
+  }
+  return { ...result, ...(route.gateways && gatewayBilling(route.gateways)) };
 }
 
-async function carryOut(run: AdapterExecutionContext, plan: Plan): Promise<AdapterExecutionResult> {
-  const { options } = plan;
-  run.onDispatch?.();
-  const turn = await attempt(run, plan);
+async function onCodexHost(run: AdapterExecutionContext, route: Ours): Promise<Result> {
+  const folder = workspaceFolder(run);
+  const [allowance, skills] = await Promise.all([readAllowance(run), linkSkills(run.config, route.home)]);
+  const place = await enterLocal(run, folder);
 
-  if (turn instanceof CodexError && turn.category === 'session' && options.threadId) {
-    const notes = [...plan.notes, `Codex cannot resume session ${options.threadId}, so a new one starts.`];
-    const retry = await carryOut(run, { ...plan, notes, options: { ...options, threadId: undefined } });
-    return { clearSession: !retry.sessionId, ...retry };
+  async function work(): Promise<Result> {
+    const { lasting, thread } = splitOptions(codexOptions(route, place, skills.others), run);
+    // Paperclip deletes a managed connection's home after the run.
+    const state = run.config.managedAiConnection ? undefined : await startingState(route);
+    const reuse = state ? { owner: run.agent.id, state: [state, skills.revision] } : undefined;
+    await using lease = await leaseCodex(
+      reuse ? lasting : { ...lasting, ...thread, env: { ...lasting.env, ...thread.env } },
+      reuse,
+    );
+    const timeoutSec = resolveAdapterExecutionTargetTimeoutSec(run.executionTarget, route.settings.timeoutSec);
+    return await takeTurn(run, { route, place, folder, lease, thread, allowance, notes: skills.notes, timeoutSec });
   }
 
-  const sessionId = options.ephemeral ? undefined : turn.threadId;
-  const session = sessionId && { sessionId, sessionParams: sessionParams(run, sessionId, options.cwd) };
-  const ending =
-    turn instanceof CodexError
-      ? failed(turn)
-      : { ...(turn.stopReason === 'cancel' ? INTERRUPTED : SUCCEEDED), summary: turn.text };
-  if (ending.errorCode === INACTIVE_CODE) await run.onLog('stderr', `${ending.errorMessage}\n`);
-  return { ...ending, ...session, ...billing(options.model, turn) };
+  return leave(run, place, await work().catch((error: unknown) => report(run, error)));
 }
 
-async function attempt(run: AdapterExecutionContext, plan: Plan): Promise<TurnResult | CodexError> {
-  const { options } = plan;
-  const { prompt, promptMetrics, notes } = await buildPrompt(run, options.threadId !== undefined);
-  const transcript = new Transcript(run.onLog, options.model);
-
-  // The invocation is recorded once Codex has started, so that its notes include what was found on the way.
-  let commandNotes: string[] | undefined = [...plan.notes, ...notes];
-  async function announce(all: string[]): Promise<void> {
-    commandNotes = undefined;
-    await run.onLog('stdout', all.map((note) => `[paperclip] ${note}\n`).join(''));
-    await run.onMeta?.({
-      adapterType: ADAPTER_TYPE,
-      command: options.codexPath ?? 'codex',
-      cwd: options.cwd,
-      env: plan.loggedEnv,
-      context: run.context,
-      commandNotes: all,
-      prompt,
-      promptMetrics,
-    });
+/** A run whose work cannot be brought back has failed, and is still booked. */
+async function leave(run: AdapterExecutionContext, place: Workplace, result: Result): Promise<Result> {
+  try {
+    await place.leave();
+    return result;
+  } catch (error) {
+    const failure = await report(run, error);
+    return result.exitCode === 0 ? { ...result, ...failure } : result;
   }
-
-  function onEvent(event: TurnEvent): unknown {
-    if (!commandNotes) return transcript.write(event);
-    if (event.type === 'notice') return commandNotes.push(event.message);
-    return announce(commandNotes).then(() => transcript.write(event));
-  }
-  const signal = AbortSignal.any(plan.signals);
-  return runCodexTurn({ ...options, prompt, signal }, onEvent).catch(asCodexError);
 }

@@ -1,75 +1,117 @@
-// Puts settings, home and environment together as codex-host's options.
-import { resolve } from 'node:path';
+// Puts an agent's settings, home and variables together as codex-host's options.
+import { join, resolve } from 'node:path';
 
-import type { AdapterRuntimeMcpServer } from '@paperclipai/adapter-utils';
-import { resolveCommandForLogs, sanitizeInheritedPaperclipEnv } from '@paperclipai/adapter-utils/server-utils';
-import type { CodexOptions, McpServer, ThreadOptions } from 'codex-host';
+import type { AdapterExecutionContext } from '@paperclipai/adapter-utils';
+import {
+  asString,
+  buildPaperclipEnv,
+  parseObject,
+  sanitizeInheritedPaperclipEnv,
+} from '@paperclipai/adapter-utils/server-utils';
+import type { McpServer, ServerOptions, ThreadOptions } from 'codex-host';
 
-import type { RunEnvironment } from './environment.js';
-import { expectSameProvider, type Home } from './home.js';
-import { refusal } from './refusal.js';
-import type { Settings } from './settings.js';
-
-export const PROVIDERS_VARIABLE = 'PAPERCLIP_CODEX_PROVIDERS';
+import { readIfPresent, revisionOf } from './files.js';
+import { apiKey, NO_KEY, PROVIDERS_VARIABLE, readModels } from './gateway.js';
+import type { Ours } from './route.js';
+import type { Workplace } from './workplace.js';
 
 // Paperclip's own filter removes only names that start with PAPERCLIP_.
 const SERVER_SECRETS = ['BETTER_AUTH_SECRET', 'DATABASE_URL', 'DATABASE_MIGRATION_URL'];
 
-/** Whether the agent's variables, or else the server's, name gateways. */
-export function hasGateways(env: Record<string, string>): boolean {
-  return Boolean((env[PROVIDERS_VARIABLE] ?? process.env[PROVIDERS_VARIABLE])?.trim());
-}
+type Env = Record<string, string | undefined>;
 
 /** The options that a run and an environment test share. */
-export async function codexOptions(
-  settings: Settings,
-  home: Home,
-  { cwd, env: own }: RunEnvironment,
-): Promise<CodexOptions & ThreadOptions> {
-  if (!hasGateways(own)) await expectSameProvider(home);
-  else if (settings.thread.configOverrides?.some((override) => /^\s*model_providers?\s*[.=]/.test(override))) {
-    throw refusal(`extraArgs: -c model_provider(s) cannot be honoured beside ${PROVIDERS_VARIABLE}. Set it there.`);
-  }
-
-  const env = { ...withoutServerVariables(), ...own };
+export function codexOptions(
+  route: Ours,
+  place: Pick<Workplace, 'cwd' | 'env'>,
+  othersSkills: string[] = [],
+): ServerOptions {
+  const { settings, home, gateways, codexPath } = route;
+  const env: Env = { ...withoutServerVariables(), ...place.env, CODEX_HOME: home.path };
+  if (env.OPENAI_API_KEY === NO_KEY) env.OPENAI_API_KEY = undefined;
   // While the server's gateways stay in the environment, codex-host hides their keys from this agent too.
-  const providers = (process.env[PROVIDERS_VARIABLE] && own[PROVIDERS_VARIABLE]?.trim()) || undefined;
-  if (providers) delete env[PROVIDERS_VARIABLE];
-  // As in codex_local, the agent's key stands in for the login, except in a home that is not the agent's.
-  const apiKey = home.managed && settings.env.OPENAI_API_KEY?.trim();
-  if (apiKey) env.CODEX_API_KEY ||= apiKey;
+  if (gateways) env[PROVIDERS_VARIABLE] = process.env[PROVIDERS_VARIABLE];
+  // As in the built-in, the agent's key stands in for the login, except in a home that has one of its own.
+  const key = apiKey(settings.env);
+  if (key && ['agent', 'company'].includes(home.owner)) env.CODEX_API_KEY ||= key;
 
-  const { command = 'codex', thread, writableRoots } = settings;
+  const { thread, writableRoots } = settings;
+  const agentHome = place.env.AGENT_HOME;
   return {
     ...thread,
-    codexPath: command === 'codex' ? undefined : await resolveCommandForLogs(command, cwd, { ...process.env, ...env }),
+    codexPath,
     codexHome: home.path,
-    cwd,
+    cwd: place.cwd,
     env,
-    providers,
-    // Like a gateway's key, it is for Codex and not for the model's commands.
-    config: apiKey ? { 'shell_environment_policy.set.OPENAI_API_KEY': '' } : {},
-    writableRoots: writableRoots.map((root) => resolve(cwd, root)),
+    providers: gateways?.json,
+    // The built-in can then resume the thread.
+    keepProviderId: true,
+    models: readModels(settings.env, thread.model),
+    config: {
+      // Like a gateway's key, it is for Codex and not for the model's commands.
+      ...(key && { 'shell_environment_policy.set.OPENAI_API_KEY': '' }),
+      ...(othersSkills.length > 0 && { 'skills.config': othersSkills.map((path) => ({ path, enabled: false })) }),
+    },
+    writableRoots: [...writableRoots, ...(agentHome ? [agentHome] : [])].map((root) => resolve(place.cwd, root)),
   };
 }
 
+/** The options of a Codex that outlasts a run, and those of the run's thread on it. */
+export function splitOptions(
+  { cwd, env: all = {}, writableRoots, ...rest }: ServerOptions,
+  { runId, context }: AdapterExecutionContext,
+): { lasting: ServerOptions; thread: ThreadOptions & { env: Env } } {
+  const scratch = asString(parseObject(context.paperclipScratch).dir, runId);
+  const isOfRun = ([name, value]: [string, string | undefined]) =>
+    value !== undefined &&
+    ((name.startsWith('PAPERCLIP_') && name !== PROVIDERS_VARIABLE) ||
+      value.includes(runId) ||
+      value.includes(scratch));
+  const env = Object.fromEntries(Object.entries(all).filter(isOfRun));
+  const lastingEnv = Object.fromEntries(Object.entries(all).filter((entry) => !isOfRun(entry)));
+  return {
+    lasting: { ...rest, env: { ...withoutServerVariables(), ...lastingEnv } },
+    thread: { cwd, env, writableRoots },
+  };
+}
+
+/**
+ * What Codex reads of its home only as it starts. Nothing if a hook, `notify` or an MCP server there may need a run's
+ * variables, which only the commands of a kept Codex get.
+ */
+export async function startingState({ home, settings }: Ours): Promise<unknown> {
+  const [config = '', hooks, ...revisions] = await Promise.all([
+    readIfPresent(join(home.path, 'config.toml')),
+    ...['hooks.json', 'auth.json', '.env'].map((name) => revisionOf(join(home.path, name))),
+  ]);
+  const needsRun = /PAPERCLIP_|\bhooks\b|\bnotify\b/.test([config, ...settings.thread.configOverrides].join('\n'));
+  return hooks || needsRun ? undefined : revisions;
+}
+
 /** Removes the server's own settings, such as its signing secret. Its gateways stay, as every agent's default. */
-export function withoutServerVariables(): Record<string, string | undefined> {
+export function withoutServerVariables(): Env {
   const inherited = sanitizeInheritedPaperclipEnv(process.env);
   const removed = Object.keys(process.env).filter((name) => !(name in inherited) && name !== PROVIDERS_VARIABLE);
   return Object.fromEntries([...removed, ...SERVER_SECRETS].map((name) => [name, undefined]));
 }
 
-/** Paperclip's tool servers, under distinct names that Codex accepts. */
-export function mcpServers(servers: AdapterRuntimeMcpServer[]): Record<string, McpServer> {
+/** Paperclip's tool servers and the agent's MCP gateways, under distinct names that Codex accepts. */
+export function mcpServers({ agent, context, runtimeMcp }: AdapterExecutionContext): Record<string, McpServer> {
+  const own = runtimeMcp?.getServers() ?? [];
+  const { managedMcpOnly, gateways } = parseObject(context.paperclipManagedMcp);
+  const managed = (managedMcpOnly === true && Array.isArray(gateways) ? gateways : [])
+    .filter(({ name }) => !own.some((server) => server.name === name))
+    .map(({ name, endpointPath, bearerToken }) => ({ name: String(name), url: endpointPath, token: bearerToken }));
+
   const named = new Map<string, McpServer>();
-  for (const { name, url, token } of servers) {
+  for (const { name, url, token } of [...own, ...managed]) {
     const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? ['paperclip'];
     const stem = words.join('_').slice(0, 40);
     let unique = stem;
     for (let copy = 2; named.has(unique); copy++) unique = `${stem}_${copy}`;
+    const { href } = new URL(url, buildPaperclipEnv(agent).PAPERCLIP_API_URL);
     // Paperclip also names servers that turn this run away, as its connections do a run without a task.
-    named.set(unique, { url, bearerToken: token, required: false });
+    named.set(unique, { url: href, bearerToken: token, required: false });
   }
   return Object.fromEntries(named);
 }

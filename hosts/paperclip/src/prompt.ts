@@ -24,7 +24,11 @@ export interface Prompt {
 }
 
 /** A resumed session that is woken for a reason already has its instructions, and gets only the news. */
-export async function buildPrompt(run: AdapterExecutionContext, resumedSession: boolean): Promise<Prompt> {
+export async function buildPrompt(
+  run: AdapterExecutionContext,
+  resumedSession: boolean,
+  briefing = '',
+): Promise<Prompt> {
   const { agent, config, context, runId } = run;
   const conversationMode = context.conversationMode === true;
   const render = (template = '') =>
@@ -53,6 +57,7 @@ export async function buildPrompt(run: AdapterExecutionContext, resumedSession: 
   const parts = {
     instructions,
     bootstrapPrompt: resumedSession ? '' : render(text(config, 'bootstrapPromptTemplate')),
+    workplace: briefing,
     wakePrompt,
     sessionHandoff: asString(context.paperclipSessionHandoffMarkdown, ''),
     taskContext,

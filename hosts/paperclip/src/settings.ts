@@ -1,68 +1,61 @@
-// Reads an agent's adapter config, with the meaning that each key has in `codex_local`.
-import type { AdapterEnvironmentTestContext } from '@paperclipai/adapter-utils';
+// Reads an agent's adapter config, with the meaning that each key has in the built-in adapter.
 import { parseObject } from '@paperclipai/adapter-utils/server-utils';
 import type { ThreadOptions, Timeouts } from 'codex-host';
 
 import { type Arguments, readArguments } from './arguments.js';
 import { refusal } from './refusal.js';
 
-export const ADAPTER_TYPE = 'codex_host';
-export const DEFAULT_IDLE_MS = 30 * 60_000;
+export const ADAPTER_TYPE = 'codex_local';
+const DEFAULT_IDLE_MS = 30 * 60_000;
 const DEFAULT_GRACE_SEC = 20;
 
-type Config = Record<string, unknown>;
+export type Config = Record<string, unknown>;
 
 /** An agent's settings, in codex-host's terms. */
 export interface Settings {
   command?: string;
+  cwd?: string;
   /** The variables of the agent's config, with secrets resolved. */
   env: Record<string, string>;
-  thread: Pick<ThreadOptions, 'model' | 'sandbox' | 'ephemeral' | 'configOverrides'>;
+  thread: Pick<ThreadOptions, 'model' | 'sandbox' | 'network' | 'ephemeral'> & { configOverrides: string[] };
   /** Possibly relative to the working directory, like `images`. */
   writableRoots: string[];
   images: string[];
+  /** 0 leaves the limit to the target. */
+  timeoutSec: number;
   timeouts: Timeouts;
 }
 
-/** Throws a `config` error that names the first setting that cannot be honoured. */
-export function readSettings(context: Pick<AdapterEnvironmentTestContext, 'config' | 'executionTarget'>): Settings {
-  const { config, executionTarget } = context;
-  if (executionTarget?.kind === 'remote') {
-    throw refusal(
-      `${ADAPTER_TYPE} runs only on the Paperclip host. For an SSH or sandbox environment, use codex_local and ` +
-        'start Paperclip with `--import codex-host-paperclip/register`.',
-    );
-  }
+/** Throws an error that names the first setting that codex-host cannot honour. */
+export function readSettings(config: Config): Settings {
   refuseUnsupported(config);
-
   const args = readArguments(list(config, 'extraArgs') ?? list(config, 'args') ?? []);
   const env = strings(config.env);
   const model = args.model ?? text(config, 'model');
-  const { sandbox, before, after } = readSandbox(config, args, env);
   return {
     command: text(config, 'command'),
+    cwd: text(config, 'cwd'),
     env,
     thread: {
-      // codex_local's former default, for which Codex has no metadata.
+      // The built-in's former default, for which Codex has no metadata.
       model: model === 'gpt-5.6' ? 'gpt-5.6-sol' : model,
-      sandbox,
+      ...readSandbox(config, args, env),
       ephemeral: args.ephemeral,
-      configOverrides: [...before, ...readModelSettings(config, args), ...args.overrides, ...after],
+      configOverrides: [...readModelSettings(config, args), ...args.overrides],
     },
     writableRoots: args.writableRoots,
     images: args.images,
+    timeoutSec: number(config, 'timeoutSec') ?? 0,
     timeouts: readTimeouts(config),
   };
 }
 
 function refuseUnsupported(config: Config): void {
   const acpOnly = {
-    engine: config.engine === 'acp',
-    agentCommand: config.agentCommand,
-    stateDir: config.stateDir,
-    warmHandleIdleMs: config.warmHandleIdleMs,
-    mode: config.mode === 'oneshot',
-    nonInteractivePermissions: config.nonInteractivePermissions === 'fail',
+    'engine: "acp"': config.engine === 'acp',
+    agentCommand: config.agentCommand || config.acpAgentCommand,
+    'mode: "oneshot"': (config.mode ?? config.acpMode) === 'oneshot',
+    permissionMode: (config.permissionMode ?? config.acpPermissionMode ?? 'approve-all') !== 'approve-all',
   };
   const unsupported = {
     filesystemScope: config.filesystemScope,
@@ -70,18 +63,11 @@ function refuseUnsupported(config: Config): void {
     ...(config.engine === 'cli' ? {} : acpOnly),
   };
   const names = Object.entries(unsupported).flatMap(([name, isSet]) => (isSet ? [name] : []));
-  if (names.length > 0) {
-    throw refusal(
-      `${ADAPTER_TYPE} cannot honour ${names.join(', ')}: it has no ACP engine and no Bubblewrap confinement. ` +
-        "Remove that from the agent's adapter config, or keep the agent on codex_local.",
-    );
-  }
+  if (names.length > 0) throw refusal(`codex-host does not support ${names.join(', ')}.`);
 }
 
 function readModelSettings(config: Config, args: Arguments): string[] {
-  // Paperclip's generic form saves its "Thinking effort" under the last two keys.
-  const effortKeys = ['modelReasoningEffort', 'reasoningEffort', 'effort', 'thinkingEffort'];
-  const effort = effortKeys.map((key) => text(config, key)).find(Boolean);
+  const effort = text(config, 'modelReasoningEffort') ?? text(config, 'reasoningEffort');
   return [
     ...(effort ? [`model_reasoning_effort=${JSON.stringify(effort)}`] : []),
     ...(args.search || toggle(config, 'search') ? ['web_search="live"'] : []),
@@ -89,28 +75,28 @@ function readModelSettings(config: Config, args: Arguments): string[] {
   ];
 }
 
-/** The sandbox, with the overrides that go before the operator's own and those that must win over them. */
-function readSandbox(config: Config, args: Arguments, env: Record<string, string>) {
+function readSandbox(
+  config: Config,
+  args: Arguments,
+  env: Settings['env'],
+): Pick<ThreadOptions, 'sandbox' | 'network'> {
   const bypass = toggle(config, 'dangerouslyBypassApprovalsAndSandbox') ?? toggle(config, 'dangerouslyBypassSandbox');
-  if (bypass || args.bypass) {
-    return { sandbox: 'danger-full-access' as const, before: [], after: ['approval_policy="never"'] };
-  }
-  const network = 'sandbox_workspace_write.network_access';
-  const offline =
-    env.PAPERCLIP_RUNNER_NETWORK_ACCESS === 'disabled' || env.PAPERCLIP_CODEX_ACP_NETWORK_ACCESS === 'false';
-  const after = offline ? [`${network}=false`] : [];
-  if (args.sandbox || args.overrides.some((override) => /^\s*(sandbox_mode|default_permissions)\s*=/.test(override))) {
-    return { sandbox: args.sandbox, before: [], after };
-  }
-  // An agent works in its folder and calls Paperclip's API.
-  return { sandbox: 'workspace-write' as const, before: [`${network}=true`], after };
+  if (bypass || args.bypass || args.sandbox === 'danger-full-access') return { sandbox: 'danger-full-access' };
+  const last = (pattern: RegExp) => args.overrides.findLast((override) => pattern.test(override));
+  const isOffline =
+    env.PAPERCLIP_RUNNER_NETWORK_ACCESS === 'disabled' ||
+    env.PAPERCLIP_CODEX_ACP_NETWORK_ACCESS === 'false' ||
+    last(/^\s*sandbox_workspace_write\.network_access\s*=/)
+      ?.trimEnd()
+      .endsWith('false');
+  const isChosen = args.sandbox ?? last(/^\s*(sandbox_mode|default_permissions)\s*=/);
+  return { sandbox: isChosen ? args.sandbox : 'development', network: isOffline ? false : undefined };
 }
 
 function readTimeouts(config: Config): Timeouts {
   const positive = (value = 0) => (value > 0 ? Math.ceil(value) : undefined);
   const inactivityMs = positive(number(config, 'outputInactivityTimeoutMs')) ?? DEFAULT_IDLE_MS;
   return {
-    hardMs: positive((number(config, 'timeoutSec') ?? 0) * 1000),
     graceMs: positive(Math.max(1, number(config, 'graceSec') ?? DEFAULT_GRACE_SEC) * 1000),
     ...(config.outputInactivityTimeoutMs !== null && { idleMs: inactivityMs, commandIdleMs: inactivityMs }),
   };
@@ -119,7 +105,7 @@ function readTimeouts(config: Config): Timeouts {
 function read<T>(config: Config, key: string, expected: string, fits: (value: unknown) => value is T): T | undefined {
   const value = config[key];
   if (value === undefined || value === null || value === '') return undefined;
-  if (!fits(value)) throw refusal(`The agent's \`${key}\` must be ${expected}. Correct it in the adapter config.`);
+  if (!fits(value)) throw refusal(`The agent's \`${key}\` is not ${expected}.`);
   return value;
 }
 
@@ -143,7 +129,7 @@ function list(config: Config, key: string): string[] | undefined {
   return items?.length ? items : undefined;
 }
 
-function strings(record: unknown): Record<string, string> {
+export function strings(record: unknown): Record<string, string> {
   const entries = Object.entries(parseObject(record));
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
 }

@@ -1,7 +1,11 @@
 // Notices that the Paperclip server is shutting down.
+import { setMaxListeners } from 'node:events';
+
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 const shutdown = new AbortController();
+// Each run listens.
+setMaxListeners(0, shutdown.signal);
 const stop = () => shutdown.abort();
 
 /**

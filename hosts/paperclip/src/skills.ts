@@ -1,57 +1,63 @@
-// Paperclip's skills: shown in its UI, and linked into the agent's Codex home for a run.
+// Links an agent's skills into its Codex home, and keeps other agents' skills in that home from it.
+import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 
-import type { AdapterSkillContext, AdapterSkillSnapshot } from '@paperclipai/adapter-utils';
 import {
-  buildRuntimeMountedSkillSnapshot,
   ensurePaperclipSkillSymlink,
   isPaperclipSkillSourceMissing,
   readInstalledSkillTargets,
   readPaperclipRuntimeSkillEntries,
   resolveLegacyPaperclipDesiredSkillNames,
+  resolvePaperclipInstanceRootForAdapter,
 } from '@paperclipai/adapter-utils/server-utils';
 
-import { type Home, link } from './home.js';
-import { ADAPTER_TYPE } from './settings.js';
+import { link, revisionOf } from './files.js';
+import type { Home } from './home.js';
 
-async function readSkills(config: Record<string, unknown>) {
-  const availableEntries = await readPaperclipRuntimeSkillEntries(config, import.meta.dirname);
-  return { availableEntries, desiredSkills: resolveLegacyPaperclipDesiredSkillNames(config, availableEntries) };
+/** In a copy of a skill that the built-in's ACP engine has made, and that nothing else would keep up to date. */
+const COPY_MARK = '.paperclip-materialized-skill.json';
+
+export interface Skills {
+  /** The SKILL.md of each that is in the home for another agent. */
+  others: string[];
+  /** Changes whenever the agent's skills do. */
+  revision: unknown;
+  notes: string[];
 }
 
-export async function listSkills({ config }: AdapterSkillContext): Promise<AdapterSkillSnapshot> {
-  return buildRuntimeMountedSkillSnapshot({
-    adapterType: ADAPTER_TYPE,
-    configuredDetail: "Linked into the agent's Codex home when its next run starts.",
-    ...(await readSkills(config)),
-  });
-}
-
-/** Links the agent's skills, and in a managed home removes every other link. Gives notes on failures. */
-export async function linkSkills(config: Record<string, unknown>, home: Home): Promise<string[]> {
-  const { availableEntries, desiredSkills } = await readSkills(config);
-  const wanted = availableEntries.filter((skill) => desiredSkills.includes(skill.key));
-  const sources = new Map(wanted.map((skill) => [skill.runtimeName, skill]));
+export async function linkSkills(config: Record<string, unknown>, home: Home): Promise<Skills> {
+  const available = await readPaperclipRuntimeSkillEntries(config, import.meta.dirname);
+  const desired = resolveLegacyPaperclipDesiredSkillNames(config, available);
+  const wanted = available.filter((skill) => desired.includes(skill.key) && !isPaperclipSkillSourceMissing(skill));
+  const sources = new Map(wanted.map((skill) => [skill.runtimeName, skill.source]));
   const folder = join(home.path, 'skills');
   const installed = await readInstalledSkillTargets(folder);
+  const isPaperclips = (name: string) =>
+    available.some((skill) => skill.runtimeName === name) ||
+    installed.get(name)?.targetPath?.startsWith(resolvePaperclipInstanceRootForAdapter() + sep);
+  const others: string[] = [];
   const notes: string[] = [];
   for (const name of new Set([...sources.keys(), ...installed.keys()])) {
     const path = join(folder, name);
-    const skill = sources.get(name);
-    const oursToChange = home.managed && installed.get(name)?.kind === 'symlink';
+    const source = sources.get(name);
+    const isLink = installed.get(name)?.kind === 'symlink';
+    const isCopy = !isLink && existsSync(join(path, COPY_MARK));
     try {
-      if (!skill || isPaperclipSkillSourceMissing(skill)) {
-        if (oursToChange) await rm(path, { force: true });
-      } else if (oursToChange) {
-        await link(skill.source, path);
-      } else {
+      if (source) {
         await mkdir(folder, { recursive: true });
-        await ensurePaperclipSkillSymlink(skill.source, path, link);
+        if (isCopy) await rm(path, { recursive: true, force: true });
+        if (isLink && home.owner !== 'operator') await link(source, path);
+        else await ensurePaperclipSkillSymlink(source, path, link);
+      } else if (home.owner === 'agent' && (isLink || isCopy)) {
+        await rm(path, { recursive: true, force: true });
+      } else if (isCopy || (isLink && isPaperclips(name))) {
+        others.push(join(path, 'SKILL.md'));
       }
     } catch (error) {
       notes.push(`Could not update the skill "${name}": ${String(error)}`);
     }
   }
-  return notes;
+  const revision = await Promise.all(wanted.map(({ source }) => revisionOf(join(source, 'SKILL.md'))));
+  return { others, revision, notes };
 }

@@ -1,13 +1,26 @@
 // Calls an adapter as Paperclip's server does, but without one: real Codex, a scripted gateway and a quiet home.
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 
-import { createServerAdapter } from 'codex-host-paperclip';
 import { createQuietHome, say, startGateway } from 'codex-host/testing';
 
+import { overriding } from '../../dist/adapter.js';
+import { closeIdle } from '../../dist/warm.js';
+import { SERVER_FOLDER } from './install.mjs';
 import { PATH } from './world.mjs';
 
-export const adapter = createServerAdapter();
+const BUILT_IN = join(SERVER_FOLDER, 'node_modules/@paperclipai/adapter-codex-local/dist');
+
+export const builtIn = await import(pathToFileURL(join(BUILT_IN, 'server/index.js')));
+export const adapter = overriding({ type: 'codex_local', ...builtIn });
+
+const { parseCodexStdoutLine } = await import(pathToFileURL(join(BUILT_IN, 'ui/parse-stdout.js')));
+
+/** A run's log as Paperclip's pages read it. */
+export function transcriptOf({ log }) {
+  return log.split('\n').flatMap((line) => (line ? parseCodexStdoutLine(line, 'now') : []));
+}
 
 /** Makes this process a Paperclip host whose user's Codex settings lead to `gateway`. One at a time. */
 export async function startHost(replies = [[say('Done.')]], editConfig = undefined) {
@@ -37,9 +50,11 @@ export async function startHost(replies = [[say('Done.')]], editConfig = undefin
     gateway,
     home,
     companyFolder,
+    companyHome: join(companyFolder, 'codex-home'),
     agentHome: join(companyFolder, 'agents/ada/codex-home'),
     run,
     async [Symbol.asyncDispose]() {
+      await closeIdle();
       setEnv({ ...Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined])), ...original });
       await Promise.all([gateway.close(), home.remove()]);
     },
@@ -55,5 +70,5 @@ function setEnv(variables) {
 
 /** The context of a run that continues the session of `earlier`. */
 export function resuming({ sessionId, sessionParams }) {
-  return { runtime: { sessionId, sessionParams: adapter.sessionCodec.deserialize(sessionParams) } };
+  return { runtime: { sessionId, sessionParams: adapter.sessionCodec.deserialize(sessionParams), taskKey: null } };
 }

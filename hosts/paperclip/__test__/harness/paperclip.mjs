@@ -12,8 +12,8 @@ import { freePort, PATH, until } from './world.mjs';
 const ENTRY = join(SERVER_FOLDER, 'node_modules/@paperclipai/server/dist/index.js');
 const UNFINISHED = ['queued', 'running', 'scheduled_retry'];
 
-/** Starts the server, installs the adapter and founds a company. `stray` gets what goes to the user's own provider. */
-export async function startPaperclip({ execArgv = [] } = {}) {
+/** Starts the server and founds a company. `stray` gets what goes to the user's own provider. */
+export async function startPaperclip() {
   const stray = await startGateway([[say('This is the wrong gateway.')]]);
   const home = await createQuietHome(stray);
   const instance = join(home.root, 'paperclip', 'instances', 'default');
@@ -37,7 +37,7 @@ export async function startPaperclip({ execArgv = [] } = {}) {
 
   async function boot() {
     const log = openSync(logPath, 'a');
-    server = spawn(process.execPath, [...execArgv, ENTRY], { cwd: home.cwd, env, stdio: ['ignore', log, log] });
+    server = spawn(process.execPath, [ENTRY], { cwd: home.cwd, env, stdio: ['ignore', log, log] });
     exited = once(server, 'exit');
     closeSync(log);
     const isUp = () => api('GET', '/companies').catch(() => server.exitCode !== null);
@@ -67,10 +67,9 @@ export async function startPaperclip({ execArgv = [] } = {}) {
 
   try {
     await boot();
-    await api('POST', '/adapters/install', { packageName: INSTALLED_PACKAGE, isLocalPath: true });
     const company = await api('POST', '/companies', { name: 'Acme' });
     const companyFolder = join(instance, 'companies', company.id);
-    return { url, home, stray, company, companyFolder, api, boot, shutDown, stop, ...actions(api, company) };
+    return { url, env, home, stray, company, companyFolder, api, boot, shutDown, stop, ...actions(api, company) };
   } catch (cause) {
     const tail = readFileSync(logPath, 'utf8').slice(-4000);
     await stop();
@@ -110,27 +109,48 @@ function actions(api, company) {
     return run;
   };
   return {
+    install: (packageName = INSTALLED_PACKAGE) => api('POST', '/adapters/install', { packageName, isLocalPath: true }),
+    uninstall: () => api('DELETE', '/adapters/codex_local'),
     runsOf,
+    settled,
     wake,
     finished,
     run: async (agent) => settled(await wake(agent)),
     hire: (name, adapterConfig, rest = {}) =>
       api('POST', `/companies/${company.id}/agents`, {
         name,
-        adapterType: 'codex_host',
+        adapterType: 'codex_local',
         adapterConfig: { model: 'gpt-5.5', ...adapterConfig },
         ...rest,
       }),
     /** Gives the issue and the run that its assignment starts. */
-    async assign(agent, title) {
+    async assign(agent, title, rest = {}) {
       const issue = await api('POST', `/companies/${company.id}/issues`, {
         title,
         status: 'todo',
         assigneeAgentId: agent.id,
+        ...rest,
       });
       return { issue, run: await until('a run', async () => (await runsOf(agent)).at(-1)) };
     },
-    logOf: async ({ id }) => (await api('GET', `/heartbeat-runs/${id}/log`)).content,
+    /** Closes an issue, and waits for the runs that Paperclip had started to follow it up. */
+    async close(agent, issue) {
+      await api('PATCH', `/issues/${issue.id}`, { status: 'done' });
+      await Promise.all((await runsOf(agent)).map(settled));
+    },
+    /** Gives the run that a person's comment starts. */
+    async comment(agent, issue, body) {
+      const earlier = (await runsOf(agent)).length;
+      await api('POST', `/issues/${issue.id}/comments`, { body });
+      return until('a run', async () => (await runsOf(agent)).toReversed()[earlier]);
+    },
+    async logOf({ id }) {
+      const { content } = await api('GET', `/heartbeat-runs/${id}/log`);
+      return content
+        .split('\n')
+        .map((line) => line && JSON.parse(line).chunk)
+        .join('');
+    },
     eventsOf: ({ id }) => api('GET', `/heartbeat-runs/${id}/events`),
   };
 }

@@ -45,14 +45,31 @@ export function processesOfRun(runId) {
   });
 }
 
-/** The variables that send an agent to `gateway` with `key`. */
-export function gatewayEnv(gateway, key, id = 'team') {
+/** The pids of the app-servers that run in `codexHome`. */
+export function codexProcesses(codexHome) {
+  return readdirSync('/proc').filter((pid) => {
+    try {
+      const [environment, command] = ['environ', 'cmdline'].map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8'));
+      return environment.includes(`CODEX_HOME=${codexHome}\0`) && /^[^\0]*codex\0.*app-server/.test(command);
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** The variables that send an agent to `gateway` with `key`, as JSON that the built-in reads too. */
+export function gatewayEnv(gateway, key, id = 'team', keyName = 'GW_PASS') {
   const noRetries = { request_max_retries: 0, stream_max_retries: 0 };
-  const provider = { name: id, base_url: gateway.baseUrl, env_key: 'GW_PASS', ...noRetries };
+  const provider = { name: id, base_url: gateway.baseUrl, env_key: keyName, ...noRetries };
   return {
     PAPERCLIP_CODEX_PROVIDERS: JSON.stringify({ providers: { [id]: provider }, model_provider: id }),
-    GW_PASS: key,
+    [keyName]: key,
   };
+}
+
+/** The same, as an operator writes it in the form. */
+export function formEnv(gateway, key = 'the-gateways-key') {
+  return { CODEX_GATEWAY_URL: gateway.baseUrl, CODEX_GATEWAY_API: gateway.api, OPENAI_API_KEY: key };
 }
 
 /** Everything that the model was sent in a request, as one string. */
@@ -69,3 +86,8 @@ export function callThenAnswer(calls, answer) {
 export const CLOSE_ISSUE = String.raw`curl -fsS -o /dev/null -X PATCH "$PAPERCLIP_API_URL/api/issues/$PAPERCLIP_TASK_ID" \
   -H "Authorization: Bearer $PAPERCLIP_API_KEY" -H "X-Paperclip-Run-Id: $PAPERCLIP_RUN_ID" \
   --json '{"status":"done","comment":"Finished."}'`;
+
+/** What the model has said earlier in the session of a request. Paperclip's prompts quote that too. */
+export function remembered(request) {
+  return request.body.input.filter(({ role }) => role === 'assistant').map(({ content }) => content[0].text);
+}
