@@ -132,14 +132,10 @@ interface ForkOptions {
 }
 /** What the probe found wrong with a gateway. */
 type GatewayDiagnosis = "unreachable" | "certificate" | "proxy" | "key_rejected" | "missing_v1" | "chat_only" | "wrong_api" | "unknown_model" | "html_page" | "not_streaming" | "redirect" | "rate_limit" | "slow" | "error";
-type GuardActionKind = "command" | "patch" | "tool";
 /** Something that the model is about to do. */
 interface GuardSubject {
-  kind: GuardActionKind;
   /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
   name: string;
-  /** `{ command }` for a command or patch; a tool's arguments. */
-  input: unknown;
   cwd: string;
   /** The absolute paths that it is seen to write: a best effort. */
   writes: string[];
@@ -152,6 +148,10 @@ interface HostOptions {
   toolNamespace?: string;
   /** Asked before every command, patch and MCP call. */
   guard?: Guard;
+  /** An OpenTelemetry tracer, which gets a span for each turn, model request and tool call. */
+  tracer?: Tracer;
+  /** Puts the prompt, the answer, and the tools' arguments and results into those spans. */
+  traceContent?: boolean;
 }
 /** `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME. */
 type InheritEnv = "no-secrets" | "all" | "core";
@@ -465,13 +465,6 @@ interface ToolBridgeOptions {
   /** Asked before each of `tools`, and with `codexArgs` before Codex's own actions too. */
   guard?: Guard;
 }
-/** What a tool call came to. */
-interface ToolResult {
-  content: McpContent[];
-  isError: boolean;
-  /** An MCP tool's structured content, or the facts of a built-in tool, such as an exit code. */
-  details?: unknown;
-}
 /** `'server'` is a `codex app-server` for one turn alone. `'exec'` is `codex exec --json`, which can do less. */
 type Transport = "server" | "exec";
 /** One thing that happened in a turn. The last is always one `completion` or one `error`. */
@@ -558,7 +551,7 @@ interface TurnInput {
   prompt: string;
   /** PNG, JPEG, GIF or WebP files, by their paths or as bytes. */
   images?: (string | Uint8Array)[];
-  /** A JSON Schema, or a Zod 4 schema, for the final message. */
+  /** A JSON Schema, or a Standard Schema such as Zod's, for the final message. */
   outputSchema?: object;
   /** Limits on the turn. */
   timeouts?: Timeouts;
@@ -609,6 +602,41 @@ interface Usage {
   cacheWriteTokens: number;
   reasoningTokens: number;
 }
+/** What a Standard Schema parses to, or `Otherwise` for a JSON Schema. */
+type Parsed<Schema, Otherwise = unknown> = Schema extends {
+  readonly '~standard': {
+    readonly types?: infer Types;
+  };
+} ? NonNullable<Types> extends {
+  readonly output: infer Output;
+} ? Output : Otherwise : Otherwise;
+type ArgumentsOf<Schema> = Parsed<Schema, any>;
+/** A tool whose arguments have the type of its schema. */
+interface ToolOf<Schema> extends Pick<Tool, 'name' | 'description'> {
+  /** A JSON Schema, or a Standard Schema such as Zod's. */
+  inputSchema: Schema & object;
+  /** Gets arguments that match the schema, as a Standard Schema has transformed them. */
+  execute: Tool<ArgumentsOf<Schema>>['execute'];
+}
+/** With an `outputSchema`, a turn that was not cancelled has `output`. */
+type ResultOf<Schema> = Schema extends {
+  readonly '~standard': unknown;
+} ? Omit<TurnResult, 'output' | 'stopReason'> & ({
+  stopReason: 'stop';
+  output: Parsed<Schema>;
+} | {
+  stopReason: 'cancel';
+  output?: undefined;
+}) : TurnResult;
+/** The schema of each tool. The `[]` makes TypeScript infer each one by itself. */
+type InputSchemas = readonly unknown[] | [];
+type WithTools<Options, Inputs extends InputSchemas> = { [Name in keyof Options]: Name extends 'tools' ? unknown : Options[Name] } & {
+  /** The host's own functions, lent to the model. */tools?: { [Index in keyof Inputs]: ToolOf<Inputs[Index]> };
+};
+type WithOutput<Options, Schema> = Omit<Options, 'outputSchema'> & {
+  /** A JSON Schema, or a Standard Schema such as Zod's, for the final message. */outputSchema?: Schema;
+};
+type WithSchemas<Options, Output, Inputs extends InputSchemas> = WithOutput<WithTools<Options, Inputs>, Output>;
 /** A value, or a promise of it. */
 type Awaitable<T> = T | PromiseLike<T>;
 /** The way to a `codex exec-server`. A command is run, and a function is called, again for each new link. */
@@ -682,13 +710,60 @@ interface Tool<Args = any> {
   /** 1 to 64 letters, digits, `_` or `-`. */
   name: string;
   description: string;
-  /** A JSON Schema, or a schema that converts itself to one (Zod 4). */
+  /** A JSON Schema, or a Standard Schema such as Zod's. */
   inputSchema: object;
-  /** Gets arguments that match the schema. A throw becomes an error result for the model. */
+  /** Gets arguments that match the schema, as a Standard Schema has transformed them. A throw becomes an error result for the model. */
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }
-/** Something that the model is about to do. */
-interface GuardAction extends GuardSubject, CallIds {}
+/** What a tool call came to. `kind` says what `details` holds, and is absent with it. */
+type ToolResult = {
+  content: McpContent[];
+  isError: boolean;
+} & ({
+  kind: 'command';
+  details: {
+    exitCode: number;
+  };
+} | {
+  kind: 'patch';
+  details: {
+    changes: (Pick<FileChange, 'path' | 'kind'> & {
+      diff?: string;
+    })[];
+  };
+} | {
+  kind: 'web_search';
+  details: {
+    type: string;
+    [field: string]: unknown;
+  };
+} | {
+  kind: 'tool';
+  details: Record<string, unknown>;
+} | {
+  kind?: undefined;
+  details?: undefined;
+});
+/** Something that the model is about to do. A patch's `command` is its text, and a tool's `input` its arguments. */
+type GuardAction = GuardSubject & CallIds & ({
+  kind: 'command';
+  input: {
+    command: string;
+  };
+} | {
+  kind: 'patch';
+  input: {
+    command: string;
+  };
+} | {
+  kind: 'tool';
+  input: Record<string, unknown>;
+});
+type GuardActionKind = GuardAction['kind'];
+/** What is used of a `Tracer` from `@opentelemetry/api`. */
+interface Tracer {
+  startActiveSpan(name: string, options: object, work: (span: never) => unknown): unknown;
+}
 /** The call that the guard or a person's handler is serving. */
 interface HandlerCall {
   /** Fires when the answer is no longer wanted. */
@@ -715,9 +790,9 @@ interface QuestionRequest extends CallIds {
 /** Gives the answers by each question's `id`. No answers, or a throw, decline. */
 type OnQuestion = (request: QuestionRequest, call: HandlerCall) => Awaitable<Record<string, string | string[]>>;
 /** A turn's events. It starts on the first read, and leaving it early cancels the turn. */
-interface TurnStream extends AsyncIterable<TurnEvent> {
+interface TurnStream<Result = TurnResult> extends AsyncIterable<TurnEvent> {
   /** What `runTurn` would give. Asking for it starts the turn too. */
-  readonly result: Promise<TurnResult>;
+  readonly result: Promise<Result>;
 }
 /** The limits of a turn that has no prompt. */
 type WorkOptions = Omit<TurnInput, 'prompt' | 'images' | 'outputSchema'>;
@@ -765,11 +840,11 @@ type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 /** One warm `codex app-server` for many turns. */
 interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
-  runTurn(options: ThreadOptions & TurnInput, onEvent?: OnEvent): Promise<TurnResult>;
+  runTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(options: ThreadOptions & TurnInput): TurnStream;
+  streamTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>): TurnStream<ResultOf<Output>>;
   /** Starts or resumes a thread that stays loaded until it is closed. */
-  openThread(options?: ThreadOptions): Promise<CodexThread>;
+  openThread<Inputs extends InputSchemas = object[]>(options?: WithTools<ThreadOptions, Inputs>): Promise<CodexThread>;
   /** Any other request of the app-server's protocol. One that starts or changes a turn or a thread is refused. */
   request(method: string, params?: unknown): Promise<unknown>;
   /** Cancels running turns and stops Codex. */
@@ -778,9 +853,9 @@ interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
 /** A conversation on a server. It runs one turn at a time. */
 interface CodexThread extends AsyncDisposable {
   readonly id: string;
-  runTurn(input: TurnInput & ModelChoice, onEvent?: OnEvent): Promise<TurnResult>;
+  runTurn<Output extends object = object>(input: WithOutput<TurnInput & ModelChoice, Output>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(input: TurnInput & ModelChoice): TurnStream;
+  streamTurn<Output extends object = object>(input: WithOutput<TurnInput & ModelChoice, Output>): TurnStream<ResultOf<Output>>;
   /** Adds a message to the running turn. */
   steer(text: string): Promise<void>;
   /** A new thread with this one's history and options. */
@@ -818,7 +893,7 @@ interface Relay extends AsyncDisposable {
   close(): Promise<void>;
 }
 /** Serves tools over MCP on loopback, for a host that starts Codex itself. It does not keep Node alive. */
-declare function startToolBridge(options: ToolBridgeOptions): Promise<ToolBridge>;
+declare function startToolBridge<Inputs extends InputSchemas = object[]>(options: WithTools<ToolBridgeOptions, Inputs>): Promise<ToolBridge>;
 /** Tells whether a turn with these options can run. A bad setup is a failed check, never a rejection. */
 declare function checkCodex(options?: CheckOptions): Promise<CheckReport>;
 /** Codex's own catalog, in the order of its picker. Rejects with a `CodexError` if Codex cannot give it. */
@@ -855,9 +930,11 @@ declare class CodexError extends ErrorWithDetails {
 /** Serves any gateway as the Responses API on loopback, for a host that starts Codex itself. It does not keep Node alive. */
 declare function startRelay(options: RelayOptions): Promise<Relay>;
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
-declare function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<TurnResult>;
+declare function runCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<TurnOptions, Output, Inputs>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
-declare function streamCodexTurn(options: TurnOptions): TurnStream;
+declare function streamCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<TurnOptions, Output, Inputs>): TurnStream<ResultOf<Output>>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
-declare function startCodexServer(options?: ServerOptions): Promise<CodexServer>;
-export { Account, ActivityLogOptions, ApprovalDecision, ApprovalRequest, ApprovalSubject, Awaitable, Budget, CallIds, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexAccount, CodexError, type CodexErrorDetails, CodexHistory, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Executor, Failure, FileChange, ForkOptions, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardSubject, GuardVerdict, HandlerCall, HostOptions, InheritEnv, ListModelsOptions, LoginOptions, LoginPrompt, McpAsker, McpContent, McpServer, McpToolResult, Model, ModelChoice, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnApproval, OnEvent, OnQuestion, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Question, QuestionOption, QuestionRequest, Quota, QuotaWindow, Relay, RelayOptions, Review, ReviewFinding, ReviewResult, ReviewTarget, Sandbox, ServerOptions, StopReason, StoredThread, StoredTurn, TextPhase, ThreadFilter, ThreadOptions, ThreadSummary, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolResult, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, TurnStream, Usage, WorkOptions, checkCodex, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };
+declare function startCodexServer<Inputs extends InputSchemas = object[]>(options?: WithTools<ServerOptions, Inputs>): Promise<CodexServer>;
+/** Gives a tool that stands by itself the argument types of its schema. One written inside `tools` has them already. */
+declare function defineTool<Schema extends object>(tool: ToolOf<Schema>): ToolOf<Schema>;
+export { Account, ActivityLogOptions, ApprovalDecision, ApprovalRequest, ApprovalSubject, ArgumentsOf, Awaitable, Budget, CallIds, Check, CheckId, CheckOptions, CheckReport, CheckStatus, CodexAccount, CodexError, type CodexErrorDetails, CodexHistory, CodexOptions, CodexServer, CodexThread, Credential, ErrorCategory, ErrorCode, Executor, Failure, FileChange, ForkOptions, GatewayDiagnosis, Guard, GuardAction, GuardActionKind, GuardSubject, GuardVerdict, HandlerCall, HostOptions, InheritEnv, InputSchemas, ListModelsOptions, LoginOptions, LoginPrompt, McpAsker, McpContent, McpServer, McpToolResult, Model, ModelChoice, ModelSettings, ModelUsage, ModelsOptions, NoticeKind, OnApproval, OnEvent, OnQuestion, Parsed, PreparedCodexRuntimeConfig, Price, ProbeOptions, Provider, ProviderUsed, Providers, Question, QuestionOption, QuestionRequest, Quota, QuotaWindow, Relay, RelayOptions, ResultOf, Review, ReviewFinding, ReviewResult, ReviewTarget, Sandbox, ServerOptions, StopReason, StoredThread, StoredTurn, TextPhase, ThreadFilter, ThreadOptions, ThreadSummary, Timeouts, Tool, ToolBridge, ToolBridgeOptions, ToolCall, ToolOf, ToolResult, Tracer, Transport, TurnEvent, TurnInput, TurnOptions, TurnResult, TurnStream, Usage, WithOutput, WithSchemas, WithTools, WorkOptions, checkCodex, defineTool, listCodexModels, prepareCodexRuntimeConfig, runCodexTurn, startCodexServer, startRelay, startToolBridge, streamCodexTurn, stripManagedCodexProviderBlocks };

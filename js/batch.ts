@@ -1,10 +1,16 @@
 // Unpacks the events that `src/binding/batch.rs` packed.
-import type { TurnEvent } from './types.js';
+import type { ToolResult, TurnEvent } from './types.js';
 
 export type Batch = (string | TurnEvent)[];
 
 type Call = [id: string, name: string, args: string, detail: string | null];
-type Result = [id: string, name: string, text: string, isError: boolean, details: unknown];
+type Result = [
+  id: string,
+  name: string,
+  text: string,
+  isError: boolean,
+  details: Pick<ToolResult, 'kind' | 'details'> | null,
+];
 type Small = string | Call | Result | TurnEvent;
 
 export function unpack(batch: Batch): TurnEvent[] {
@@ -24,7 +30,7 @@ function expand(small: Small, events: TurnEvent[]): number {
 
 function resultOf([toolCallId, toolName, text, isError, details]: Result): TurnEvent {
   const content = [{ type: 'text' as const, text }];
-  const result = details === null ? { content, isError } : { content, isError, details };
+  const result = details === null ? { content, isError } : ({ content, isError, ...details } as ToolResult);
   return { type: 'tool_result', toolCallId, toolName, result };
 }
 

@@ -1,5 +1,5 @@
 // Generated from the Rust types by `npm run types`. Do not edit.
-import type { Executor, Guard, McpContent, OnApproval, OnQuestion, Providers, Tool } from './types.js';
+import type { Executor, Guard, OnApproval, OnQuestion, Providers, Tool, ToolResult, Tracer } from './types.js';
 
 /** Who Codex is signed in as. */
 export interface Account {
@@ -217,15 +217,10 @@ export type GatewayDiagnosis =
   | "slow"
   | "error";
 
-export type GuardActionKind = "command" | "patch" | "tool";
-
 /** Something that the model is about to do. */
 export interface GuardSubject {
-  kind: GuardActionKind;
   /** `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`. */
   name: string;
-  /** `{ command }` for a command or patch; a tool's arguments. */
-  input: unknown;
   cwd: string;
   /** The absolute paths that it is seen to write: a best effort. */
   writes: string[];
@@ -239,6 +234,10 @@ export interface HostOptions {
   toolNamespace?: string;
   /** Asked before every command, patch and MCP call. */
   guard?: Guard;
+  /** An OpenTelemetry tracer, which gets a span for each turn, model request and tool call. */
+  tracer?: Tracer;
+  /** Puts the prompt, the answer, and the tools' arguments and results into those spans. */
+  traceContent?: boolean;
 }
 
 /** `'no-secrets'` leaves out what looks like a credential. `'core'` keeps only a few, such as PATH and HOME. */
@@ -576,14 +575,6 @@ export interface ToolBridgeOptions {
   guard?: Guard;
 }
 
-/** What a tool call came to. */
-export interface ToolResult {
-  content: McpContent[];
-  isError: boolean;
-  /** An MCP tool's structured content, or the facts of a built-in tool, such as an exit code. */
-  details?: unknown;
-}
-
 /** `'server'` is a `codex app-server` for one turn alone. `'exec'` is `codex exec --json`, which can do less. */
 export type Transport = "server" | "exec";
 
@@ -617,7 +608,7 @@ export interface TurnInput {
   prompt: string;
   /** PNG, JPEG, GIF or WebP files, by their paths or as bytes. */
   images?: (string | Uint8Array)[];
-  /** A JSON Schema, or a Zod 4 schema, for the final message. */
+  /** A JSON Schema, or a Standard Schema such as Zod's, for the final message. */
   outputSchema?: object;
   /** Limits on the turn. */
   timeouts?: Timeouts;

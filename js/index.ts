@@ -5,4 +5,5 @@ export { CodexError, type CodexErrorDetails } from './error.js';
 export { startRelay } from './relay.js';
 export { runCodexTurn, streamCodexTurn } from './run.js';
 export { startCodexServer } from './server.js';
+export { defineTool } from './tools.js';
 export type * from './types.js';

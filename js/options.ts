@@ -4,8 +4,10 @@ import { type Callbacks, type Handler, toCallback } from './callback.js';
 import { executorHandler } from './executor.js';
 import { toJson } from './json.js';
 import { moduleFolder } from './native.js';
-import { toJsonSchema, toolHandler } from './tools.js';
-import type { Tool } from './types.js';
+import { isStandard, outputHandler, toJsonSchema } from './schema.js';
+import { toolHandler } from './tools.js';
+import { spanHandler } from './tracing.js';
+import type { Tool, Tracer } from './types.js';
 
 type Fields = Record<string, unknown>;
 
@@ -39,17 +41,30 @@ export function encode(given: unknown, facts?: object): Encoded {
     const value = given[name];
     if (value === undefined) continue;
     options[name] = encodeOption(name, value, complain);
-    if (name === 'executor' && typeof value === 'function')
-      handlers.push([name, () => executorHandler(value as () => unknown)]);
-    else if (typeof value === 'function') handlers.push([name, () => value as Handler]);
-    else if (name === 'tools' && Array.isArray(value) && value.length > 0)
-      handlers.push([name, () => toolHandler(value)]);
+    const handler = handlerOf(name, value);
+    if (handler) handlers.push([name, handler]);
   }
   return {
     json: toJson({ ...facts, options, complaint }),
     prompt: typeof given.prompt === 'string' ? given.prompt : undefined,
     callbacks: () => Object.fromEntries(handlers.map(([name, handler]) => [name, toCallback(handler())])),
   };
+}
+
+/** How to make the function that Rust calls for an option. */
+function handlerOf(name: string, value: unknown): (() => Handler<never>) | undefined {
+  switch (name) {
+    case 'tools':
+      return Array.isArray(value) && value.length > 0 ? () => toolHandler(value) : undefined;
+    case 'outputSchema':
+      return isStandard(value) ? () => outputHandler(value) : undefined;
+    case 'executor':
+      return typeof value === 'function' ? () => executorHandler(value as () => unknown) : undefined;
+    case 'tracer':
+      return () => spanHandler(value as Tracer);
+    default:
+      return typeof value === 'function' ? () => value as Handler : undefined;
+  }
 }
 
 function encodeOption(name: string, value: unknown, complain: Complain): unknown {
@@ -61,7 +76,10 @@ function encodeOption(name: string, value: unknown, complain: Complain): unknown
         return Boolean((value as AbortSignal).aborted);
       throw new TypeError('The option `signal` must be an AbortSignal');
     case 'outputSchema':
-      return toJsonSchema(value as object, 'output', name);
+      return toJsonSchema(value, name);
+    case 'tracer':
+      if (typeof (value as Tracer | null)?.startActiveSpan === 'function') return encodeFunction(value as Tracer);
+      throw new TypeError('The option `tracer` must be an OpenTelemetry tracer, as `trace.getTracer(name)` gives');
     case 'tools':
       if (!Array.isArray(value)) throw new TypeError('The option `tools` must be an array');
       return Array.from(value, (tool, index) => encodeTool(tool, `tools[${index}]`, complain));
@@ -85,7 +103,7 @@ function encodeTool(tool: Tool, path: string, complain: Complain): Fields {
   const encoded: Fields = {
     name,
     description,
-    inputSchema: toJsonSchema(inputSchema, 'input', `${path}.inputSchema`),
+    inputSchema: toJsonSchema(inputSchema, `${path}.inputSchema`),
     execute: encodeFunction(execute),
   };
   // The other fields of a class's instance are its state, not options.

@@ -3,23 +3,28 @@ import type { Callbacks } from './callback.js';
 import { native } from './native.js';
 import { encode, processFacts } from './options.js';
 import { runTurn, streamTurn, type TurnHandle } from './turn.js';
-import type { OnEvent, TurnOptions, TurnResult, TurnStream } from './types.js';
+import type { InputSchemas, OnEvent, ResultOf, TurnOptions, TurnStream, WithSchemas } from './types.js';
 
 interface Addon {
-  startTurn(options: string, prompt: string | undefined, callbacks: Callbacks): TurnHandle;
+  startTurn(options: string, prompt: string | undefined, callbacks: Callbacks, callerId: number): TurnHandle;
 }
 
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
-export function runCodexTurn(options: TurnOptions, onEvent?: OnEvent): Promise<TurnResult> {
-  return runTurn(options, onEvent, () => start(options));
+export function runCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+  options: WithSchemas<TurnOptions, Output, Inputs>,
+  onEvent?: OnEvent,
+): Promise<ResultOf<Output>> {
+  return runTurn(options, onEvent, (callerId) => start(options, callerId));
 }
 
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
-export function streamCodexTurn(options: TurnOptions): TurnStream {
-  return streamTurn(options, () => start(options));
+export function streamCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+  options: WithSchemas<TurnOptions, Output, Inputs>,
+): TurnStream<ResultOf<Output>> {
+  return streamTurn(options, (callerId) => start(options, callerId));
 }
 
-function start(options: TurnOptions): TurnHandle {
+function start(options: object, callerId: number): TurnHandle {
   const { json, prompt, callbacks } = encode(options, processFacts());
-  return native<Addon>().startTurn(json, prompt, callbacks());
+  return native<Addon>().startTurn(json, prompt, callbacks(), callerId);
 }

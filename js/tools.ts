@@ -1,10 +1,7 @@
-// The host's tools: their schemas, and the one handler that runs them all.
+// The one handler that runs all of the host's tools.
 import type { Handler } from './callback.js';
-import type { McpToolResult, Tool, ToolCall } from './types.js';
-
-interface SelfConverting {
-  '~standard'?: { jsonSchema?: Record<string, (options: { target: string }) => object> };
-}
+import { isStandard, parse, type StandardSchema } from './schema.js';
+import type { McpToolResult, Tool, ToolCall, ToolOf } from './types.js';
 
 export function toolHandler(tools: Tool[]): Handler<[id: string, name: string, args: unknown]> {
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
@@ -15,19 +12,29 @@ export function toolHandler(tools: Tool[]): Handler<[id: string, name: string, a
         return call.signal;
       },
     };
-    return textIfPlain(await byName.get(name)?.execute(args, toolCall));
+    const tool = byName.get(name);
+    if (isStandard(tool?.inputSchema)) {
+      args = await parseArguments(name, tool.inputSchema, args);
+      // An asynchronous check may have outlasted the turn.
+      call.signal.throwIfAborted();
+    }
+    return textIfPlain(await tool?.execute(args, toolCall));
   };
 }
 
-/** A JSON Schema as it is, or what a Standard Schema such as Zod 4's converts itself to. */
-export function toJsonSchema(schema: object, side: 'input' | 'output', option: string): object {
-  if (typeof schema !== 'object' || schema === null) throw new TypeError(`The option \`${option}\` must be an object`);
-  const standard = (schema as SelfConverting)['~standard'];
-  if (!standard || '$schema' in schema) return schema;
-  const converted = standard.jsonSchema?.[side]?.({ target: 'draft-2020-12' });
-  if (!converted)
-    throw new TypeError(`The option \`${option}\` cannot convert itself. Pass a JSON Schema, or use Zod 4.2 or later`);
-  return converted;
+/** Gives a tool that stands by itself the argument types of its schema. One written inside `tools` has them already. */
+export function defineTool<Schema extends object>(tool: ToolOf<Schema>): ToolOf<Schema> {
+  return tool;
+}
+
+/** The error tells the model how to repair its call, in the words that Rust has for a JSON Schema. */
+async function parseArguments(name: string, schema: StandardSchema, args: unknown): Promise<unknown> {
+  const { value, problems } = await parse(schema, args);
+  if (!problems) return value;
+  const lines = problems.map(({ path, message }) => `- arguments${path}: ${message}\n`).join('');
+  throw new Error(
+    `Invalid arguments for ${name}:\n${lines}The tool did not run. Correct the arguments and call it again.`,
+  );
 }
 
 /** Text crosses into Rust without being escaped as JSON. */

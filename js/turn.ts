@@ -1,5 +1,6 @@
 // Hands a running turn to the host, as a callback and a result or as a stream.
 import { type Batch, unpack } from './batch.js';
+import { Caller } from './caller.js';
 import { toError } from './error.js';
 import type { Failure, OnEvent, TurnEvent, TurnInput, TurnResult, TurnStream } from './types.js';
 
@@ -11,19 +12,24 @@ export interface TurnHandle {
   close(): void;
 }
 
+/** Starts a turn for the caller with this id. */
+export type Start = (callerId: number) => TurnHandle;
+
 type Cancellable = Pick<TurnInput, 'signal'>;
 
 type Outcome = TurnResult & { failure?: Failure };
 
 class Turn {
   readonly handle: TurnHandle;
+  readonly #caller: Caller;
   readonly #signal: AbortSignal | undefined;
   readonly #cancel = (): void => this.handle.cancel();
   /** Whether the last event has been pulled. */
   hasEnded = false;
 
-  constructor(input: Cancellable, start: () => TurnHandle) {
-    this.handle = start();
+  constructor(input: Cancellable, caller: Caller, start: Start) {
+    this.handle = start(caller.id);
+    this.#caller = caller;
     this.#signal = input.signal;
     this.#signal?.addEventListener('abort', this.#cancel);
   }
@@ -35,6 +41,16 @@ class Turn {
     return events;
   }
 
+  /** Throws for a turn that failed. */
+  resultOf<Result>(outcome: string): Result {
+    const { failure, ...result } = JSON.parse(outcome) as Outcome;
+    if (failure) {
+      const { text: _text, output: _output, stopReason: _stopReason, contextTokens: _tokens, ...progress } = result;
+      throw toError({ ...failure, ...progress });
+    }
+    return ('output' in result ? { ...result, ...this.#caller.parsed } : result) as Result;
+  }
+
   /** Cancels the turn if it still runs. */
   close(): void {
     this.#signal?.removeEventListener('abort', this.#cancel);
@@ -42,13 +58,9 @@ class Turn {
   }
 }
 
-export async function runTurn(
-  input: Cancellable,
-  onEvent: OnEvent | undefined,
-  start: () => TurnHandle,
-): Promise<TurnResult> {
+export async function runTurn<Result>(input: Cancellable, onEvent: OnEvent | undefined, start: Start): Promise<Result> {
   if (onEvent !== undefined && typeof onEvent !== 'function') throw new TypeError('`onEvent` must be a function');
-  const turn = new Turn(input, start);
+  const turn = new Turn(input, new Caller(), start);
   const waitFor = patience(turn.handle);
   let outcome: string;
   try {
@@ -62,14 +74,7 @@ export async function runTurn(
     turn.close();
     outcome = await turn.handle.outcome();
   }
-  return resultOf(outcome);
-}
-
-function resultOf(outcome: string): TurnResult {
-  const { failure, ...result } = JSON.parse(outcome) as Outcome;
-  if (!failure) return result;
-  const { text: _text, output: _output, stopReason: _stopReason, contextTokens: _contextTokens, ...progress } = result;
-  throw toError({ ...failure, ...progress });
+  return turn.resultOf(outcome);
 }
 
 /** Waits for a consumer's promises until the turn is overdue, so that a stuck one cannot outlast an abort. */
@@ -90,17 +95,22 @@ function patience(handle: TurnHandle): (consumer: PromiseLike<unknown>) => Promi
 }
 
 /** Not a generator, whose `return` would wait behind a pending `next` instead of cancelling it. */
-export function streamTurn(input: TurnInput, start: () => TurnHandle): TurnStream & AsyncIterableIterator<TurnEvent> {
+export function streamTurn<Result>(
+  input: Cancellable,
+  start: Start,
+): TurnStream<Result> & AsyncIterableIterator<TurnEvent> {
+  // The turn belongs to whoever asked for the stream, not to its first reader.
+  const caller = new Caller();
   let turn: Turn | undefined;
   let pulling: Promise<void> | undefined;
   let events: TurnEvent[] = [];
   let position = 0;
   let isLeft = false;
   let isRead = false;
-  let result: Promise<TurnResult> | undefined;
+  let result: Promise<Result> | undefined;
 
   async function pull(): Promise<void> {
-    turn ??= new Turn(input, start);
+    turn ??= new Turn(input, caller, start);
     const pulled = await turn.pull();
     if (position < events.length) {
       for (const event of pulled) events.push(event);
@@ -113,12 +123,12 @@ export function streamTurn(input: TurnInput, start: () => TurnHandle): TurnStrea
   }
 
   /** Until somebody reads, this keeps the events for them, so that the turn is not held up. */
-  async function awaitResult(): Promise<TurnResult> {
+  async function awaitResult(): Promise<Result> {
     // A stream that was left before its first read is a turn that was cancelled before it began.
-    turn ??= new Turn(input, start);
+    turn ??= new Turn(input, caller, start);
     if (isLeft) turn.close();
     while (!isRead && !isLeft && !turn.hasEnded) await (pulling ??= pull());
-    return resultOf(await turn.handle.outcome());
+    return turn.resultOf(await turn.handle.outcome());
   }
 
   // Not `async`, which costs more than all the rest for an event that is already here.

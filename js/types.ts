@@ -7,6 +7,7 @@ import type {
   ApprovalDecision,
   ApprovalSubject,
   CallIds,
+  FileChange,
   ForkOptions,
   GuardSubject,
   LoginPrompt,
@@ -26,8 +27,10 @@ import type {
   TurnInput,
   TurnResult,
 } from './generated.js';
+import type { InputSchemas, ResultOf, WithOutput, WithSchemas, WithTools } from './inference.js';
 
 export type * from './generated.js';
+export type * from './inference.js';
 
 /** A value, or a promise of it. */
 export type Awaitable<T> = T | PromiseLike<T>;
@@ -98,14 +101,36 @@ export interface Tool<Args = any> {
   /** 1 to 64 letters, digits, `_` or `-`. */
   name: string;
   description: string;
-  /** A JSON Schema, or a schema that converts itself to one (Zod 4). */
+  /** A JSON Schema, or a Standard Schema such as Zod's. */
   inputSchema: object;
-  /** Gets arguments that match the schema. A throw becomes an error result for the model. */
+  /** Gets arguments that match the schema, as a Standard Schema has transformed them. A throw becomes an error result for the model. */
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }
 
-/** Something that the model is about to do. */
-export interface GuardAction extends GuardSubject, CallIds {}
+/** What a tool call came to. `kind` says what `details` holds, and is absent with it. */
+export type ToolResult = { content: McpContent[]; isError: boolean } & (
+  | { kind: 'command'; details: { exitCode: number } }
+  | { kind: 'patch'; details: { changes: (Pick<FileChange, 'path' | 'kind'> & { diff?: string })[] } }
+  | { kind: 'web_search'; details: { type: string; [field: string]: unknown } }
+  | { kind: 'tool'; details: Record<string, unknown> }
+  | { kind?: undefined; details?: undefined }
+);
+
+/** Something that the model is about to do. A patch's `command` is its text, and a tool's `input` its arguments. */
+export type GuardAction = GuardSubject &
+  CallIds &
+  (
+    | { kind: 'command'; input: { command: string } }
+    | { kind: 'patch'; input: { command: string } }
+    | { kind: 'tool'; input: Record<string, unknown> }
+  );
+
+export type GuardActionKind = GuardAction['kind'];
+
+/** What is used of a `Tracer` from `@opentelemetry/api`. */
+export interface Tracer {
+  startActiveSpan(name: string, options: object, work: (span: never) => unknown): unknown;
+}
 
 /** The call that the guard or a person's handler is serving. */
 export interface HandlerCall {
@@ -138,9 +163,9 @@ export interface QuestionRequest extends CallIds {
 export type OnQuestion = (request: QuestionRequest, call: HandlerCall) => Awaitable<Record<string, string | string[]>>;
 
 /** A turn's events. It starts on the first read, and leaving it early cancels the turn. */
-export interface TurnStream extends AsyncIterable<TurnEvent> {
+export interface TurnStream<Result = TurnResult> extends AsyncIterable<TurnEvent> {
   /** What `runTurn` would give. Asking for it starts the turn too. */
-  readonly result: Promise<TurnResult>;
+  readonly result: Promise<Result>;
 }
 
 /** The limits of a turn that has no prompt. */
@@ -198,11 +223,16 @@ export type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 /** One warm `codex app-server` for many turns. */
 export interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
-  runTurn(options: ThreadOptions & TurnInput, onEvent?: OnEvent): Promise<TurnResult>;
+  runTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+    options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>,
+    onEvent?: OnEvent,
+  ): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(options: ThreadOptions & TurnInput): TurnStream;
+  streamTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+    options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>,
+  ): TurnStream<ResultOf<Output>>;
   /** Starts or resumes a thread that stays loaded until it is closed. */
-  openThread(options?: ThreadOptions): Promise<CodexThread>;
+  openThread<Inputs extends InputSchemas = object[]>(options?: WithTools<ThreadOptions, Inputs>): Promise<CodexThread>;
   /** Any other request of the app-server's protocol. One that starts or changes a turn or a thread is refused. */
   request(method: string, params?: unknown): Promise<unknown>;
   /** Cancels running turns and stops Codex. */
@@ -212,9 +242,14 @@ export interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable
 /** A conversation on a server. It runs one turn at a time. */
 export interface CodexThread extends AsyncDisposable {
   readonly id: string;
-  runTurn(input: TurnInput & ModelChoice, onEvent?: OnEvent): Promise<TurnResult>;
+  runTurn<Output extends object = object>(
+    input: WithOutput<TurnInput & ModelChoice, Output>,
+    onEvent?: OnEvent,
+  ): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn(input: TurnInput & ModelChoice): TurnStream;
+  streamTurn<Output extends object = object>(
+    input: WithOutput<TurnInput & ModelChoice, Output>,
+  ): TurnStream<ResultOf<Output>>;
   /** Adds a message to the running turn. */
   steer(text: string): Promise<void>;
   /** A new thread with this one's history and options. */

@@ -150,7 +150,7 @@ export class TurnView {
     const isApart = this.#lastShownCall !== toolCallId && (shown.length > 0 || result.isError);
     if (isApart) this.#note('cyan', heading);
     for (const line of shown) this.#note('dim', `  ${line}`);
-    const { exitCode } = (result.details ?? {}) as { exitCode?: number };
+    const exitCode = result.kind === 'command' ? result.details.exitCode : undefined;
     if (result.isError) this.#note('red', exitCode ? `  exit ${exitCode}` : '  failed');
   }
 

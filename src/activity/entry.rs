@@ -125,7 +125,8 @@ impl Entries {
             // The result holds the whole output, and the completion the whole usage.
             Event::ToolOutputDelta { .. } | Event::Usage { .. } | Event::Quota { .. } | Event::ReplyEnd { .. } => {}
             Event::ToolResult { tool_call_id, tool_name, result } => {
-                let (is_error, content, details) = (result.is_error, &result.content, result.details.as_ref());
+                let (is_error, content) = (result.is_error, &result.content);
+                let details = result.details.as_ref().map(|details| &details.value);
                 let message = Message::ToolResult { tool_call_id, tool_name, is_error, content, details };
                 return Some(Entry::Message { message });
             }

@@ -4,7 +4,7 @@ use napi::bindgen_prelude::Either;
 use serde::Serialize;
 use serde_json::Value;
 
-use codex_host::event::{Block, Event, ToolResult};
+use codex_host::event::{Block, Details, Event, ToolResult};
 
 /// Events past this size are cheaper to build as objects than to parse.
 const LARGE_EVENT: usize = 2 << 10;
@@ -20,7 +20,7 @@ enum Small<'a> {
     /// A call's start, delta and end: its id, name, arguments and detail.
     Call(&'a str, &'a str, &'a str, Option<&'a str>),
     /// A result that is one text: the call's id and name, the text, whether it is an error, and the details.
-    Result(&'a str, &'a str, &'a str, bool, Option<&'a Value>),
+    Result(&'a str, &'a str, &'a str, bool, Option<&'a Details>),
     Other(&'a Event),
 }
 

@@ -16,6 +16,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
+use codex_host::options::CallerId;
+
 /// Weak, so that lending a function does not keep Node alive.
 type Receiver = ThreadsafeFunction<String, UnknownReturnValue, String, Status, false, true>;
 
@@ -106,6 +108,19 @@ impl Answers {
     }
 }
 
+/// The async context in which a function is called: a turn's caller, and there perhaps a tool call's span.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    pub caller: CallerId,
+    pub tool_call_id: Option<&'a str>,
+}
+
+impl Scope<'_> {
+    pub fn of(caller: CallerId) -> Self {
+        Self { caller, tool_call_id: None }
+    }
+}
+
 pub struct Callback {
     receiver: Receiver,
     waiting: Arc<Waiting>,
@@ -115,8 +130,11 @@ pub struct Callback {
 impl Callback {
     /// Dropping the future before the answer has come fires the `signal` that the function was given.
     pub async fn call(&self, request: &(impl Serialize + Sync)) -> Result<Returned, CallError> {
-        let ticket = self.next_ticket.fetch_add(1, Ordering::Relaxed);
-        let message = serde_json::to_string(&(ticket, request))?;
+        self.call_in(Scope::default(), request).await
+    }
+
+    pub async fn call_in(&self, scope: Scope<'_>, request: &(impl Serialize + Sync)) -> Result<Returned, CallError> {
+        let (ticket, message) = self.message(scope, request)?;
         let (sender, answer) = oneshot::channel();
         self.waiting.lock().insert(ticket, sender);
         scopeguard::defer!(self.withdraw(ticket));
@@ -126,6 +144,18 @@ impl Callback {
             Answer::Json(json) => Ok(Returned::Json(decode(&json))),
             Answer::Threw(message) => Err(CallError::Threw(decode(&message))),
         }
+    }
+
+    /// Calls the function at once, and wants no answer.
+    pub fn tell(&self, scope: Scope<'_>, request: &impl Serialize) {
+        if let Ok((ticket, message)) = self.message(scope, request) {
+            self.send(ticket, message);
+        }
+    }
+
+    fn message(&self, scope: Scope<'_>, request: &impl Serialize) -> serde_json::Result<(u32, String)> {
+        let ticket = self.next_ticket.fetch_add(1, Ordering::Relaxed);
+        Ok((ticket, serde_json::to_string(&(ticket, request, scope.caller, scope.tool_call_id))?))
     }
 
     fn withdraw(&self, ticket: u32) {

@@ -6,6 +6,7 @@
 mod batch;
 mod bridge;
 mod callback;
+mod caller;
 mod check;
 mod config;
 mod context;

@@ -8,6 +8,7 @@ use napi_derive::napi;
 use parking_lot::Mutex;
 
 use crate::callback::{Callbacks, GivenCallbacks, callbacks};
+use crate::caller::Tracing;
 use crate::context::lifetime;
 use crate::executor::with_executor;
 use crate::host::host_tools_if_any;
@@ -30,6 +31,7 @@ pub struct ServerHandle {
 pub struct ThreadHandle {
     thread: Arc<WarmThread>,
     fixed: Fixed,
+    tracing: Tracing,
 }
 
 #[napi(catch_unwind)]
@@ -55,10 +57,13 @@ impl ServerHandle {
         options: String,
         prompt: Option<String>,
         given: GivenCallbacks<'_>,
+        caller: u32,
     ) -> Result<TurnHandle> {
-        let ServerTurnCall { thread, host, input } =
+        let ServerTurnCall { thread, host, mut input } =
             ServerTurnCall::parse(&options, prompt, &self.fixed).or_throw(env)?;
-        let tools = host_tools_if_any(host, self.with_defaults(given));
+        let callbacks = self.with_defaults(given);
+        input.caller = Tracing::of(&host, &callbacks).caller(caller, &callbacks);
+        let tools = host_tools_if_any(host, callbacks);
         Ok(TurnHandle::start(|| self.server.run_turn(thread, tools, input)))
     }
 
@@ -70,11 +75,13 @@ impl ServerHandle {
         given: GivenCallbacks<'env>,
     ) -> Result<PromiseRaw<'env, ThreadHandle>> {
         let OpenCall { thread, host, fixed } = OpenCall::parse(&options, &self.fixed).or_throw(env)?;
-        let tools = host_tools_if_any(host, self.with_defaults(given));
+        let callbacks = self.with_defaults(given);
+        let tracing = Tracing::of(&host, &callbacks);
+        let tools = host_tools_if_any(host, callbacks);
         let server = self.server.clone();
         promise(env, async move {
             let opened = server.open_thread(thread, tools).await;
-            opened.map(|thread| ThreadHandle { thread: thread.into(), fixed })
+            opened.map(|thread| ThreadHandle { thread: thread.into(), fixed, tracing })
         })
     }
 
@@ -99,22 +106,32 @@ impl ThreadHandle {
     }
 
     #[napi(catch_unwind)]
-    pub fn start_turn(&self, env: &Env, options: String, prompt: Option<String>) -> Result<TurnHandle> {
-        let ThreadTurnCall { input, choice } =
+    pub fn start_turn(
+        &self,
+        env: &Env,
+        options: String,
+        prompt: Option<String>,
+        given: GivenCallbacks<'_>,
+        caller: u32,
+    ) -> Result<TurnHandle> {
+        let ThreadTurnCall { mut input, choice } =
             ThreadTurnCall::parse(&options, prompt, &self.fixed, &self.id()).or_throw(env)?;
+        input.caller = self.tracing.caller(caller, &callbacks(given));
         Ok(TurnHandle::start(|| self.thread.run_turn(input, choice)))
     }
 
     #[napi(catch_unwind)]
-    pub fn compact(&self, env: &Env, options: String) -> Result<TurnHandle> {
-        let WorkCall { input } = WorkCall::parse(&options, "compact").or_throw(env)?;
+    pub fn compact(&self, env: &Env, options: String, caller: u32) -> Result<TurnHandle> {
+        let WorkCall { mut input } = WorkCall::parse(&options, "compact").or_throw(env)?;
+        input.caller = self.tracing.caller(caller, &Callbacks::new());
         Ok(TurnHandle::start(|| self.thread.compact(input)))
     }
 
     #[napi(catch_unwind)]
-    pub fn review(&self, env: &Env, target: String, options: String) -> Result<TurnHandle> {
+    pub fn review(&self, env: &Env, target: String, options: String, caller: u32) -> Result<TurnHandle> {
         let target = ReviewTarget::parse(&target).or_throw(env)?;
-        let WorkCall { input } = WorkCall::parse(&options, "review").or_throw(env)?;
+        let WorkCall { mut input } = WorkCall::parse(&options, "review").or_throw(env)?;
+        input.caller = self.tracing.caller(caller, &Callbacks::new());
         Ok(TurnHandle::start(|| self.thread.review(target, input)))
     }
 
@@ -132,11 +149,10 @@ impl ThreadHandle {
     pub fn fork<'env>(&self, env: &'env Env, options: String) -> Result<PromiseRaw<'env, ThreadHandle>> {
         let ForkOptions { turn_id } = parse_options(&options, "fork").or_throw(env)?;
         let parent = self.thread.clone();
-        let fixed = self.fixed.for_fork();
-        promise(
-            env,
-            async move { parent.fork(turn_id.as_deref()).await.map(|fork| Self { thread: fork.into(), fixed }) },
-        )
+        let (fixed, tracing) = (self.fixed.for_fork(), self.tracing.clone());
+        promise(env, async move {
+            parent.fork(turn_id.as_deref()).await.map(|fork| Self { thread: fork.into(), fixed, tracing })
+        })
     }
 
     #[napi]

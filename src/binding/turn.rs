@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::batch::{Batch, pack};
 use crate::callback::{GivenCallbacks, callbacks};
+use crate::caller::Tracing;
 use crate::context::lifetime;
 use crate::executor::with_executor;
 use crate::host::host_tools_if_any;
@@ -23,10 +24,17 @@ pub struct TurnHandle {
 }
 
 #[napi(catch_unwind)]
-pub fn start_turn(env: &Env, options: String, prompt: Option<String>, given: GivenCallbacks<'_>) -> Result<TurnHandle> {
-    let TurnCall { codex, thread, host, input } = TurnCall::parse(&options, prompt).or_throw(env)?;
+pub fn start_turn(
+    env: &Env,
+    options: String,
+    prompt: Option<String>,
+    given: GivenCallbacks<'_>,
+    caller: u32,
+) -> Result<TurnHandle> {
+    let TurnCall { codex, thread, host, mut input } = TurnCall::parse(&options, prompt).or_throw(env)?;
     let mut callbacks = callbacks(given);
     let codex = with_executor(codex, &mut callbacks);
+    input.caller = Tracing::of(&host, &callbacks).caller(caller, &callbacks);
     let tools = host_tools_if_any(host, callbacks);
     let cancel = lifetime(env)?;
     Ok(TurnHandle::start(|| run_once(codex, thread, tools, input, cancel)))

@@ -6,6 +6,7 @@ mod outcome;
 mod quota;
 mod review;
 mod secret;
+mod span;
 mod spending;
 mod tool;
 mod usage;
@@ -18,8 +19,9 @@ pub use outcome::{Credential, Outcome, ProviderUsed};
 pub use quota::{Quota, QuotaWindow};
 pub use review::{Finding, Review};
 pub use secret::{Redactor, Secret};
+pub use span::{Destination, Span, SpanContext, SpanRole, SpanSink, SpanStep, Tracer};
 pub use spending::{ModelUsage, Spending};
-pub use tool::{Block, ToolCall, ToolResult};
+pub use tool::{Block, Details, DetailsKind, ToolCall, ToolResult};
 pub use usage::Usage;
 
 /// One thing that happened in a turn. The last is always one `completion` or one `error`.
@@ -66,6 +68,7 @@ pub enum Event {
     ToolResult {
         tool_call_id: String,
         tool_name: String,
+        #[cfg_attr(test, ts(type = "ToolResult"))]
         result: ToolResult,
     },
     Notice {

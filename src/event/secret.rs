@@ -95,7 +95,9 @@ impl Redactor {
                     Block::Text { text } => self.text(text),
                     Block::Other(value) => self.value(value),
                 });
-                result.details.iter_mut().for_each(|value| self.value(value));
+                if let Some(details) = &mut result.details {
+                    self.value(&mut details.value);
+                }
             }
             _ => {}
         }

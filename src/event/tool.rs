@@ -61,14 +61,34 @@ impl ToolCall {
 /// What a tool call came to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct ToolResult {
-    #[cfg_attr(test, ts(type = "McpContent[]"))]
     pub content: Vec<Block>,
     pub is_error: bool,
-    /// An MCP tool's structured content, or the facts of a built-in tool, such as an exit code.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub details: Option<Value>,
+    #[serde(flatten)]
+    pub details: Option<Details>,
+}
+
+/// An MCP tool's structured content, or the facts of a built-in tool. `js/types.ts` has the shape of each kind.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Details {
+    pub kind: DetailsKind,
+    #[serde(rename = "details")]
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DetailsKind {
+    Command,
+    Patch,
+    WebSearch,
+    Tool,
+}
+
+impl DetailsKind {
+    pub fn of(self, value: Value) -> Details {
+        Details { kind: self, value }
+    }
 }
 
 impl ToolResult {
@@ -85,7 +105,7 @@ impl ToolResult {
             Block::Text { text } => size_of::<Block>() + text.len(),
             Block::Other(value) => weight(value),
         });
-        blocks.chain(self.details.iter().map(weight)).sum()
+        blocks.chain(self.details.iter().map(|details| weight(&details.value))).sum()
     }
 }
 

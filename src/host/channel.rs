@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::event::Event;
+use crate::event::{Event, Tracer};
 use crate::operation::{Ids, Origin};
+use crate::options::CallerId;
 
 pub enum Message {
     /// Codex has called the prompt's hook, so it will call the guard's too.
@@ -29,6 +30,8 @@ pub struct Channel {
     /// How long the guard has for each answer.
     pub guard_limit: Duration,
     pub ids: Ids,
+    pub caller: CallerId,
+    pub tracer: Option<Tracer>,
 }
 
 impl Channel {

@@ -19,6 +19,7 @@ use service::{Place, Service};
 use crate::event::{ErrorCategory, ErrorCode, Failure, ToolResult};
 use crate::executor::Executor;
 use crate::install::version::OLDEST_WITH_GUARD;
+use crate::options::CallerId;
 use crate::plan::BridgeAddress;
 
 pub type HostFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -26,13 +27,19 @@ pub type HostFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 /// The host's own functions.
 pub trait Host: Send + Sync {
     /// Dropping the future fires the call's signal.
-    fn execute<'a>(&'a self, id: &'a str, name: &'a str, arguments: &'a Value) -> HostFuture<'a, ToolResult>;
+    fn execute<'a>(
+        &'a self,
+        caller: CallerId,
+        id: &'a str,
+        name: &'a str,
+        arguments: &'a Value,
+    ) -> HostFuture<'a, ToolResult>;
     /// What the guard returned, or what it threw.
-    fn guard<'a>(&'a self, action: &'a Action) -> HostFuture<'a, Result<Value, String>>;
+    fn guard<'a>(&'a self, caller: CallerId, action: &'a Action) -> HostFuture<'a, Result<Value, String>>;
     /// The same, of `onApproval`.
-    fn approve<'a>(&'a self, request: &'a Value) -> HostFuture<'a, Result<Value, String>>;
+    fn approve<'a>(&'a self, caller: CallerId, request: &'a Value) -> HostFuture<'a, Result<Value, String>>;
     /// The same, of `onQuestion`.
-    fn answer<'a>(&'a self, request: &'a Value) -> HostFuture<'a, Result<Value, String>>;
+    fn answer<'a>(&'a self, caller: CallerId, request: &'a Value) -> HostFuture<'a, Result<Value, String>>;
 }
 
 /// The functions that a host gives to a thread.

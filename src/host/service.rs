@@ -17,7 +17,7 @@ use super::mcp::{self, ToolHost, Toolset};
 use crate::event::{Event, ToolCall, ToolResult};
 use crate::executor::Executor;
 use crate::operation::{Ids, Origin};
-use crate::options::Timeouts;
+use crate::options::{CallerId, Timeouts};
 use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
 use crate::process::off_thread;
 
@@ -91,6 +91,10 @@ impl Served<'_> {
         self.turn.as_ref().map(|turn| turn.ids.clone()).unwrap_or_default()
     }
 
+    fn caller(&self) -> CallerId {
+        self.turn.as_ref().map(|turn| turn.caller).unwrap_or_default()
+    }
+
     fn report(&self, message: Message) {
         if let Some(turn) = &self.turn {
             turn.send(message);
@@ -134,7 +138,11 @@ impl Served<'_> {
                 return ToolResult::error(reason);
             }
         }
-        self.service.host.execute(id, &call.name, &call.arguments).await
+        // The tool runs inside its call's span.
+        if let Some(tracer) = self.turn.as_ref().and_then(|turn| turn.tracer.as_ref()) {
+            tracer.caught_up().await;
+        }
+        self.service.host.execute(self.caller(), id, &call.name, &call.arguments).await
     }
 
     async fn answer_hook(&self, call: mcp::ToolCall) -> Verdict {
@@ -171,7 +179,7 @@ impl Served<'_> {
             return refusal;
         }
         let limit = self.turn.as_ref().map_or_else(|| Timeouts::default().guard(), |turn| turn.guard_limit);
-        match timeout(limit, self.service.host.guard(action)).await {
+        match timeout(limit, self.service.host.guard(self.caller(), action)).await {
             Ok(Ok(answer)) => Verdict::of_answer(&answer),
             Ok(Err(thrown)) => Verdict::failed(&thrown),
             Err(_) => Verdict::failed(&format!("it did not answer within {} s", limit.as_secs_f64())),

@@ -18,6 +18,11 @@ pub struct HostOptions {
     #[serde(deserialize_with = "Function::never_null")]
     #[cfg_attr(test, ts(type = "Guard"))]
     pub guard: Option<Function>,
+    /// An OpenTelemetry tracer, which gets a span for each turn, model request and tool call.
+    #[cfg_attr(test, ts(type = "Tracer"))]
+    pub tracer: Option<Function>,
+    /// Puts the prompt, the answer, and the tools' arguments and results into those spans.
+    pub trace_content: bool,
 }
 
 /// What `startToolBridge` serves.
@@ -69,6 +74,6 @@ impl<'de> Deserialize<'de> for Function {
 
 impl From<BridgeOptions> for HostOptions {
     fn from(BridgeOptions { tools, tool_namespace, guard }: BridgeOptions) -> Self {
-        Self { tools, tool_namespace, guard }
+        Self { tools, tool_namespace, guard, ..Self::default() }
     }
 }

@@ -7,7 +7,7 @@ use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::Image;
+use super::{Caller, Image};
 use crate::gateway::account::Budget;
 use crate::process::DEFAULT_GRACE;
 
@@ -21,7 +21,7 @@ pub struct TurnInput {
     /// PNG, JPEG, GIF or WebP files, by their paths or as bytes.
     #[cfg_attr(test, ts(type = "(string | Uint8Array)[]"))]
     pub images: Vec<Image>,
-    /// A JSON Schema, or a Zod 4 schema, for the final message.
+    /// A JSON Schema, or a Standard Schema such as Zod's, for the final message.
     #[cfg_attr(test, ts(type = "object"))]
     pub output_schema: Option<Map<String, Value>>,
     /// Limits on the turn.
@@ -39,6 +39,9 @@ pub struct TurnInput {
     pub usage_events: bool,
     /// Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
     pub reply_events: bool,
+    #[serde(skip)]
+    #[cfg_attr(test, ts(skip))]
+    pub caller: Caller,
 }
 
 /// Where a turn's activity log goes.

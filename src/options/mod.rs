@@ -4,6 +4,7 @@
 //! `deny_unknown_fields` and a `TS` derive, like [`Timeouts`].
 
 mod call;
+mod caller;
 mod codex;
 mod error;
 mod executor;
@@ -22,6 +23,7 @@ pub use call::{
     BridgeCall, CheckCall, Fixed, ModelsCall, ModelsOptions, OpenCall, ProbeOptions, ServerCall, ServerTurnCall,
     ThreadTurnCall, TurnCall,
 };
+pub use caller::{Caller, CallerId, OutputCheck};
 pub use codex::{CodexOptions, Transport};
 pub use error::OptionError;
 pub use executor::{ExecutorOption, HostStream, StreamFuture, StreamOpener};

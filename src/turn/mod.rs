@@ -23,6 +23,7 @@ mod relay_alone;
 mod server;
 mod supervisor;
 mod thread;
+mod trace;
 mod uplink;
 
 pub use handle::Turn;

@@ -96,7 +96,7 @@ impl OpenThread {
         setup.use_tools(self.tools.lock().clone());
         setup.show(events);
         let relay = self.uplink.lock().relay.clone();
-        let meter = Meter::start(relay.as_deref(), &self.thread.plan, model.as_deref(), setup.allowance)?;
+        let meter = Meter::start(relay.as_deref(), &self.thread.plan, model.as_deref(), setup)?;
         let attendant = self.attendant.lock().clone();
         let person = attendant.map(|attendant| attendant.for_turn(self.thread.plan.clone(), setup.channel.clone()));
         let started = ServerTurn::start(self.thread.clone(), lease, work, setup.channel.ids.clone(), person);

@@ -12,7 +12,10 @@ use crate::process::off_thread;
 
 pub fn split(input: TurnInput) -> (Job, Prompt) {
     let output_schema = input.output_schema.map(Value::Object);
+    let records_content = input.caller.tracer.as_ref().is_some_and(|tracer| tracer.records_content);
     let job = Job {
+        caller: input.caller,
+        traced_prompt: (records_content && !input.prompt.is_empty()).then(|| input.prompt.clone()),
         timeouts: input.timeouts,
         budget: input.budget,
         log: input.activity_log,

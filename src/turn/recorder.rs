@@ -8,8 +8,9 @@ use tokio::task::JoinHandle;
 
 use super::feed::Feed;
 use super::ledger::Ledger;
+use super::trace::Trace;
 use crate::activity::ActivityLog;
-use crate::event::{Event, Redactor};
+use crate::event::{Event, Outcome, Redactor};
 use crate::options::LogOptions;
 use crate::process::off_thread;
 
@@ -22,6 +23,7 @@ pub struct Recorder {
     held_back: HashMap<String, String>,
     batch: Batch,
     log: Log,
+    trace: Option<Trace>,
 }
 
 #[derive(Default)]
@@ -39,9 +41,9 @@ enum Log {
 }
 
 impl Recorder {
-    pub fn new(feed: Arc<Feed>) -> Self {
+    pub fn new(feed: Arc<Feed>, trace: Option<Trace>) -> Self {
         let (ledger, redactor, held_back, batch) = Default::default();
-        Self { feed, ledger, redactor, log_path: None, held_back, batch, log: Log::None }
+        Self { feed, ledger, redactor, log_path: None, held_back, batch, log: Log::None, trace }
     }
 
     pub async fn open_log(&mut self, LogOptions { dir, name }: LogOptions) {
@@ -80,10 +82,14 @@ impl Recorder {
     }
 
     /// Writes the turn's last event, which the caller passes on. Nothing may follow it, not even a warning.
-    pub async fn close(mut self, last: Event) {
+    pub async fn close(mut self, outcome: &Outcome) {
         self.written().await;
         if let Log::Ready(mut log) = self.log {
+            let last = outcome.last_event();
             let _ = off_thread(move || log.record(&last)).await;
+        }
+        if let Some(trace) = self.trace {
+            trace.end(outcome, &self.redactor).await;
         }
     }
 
@@ -133,6 +139,9 @@ impl Recorder {
         }
         self.redactor.event(&mut event);
         self.ledger.record(&event);
+        if let Some(trace) = &mut self.trace {
+            trace.record(&event);
+        }
         self.batch.events.push(event);
     }
 }

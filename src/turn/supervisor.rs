@@ -13,13 +13,15 @@ use super::credential;
 use super::handle::{Gathered, Setup, Steer, Turn};
 use super::host_calls::{HostCalls, Waiting};
 use super::meter::Allowance;
+use super::output::mismatch;
 use super::recorder::Recorder;
+use super::trace::Trace;
 use crate::event::{Event, Failure, Outcome, StopReason};
 use crate::executor::Link;
 use crate::gateway::account::Budget;
 use crate::host::{Channel, Message, ToolServer, unguarded};
 use crate::operation::{Activity, Ending, Ids, Operation, Progress, Summary};
-use crate::options::{LogOptions, Timeouts};
+use crate::options::{Caller, LogOptions, Timeouts};
 use crate::process::off_thread;
 use crate::stored::failures::FailedTurn;
 
@@ -37,6 +39,8 @@ pub struct Job {
     /// Its signal had fired before it began.
     pub is_aborted: bool,
     pub expectation: Expectation,
+    pub caller: Caller,
+    pub traced_prompt: Option<String>,
 }
 
 /// Why the host's side ended an operation that Codex had not.
@@ -59,11 +63,14 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(turn: Arc<Turn>, job: Job, steers: mpsc::UnboundedReceiver<Steer>) -> (Self, Setup) {
+    pub fn new(turn: Arc<Turn>, mut job: Job, steers: mpsc::UnboundedReceiver<Steer>) -> (Self, Setup) {
         let (sender, messages) = mpsc::unbounded_channel();
         let allowance = Allowance { budget: job.budget, silence: job.timeouts.model() };
-        let setup = Setup::new(Channel { sender, guard_limit: job.timeouts.guard(), ids: Ids::default() }, allowance);
-        let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone()));
+        let (caller, tracer) = (job.caller.id, job.caller.tracer.clone());
+        let trace = tracer.clone().map(|tracer| Trace::start(tracer, job.traced_prompt.take()));
+        let channel = Channel { sender, guard_limit: job.timeouts.guard(), ids: Ids::default(), caller, tracer };
+        let setup = Setup::new(channel, allowance);
+        let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone(), trace));
         let (host_calls, commands) = (HostCalls::default(), Commands::default());
         (
             Self {
@@ -107,12 +114,12 @@ impl Supervisor {
 
         let credential = plan.as_ref().and_then(|plan| credential::used(plan, summary.login));
         let provider = plan.and_then(|plan| plan.provider_used(summary.spending.latest()));
-        let outcome =
-            Outcome { credential, provider, turn_id: setup.channel.ids.turn_id(), ..self.conclude(ending, summary) };
+        let outcome = self.conclude(ending, summary).await;
+        let outcome = Outcome { credential, provider, turn_id: setup.channel.ids.turn_id(), ..outcome };
         if let Some(home) = stored_in {
             self.store_failure(&outcome, began, home).await;
         }
-        self.recorder.close(outcome.last_event()).await;
+        self.recorder.close(&outcome).await;
         outcome
     }
 
@@ -129,13 +136,25 @@ impl Supervisor {
         if let Some(log) = self.job.log.take() {
             self.recorder.open_log(log).await;
         }
-        let mut start = std::pin::pin!(start);
+        let tracer = self.job.caller.tracer.clone();
+        self.within_limits(async {
+            // The host's functions run inside the turn's span.
+            if let Some(tracer) = tracer {
+                tracer.caught_up().await;
+            }
+            start.await
+        })
+        .await
+    }
+
+    async fn within_limits<T>(&mut self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Cut> {
+        let mut work = std::pin::pin!(work);
         loop {
             tokio::select! {
                 biased;
                 () = self.turn.cancel.cancelled() => return Err(Cut::Cancelled),
                 alarm = self.clock.alarm() => self.heed(alarm)?,
-                started = &mut start => return started.map_err(Cut::Failed),
+                done = &mut work => return done.map_err(Cut::Failed),
             }
         }
     }
@@ -257,7 +276,7 @@ impl Supervisor {
         tools.check_connected()
     }
 
-    fn conclude(&mut self, ending: Result<Ending, Cut>, summary: Summary) -> Outcome {
+    async fn conclude(&mut self, ending: Result<Ending, Cut>, summary: Summary) -> Outcome {
         let ledger = &mut self.recorder.ledger;
         let mut outcome = Outcome {
             text: std::mem::take(&mut ledger.final_text),
@@ -270,19 +289,35 @@ impl Supervisor {
         };
         let progress = Reached::of(&summary, ledger.has_output);
         outcome.set_spending(summary.spending);
-        match ending.map(|ending| ending.and_then(|()| self.commands.take_refusal().map_or(Ok(()), Err))) {
+        let ending = match ending.map(|ending| ending.and_then(|()| self.commands.take_refusal().map_or(Ok(()), Err))) {
             Ok(Ok(())) => {
                 let notice = self.job.expectation.judge(&mut outcome, progress);
                 self.recorder.push(notice);
+                self.check_output(&mut outcome).await
             }
+            Ok(Err(failure)) => Err(Cut::Failed(failure)),
+            Err(cut) => Err(cut),
+        };
+        match ending {
+            Ok(()) => {}
             Err(Cut::Cancelled) => outcome.stop_reason = StopReason::Cancel,
-            Ok(Err(failure)) | Err(Cut::Failed(failure)) => outcome.failure = Some(failure),
+            Err(Cut::Failed(failure)) => outcome.failure = Some(failure),
         }
         if let Some(failure) = &mut outcome.failure {
             self.recorder.redactor.failure(failure);
             failure.text = Some(outcome.text.clone()).filter(|text| !text.is_empty());
         }
         outcome
+    }
+
+    /// Before the last event, so that the events, the log and the result agree on how the turn ended.
+    async fn check_output(&mut self, outcome: &mut Outcome) -> Result<(), Cut> {
+        let Some(check) = self.job.caller.output_check.take() else { return Ok(()) };
+        let Some(output) = outcome.output.take() else { return Ok(()) };
+        self.clock.watch(Activity::Acting);
+        self.within_limits(async { check.check(&output).await.map_err(|problem| mismatch(&problem)) }).await?;
+        outcome.output = Some(output);
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Asks one gateway once, and streams its reply to Codex.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use hyper::Response;
 use hyper::body::Incoming;
@@ -11,9 +11,9 @@ use super::failure::Miss;
 use super::health::Health;
 use super::outlet::Outlet;
 use super::{Report, Upstream, headers};
-use crate::event::{ErrorCode, ModelUsage, NoticeKind, Usage};
+use crate::event::{Destination, ErrorCode, ModelUsage, NoticeKind, Span, Usage};
 use crate::gateway::client;
-use crate::gateway::dialect::{self, Ending, Fault, Omission, Quirks, Reader, Request, Target};
+use crate::gateway::dialect::{self, Dialect, Ending, Fault, Omission, Quirks, Reader, Request, Target};
 use crate::gateway::price::Bill;
 
 const LONGEST_ERROR: usize = 64 << 10;
@@ -45,19 +45,39 @@ enum End {
 }
 
 pub struct Attempt<'a> {
-    pub exchange: &'a Exchange,
-    pub upstream: &'a Upstream,
+    exchange: &'a Exchange,
+    upstream: &'a Upstream,
     /// The one that Codex asked for.
-    pub requested_model: &'a str,
-    pub health: Health,
+    requested_model: &'a str,
+    health: Health,
+    span: Option<Span>,
 }
 
-impl Attempt<'_> {
-    pub async fn run(&self, outlet: &mut Outlet) -> Outcome {
+impl<'a> Attempt<'a> {
+    pub fn new(exchange: &'a Exchange, upstream: &'a Upstream, requested_model: &'a str, health: Health) -> Self {
+        let gateway = &upstream.gateway;
+        let to = Destination {
+            model: upstream.model.as_deref().unwrap_or(requested_model),
+            provider_id: &gateway.id,
+            vendor: if gateway.dialect == Dialect::Anthropic { "anthropic" } else { "openai" },
+            address: Some(gateway.address.url()),
+        };
+        let span = exchange.turn.tracer.as_ref().map(|tracer| tracer.start_request(&to, SystemTime::now()));
+        Self { exchange, upstream, requested_model, health, span }
+    }
+
+    pub async fn run(mut self, outlet: &mut Outlet) -> Outcome {
         let mut quirks = self.health.quirks();
         loop {
             match self.ask(quirks, outlet).await {
                 Step::Reshape(learnt) => quirks = learnt,
+                Step::Done(Outcome::Missed(miss)) => {
+                    let miss = miss.redacted(&self.exchange.shared.redactor);
+                    if let Some(span) = &mut self.span {
+                        span.fail_with(&miss.failure);
+                    }
+                    return Outcome::Missed(miss);
+                }
                 Step::Done(outcome) => {
                     if matches!(outcome, Outcome::Answered(_)) {
                         self.health.note_success(quirks.lasting());
@@ -68,7 +88,7 @@ impl Attempt<'_> {
         }
     }
 
-    async fn ask(&self, quirks: Quirks, outlet: &mut Outlet) -> Step {
+    async fn ask(&mut self, quirks: Quirks, outlet: &mut Outlet) -> Step {
         let gateway = &self.upstream.gateway;
         let missed = |fault| Step::Done(Outcome::Missed(Miss::of_fault(gateway, fault)));
         let request = match self.translate(quirks) {
@@ -175,6 +195,11 @@ impl Attempt<'_> {
         if !self.is_first() {
             headers.remove(headers::TURN_STATE);
         }
+        if let Some(span) = &self.span
+            && let Some(context) = span.context().await
+        {
+            headers::set_trace(&mut headers, &context);
+        }
         let sending = client.post(gateway.address.endpoint(request.path), headers, request.body.clone());
         match timeout(self.idle_limit(), sending).await {
             Ok(sent) => sent.map_err(|unsent| Miss::of_unsent(gateway, unsent)),
@@ -216,7 +241,7 @@ impl Attempt<'_> {
         }
     }
 
-    fn book(&self, ending: &Ending) {
+    fn book(&mut self, ending: &Ending) {
         let Exchange { shared, turn, .. } = self.exchange;
         // Some gateways report zeros where they do not know.
         let usage = ending.usage.filter(|usage| *usage != Usage::default());
@@ -234,6 +259,12 @@ impl Attempt<'_> {
             usage: usage.unwrap_or_default(),
             requests: 1,
         };
+        if let Some(span) = &mut self.span {
+            span.set("gen_ai.response.model", ending.model.as_deref());
+            if let Some(usage) = usage {
+                span.set_usage(usage, used.cost_usd);
+            }
+        }
         let mut account = turn.account.lock();
         account.book(used.clone());
         if usage.is_none() && ending.fault.is_none() {

@@ -141,8 +141,7 @@ impl Exchange {
                 self.turn.account.lock().check_funds().map_err(Unanswered::Stopped)?;
             }
             let (upstream, standing) = (&upstreams[index], &mut standings[index]);
-            let attempt = Attempt { exchange: self, upstream, requested_model: &model, health: standing.health };
-            let miss = match attempt.run(outlet).await {
+            let miss = match Attempt::new(self, upstream, &model, standing.health).run(outlet).await {
                 Outcome::Answered(last_events) => {
                     if !self.turn.is_endless() {
                         self.turn.current.store(index, Ordering::Relaxed);
@@ -150,7 +149,7 @@ impl Exchange {
                     return Ok(last_events);
                 }
                 Outcome::Cancelled => return Err(Unanswered::Cancelled),
-                Outcome::Missed(miss) => miss.redacted(&self.shared.redactor),
+                Outcome::Missed(miss) => miss,
             };
             // A fallback's refusal must not end a turn that the first gateway can still serve.
             let is_refusal = miss.outage.is_none();

@@ -2,6 +2,8 @@
 
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 
+use crate::event::SpanContext;
+
 /// Gateways route and log by these. Codex also sends a config.toml provider's own headers, which no other may see.
 const ABOUT_THE_CLIENT: [&str; 9] = [
     "user-agent",
@@ -48,6 +50,17 @@ pub fn for_gateway(
         headers.insert(BETAS, betas);
     }
     headers
+}
+
+/// Makes the request's own span the parent of the gateway's.
+pub fn set_trace(headers: &mut HeaderMap, context: &SpanContext) {
+    let Some(parent) = context.traceparent().and_then(|text| HeaderValue::try_from(text).ok()) else { return };
+    headers.insert("traceparent", parent);
+    headers.remove("tracestate");
+    let state = context.trace_state.as_deref().filter(|state| !state.is_empty());
+    if let Some(state) = state.and_then(|state| HeaderValue::try_from(state).ok()) {
+        headers.insert("tracestate", state);
+    }
 }
 
 pub fn for_codex(gateway: &HeaderMap, is_native: bool) -> HeaderMap {

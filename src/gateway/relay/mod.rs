@@ -34,7 +34,7 @@ use super::account::Budget;
 use super::client::Client;
 use super::price::Tariff;
 use super::{Chain, Gateway, Models};
-use crate::event::{ErrorCode, Failure, Redactor, Secret};
+use crate::event::{ErrorCode, Failure, Redactor, Secret, Tracer};
 use crate::process::Environment;
 pub use headers::for_gateway as headers_for_gateway;
 use scrub::Scrubber;
@@ -133,9 +133,9 @@ impl Relay {
     }
 
     /// Answers model requests for one turn. A gateway that shows no sign of life for `silence` has failed.
-    pub fn serve(&self, budget: Budget, silence: Duration) -> Serving {
+    pub fn serve(&self, budget: Budget, silence: Duration, tracer: Option<Tracer>) -> Serving {
         self.shared.upstreams[0].client.connect_ahead();
-        let (turn, serving) = Turn::begin(budget, silence, self.closing.child_token());
+        let (turn, serving) = Turn::begin(budget, silence, tracer, self.closing.child_token());
         *self.shared.turn.lock() = Some(turn);
         serving
     }

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::event::{Failure, ModelUsage, NoticeKind, Spending};
+use crate::event::{Failure, ModelUsage, NoticeKind, Spending, Tracer};
 use crate::gateway::account::{Account, Budget};
 use crate::gateway::dialect::Omission;
 
@@ -41,6 +41,7 @@ pub struct Serving {
 pub(super) struct Turn {
     reports: Option<mpsc::UnboundedSender<Report>>,
     pub silence: Duration,
+    pub tracer: Option<Tracer>,
     /// No gateway is asked after this.
     pub over: CancellationToken,
     /// Codex has been stopped too. Until then a refusal could overtake the interrupt, and be stored as a failure.
@@ -58,26 +59,33 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    pub fn begin(budget: Budget, silence: Duration, released: CancellationToken) -> (Arc<Self>, Serving) {
+    pub fn begin(
+        budget: Budget,
+        silence: Duration,
+        tracer: Option<Tracer>,
+        released: CancellationToken,
+    ) -> (Arc<Self>, Serving) {
         let (sender, reports) = mpsc::unbounded_channel();
-        let turn = Self::new(budget, silence, Some(sender), released);
+        let turn = Self::new(budget, silence, tracer, Some(sender), released);
         (Arc::clone(&turn), Serving { reports, turn })
     }
 
     /// Stands for all turns of a Codex that the host runs itself.
     pub fn endless(released: CancellationToken) -> Arc<Self> {
-        Self::new(Budget::default(), USUAL_SILENCE, None, released)
+        Self::new(Budget::default(), USUAL_SILENCE, None, None, released)
     }
 
     fn new(
         budget: Budget,
         silence: Duration,
+        tracer: Option<Tracer>,
         reports: Option<mpsc::UnboundedSender<Report>>,
         released: CancellationToken,
     ) -> Arc<Self> {
         Arc::new(Self {
             reports,
             silence,
+            tracer,
             over: released.child_token(),
             released,
             exchanges: TaskTracker::new(),

@@ -22,7 +22,7 @@ async fn a_token_is_worth_nothing_between_turns_and_the_port_closes_with_the_rel
     let relay = Relay::start(&chain, &Models::new(), &[], &env, Path::new(".")).unwrap();
     assert_eq!(status(&relay).await, Some(403));
 
-    let serving = relay.serve(Budget::default(), Duration::MAX);
+    let serving = relay.serve(Budget::default(), Duration::MAX, None);
     assert_eq!(status(&relay).await, Some(400));
     drop(serving);
     assert_eq!(status(&relay).await, Some(403));

@@ -26,10 +26,12 @@ pub struct Action {
     #[serde(flatten)]
     #[cfg_attr(test, ts(skip))]
     pub ids: CallIds,
+    #[cfg_attr(test, ts(skip))]
     kind: Kind,
     /// `Bash`, `apply_patch`, a host tool's own name, or `mcp__server__tool`.
     name: String,
     /// `{ command }` for a command or patch; a tool's arguments.
+    #[cfg_attr(test, ts(skip))]
     input: Value,
     cwd: PathBuf,
     /// The absolute paths that it is seen to write: a best effort.
@@ -40,7 +42,6 @@ pub struct Action {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "GuardActionKind"))]
 enum Kind {
     Command,
     Patch,
@@ -77,6 +78,12 @@ impl Action {
     }
 
     fn new(kind: Kind, name: String, input: Value, cwd: PathBuf, writes: Result<Vec<PathBuf>, TooCostly>) -> Self {
+        // The guard's type promises an object.
+        let input = match input {
+            Value::Object(_) => input,
+            Value::Null => json!({}),
+            _ => json!({ "input": input }),
+        };
         Self {
             ids: CallIds::default(),
             kind,

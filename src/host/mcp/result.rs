@@ -4,7 +4,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::event::{Block, ToolResult};
+use crate::event::{Block, DetailsKind, ToolResult};
 
 /// Reads a tool's return value from its JSON: a string, or an MCP result. Anything else is an error result.
 pub fn parse_result(json: &str) -> ToolResult {
@@ -22,11 +22,11 @@ pub fn parse_result(json: &str) -> ToolResult {
 pub fn for_codex(mut result: ToolResult) -> ToolResult {
     let Some(details) = result.details.take() else { return result };
     let repeats_details = |block: &Block| {
-        block.text().is_some_and(|text| serde_json::from_str::<Value>(text).is_ok_and(|json| json == details))
+        block.text().is_some_and(|text| serde_json::from_str::<Value>(text).is_ok_and(|json| json == details.value))
     };
     match result.content.iter().filter(|block| repeats_details(block)).count() {
         all if all == result.content.len() => result.details = Some(details),
-        0 => result.content.extend(ToolResult::text(details.to_string()).content),
+        0 => result.content.extend(ToolResult::text(details.value.to_string()).content),
         _ => {}
     }
     result
@@ -38,7 +38,7 @@ pub(super) fn to_wire(result: ToolResult) -> CallToolResult {
         Err(error) => return to_wire(malformed(&error.to_string())),
     };
     let mut wire = if result.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
-    wire.structured_content = result.details;
+    wire.structured_content = result.details.map(|details| details.value);
     wire
 }
 
@@ -76,7 +76,7 @@ fn from_fields(mut fields: Map<String, Value>) -> Result<ToolResult, String> {
         Some(details) if content.is_empty() => ToolResult::text(details.to_string()).content,
         _ => content.into_iter().map(Block::from).collect(),
     };
-    Ok(ToolResult { content, is_error, details })
+    Ok(ToolResult { content, is_error, details: details.map(|details| DetailsKind::Tool.of(details)) })
 }
 
 fn check_block(block: &Value) -> Result<(), &'static str> {

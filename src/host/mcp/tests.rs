@@ -74,7 +74,10 @@ fn a_refusal_names_each_problem_and_stays_short() {
 
 #[test]
 fn structured_content_alone_gets_a_text_block() {
-    let expected = ToolResult { details: Some(json!({ "a": 1 })), ..ToolResult::text(r#"{"a":1}"#) };
+    let expected = ToolResult {
+        details: Some(crate::event::DetailsKind::Tool.of(json!({ "a": 1 }))),
+        ..ToolResult::text(r#"{"a":1}"#)
+    };
     assert_eq!(parse_result(r#"{"structuredContent":{"a":1}}"#), expected);
 }
 

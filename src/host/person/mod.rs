@@ -107,7 +107,8 @@ impl Person {
             return None;
         }
         self.show(Vec::new()).await?;
-        let returned = self.attendant.host.approve(&self.redacted(&ApprovalRequest { ids, subject, reason })).await;
+        let request = self.redacted(&ApprovalRequest { ids, subject, reason });
+        let returned = self.attendant.host.approve(self.channel.caller, &request).await;
         let wrong = |_| "it must return 'accept', 'acceptForSession' or 'decline'".to_owned();
         let decision = returned.and_then(|returned| serde_json::from_value(returned).map_err(wrong));
         self.or_warn("onApproval", decision).await.filter(|decision| *decision != Decision::Decline)
@@ -176,7 +177,7 @@ impl Person {
             return None;
         }
         self.show(Vec::new()).await?;
-        let returned = self.attendant.host.answer(&self.redacted(request)).await;
+        let returned = self.attendant.host.answer(self.channel.caller, &self.redacted(request)).await;
         self.or_warn("onQuestion", returned.and_then(question::answers)).await
     }
 

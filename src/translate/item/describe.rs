@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use crate::event::{Block, ToolCall, ToolResult};
+use crate::event::{Block, DetailsKind, ToolCall, ToolResult};
 use crate::protocol::item::{Change, McpResult, Message, Status, Step};
 use crate::translate::asked::DECLINED;
 
@@ -17,7 +17,7 @@ pub fn command(command: &str) -> ToolCall {
 
 pub fn command_result(output: Option<String>, exit_code: Option<i64>, status: Status) -> ToolResult {
     let is_error = status != Status::Fine || exit_code.is_some_and(|code| code != 0);
-    let details = exit_code.map(|code| json!({ "exitCode": code }));
+    let details = exit_code.map(|code| DetailsKind::Command.of(json!({ "exitCode": code })));
     let output = output.unwrap_or_default();
     let text = if output.is_empty() && status == Status::Declined { DECLINED.to_owned() } else { output };
     ToolResult { is_error, details, ..ToolResult::text(text) }
@@ -49,7 +49,7 @@ pub fn file_change(changes: Vec<Change>, status: Status) -> Described {
         Status::Failed | Status::Declined => ToolResult::error(format!("The patch was not applied:\n{summary}")),
         Status::Fine => ToolResult::text(summary),
     };
-    (call, ToolResult { details: Some(details), ..result })
+    (call, ToolResult { details: Some(DetailsKind::Patch.of(details)), ..result })
 }
 
 pub fn mcp(
@@ -66,7 +66,7 @@ pub fn mcp(
                 result.map(|result| (result.content, result.structured_content)).unwrap_or_default();
             ToolResult {
                 content: content.into_iter().map(Block::from).collect(),
-                details,
+                details: details.map(|details| DetailsKind::Tool.of(details)),
                 is_error: status != Status::Fine,
             }
         }
@@ -76,7 +76,8 @@ pub fn mcp(
 
 pub fn web_search(query: String, action: Value) -> Described {
     let call = ToolCall::new("web_search", Some(query.clone()), &json!({ "query": query }));
-    (call, ToolResult { details: Some(action).filter(|action| !action.is_null()), ..ToolResult::text(query) })
+    let details = action.is_object().then(|| DetailsKind::WebSearch.of(action));
+    (call, ToolResult { details, ..ToolResult::text(query) })
 }
 
 pub fn plan(steps: &[Step]) -> Described {

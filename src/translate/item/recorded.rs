@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::describe::{self, Described};
-use crate::event::{ToolCall, ToolResult};
+use crate::event::{DetailsKind, ToolCall, ToolResult};
 use crate::protocol::item::{Status, Step};
 use crate::protocol::log::ToolRecord;
 use crate::protocol::patch;
@@ -66,7 +66,7 @@ impl ToolRecord {
             }
             ("apply_patch", _) => {
                 let (call, changes) = ToolCall::patch(&patch::changes_in(&self.arguments, cwd));
-                (call, ToolResult { details: Some(changes), ..result })
+                (call, ToolResult { details: Some(DetailsKind::Patch.of(changes)), ..result })
             }
             (name, _) => (ToolCall::new(name, None, &arguments), result),
         }

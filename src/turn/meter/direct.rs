@@ -1,8 +1,11 @@
 //! Prices a turn that Codex sends to its provider by itself, and keeps its budget by Codex's count.
 
+use std::time::SystemTime;
+
 use url::Url;
 
-use crate::event::{Event, Failure, ModelUsage, Usage};
+use super::timing::Timing;
+use crate::event::{Destination, Event, Failure, ModelUsage, Tracer, Usage};
 use crate::gateway::Models;
 use crate::gateway::account::{Account, Budget, unpriced};
 use crate::gateway::price::{Bill, Tariff};
@@ -20,10 +23,12 @@ pub struct Direct {
     spent: Option<Failure>,
     /// Whether the latest reply made a call, after which Codex asks the model again.
     has_called: bool,
+    tracer: Option<Tracer>,
+    pub timing: Timing,
 }
 
 impl Direct {
-    pub fn new(plan: &Plan, model: Option<&str>, budget: Budget) -> Result<Self, Failure> {
+    pub fn new(plan: &Plan, model: Option<&str>, budget: Budget, tracer: Option<Tracer>) -> Result<Self, Failure> {
         let selection = plan.route.selection.as_ref();
         let provider = selection.map_or(plan.provider_id.as_str(), |selection| selection.id());
         if plan.wire == Wire::Exec && budget != Budget::default() {
@@ -40,6 +45,8 @@ impl Direct {
             model: model.map(str::to_owned),
             spent: None,
             has_called: false,
+            tracer,
+            timing: Timing::new(),
         };
         let model = model.unwrap_or_default();
         // Codex does not pass a gateway's own figure on.
@@ -58,7 +65,7 @@ impl Direct {
             if reply.is_own && reply.model.is_some() {
                 self.model.clone_from(&reply.model);
             }
-            self.book(reply.model.or(self.model.clone()), reply.usage);
+            self.book(reply.model.or(self.model.clone()), reply.usage, reply.is_own);
             self.spent = self.account.admit().err();
         }
         for event in &mut progress.events {
@@ -87,15 +94,27 @@ impl Direct {
         if rest != Usage::default() {
             let model = self.model.clone();
             let cost_usd = model.as_deref().and_then(|model| self.cost(model, rest));
-            self.book(model.clone(), rest);
+            self.book(model.clone(), rest, true);
             progress.events.push(Event::ReplyEnd { usage: rest, model, cost_usd, is_subagent: false });
         }
         Summary { spending: self.account.spending().clone(), ..summary }
     }
 
-    fn book(&mut self, model: Option<String>, usage: Usage) {
+    fn book(&mut self, model: Option<String>, usage: Usage, is_own: bool) {
         let Some(model) = model else { return };
         let cost_usd = self.cost(&model, usage);
+        if let Some(tracer) = &self.tracer {
+            let (start, end) = if is_own { self.timing.take() } else { (SystemTime::now(), SystemTime::now()) };
+            let to = Destination {
+                model: &model,
+                provider_id: &self.provider,
+                vendor: "openai",
+                address: self.address.as_ref(),
+            };
+            let mut span = tracer.start_request(&to, start);
+            span.set_usage(usage, cost_usd);
+            span.ended_at = Some(end);
+        }
         self.account.book(ModelUsage { model, provider: self.provider.clone(), requests: 1, usage, cost_usd });
     }
 

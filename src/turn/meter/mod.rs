@@ -2,10 +2,12 @@
 
 mod direct;
 mod relayed;
+mod timing;
 
 use std::pin::Pin;
 use std::time::Duration;
 
+use super::handle::Setup;
 use crate::event::Failure;
 use crate::gateway::account::Budget;
 use crate::gateway::relay::Relay;
@@ -35,15 +37,11 @@ pub struct Metered<Op> {
 
 impl Meter {
     /// Call it before the work starts. `model` is the thread's, if it is known.
-    pub fn start(
-        relay: Option<&Relay>,
-        plan: &Plan,
-        model: Option<&str>,
-        allowance: Allowance,
-    ) -> Result<Self, Failure> {
+    pub fn start(relay: Option<&Relay>, plan: &Plan, model: Option<&str>, setup: &Setup) -> Result<Self, Failure> {
+        let (Allowance { budget, silence }, tracer) = (setup.allowance, setup.channel.tracer.clone());
         Ok(match relay {
-            Some(relay) => Self::Relayed(Relayed::new(relay.serve(allowance.budget, allowance.silence), plan.wire)),
-            None => Self::Direct(Direct::new(plan, model, allowance.budget)?.into()),
+            Some(relay) => Self::Relayed(Relayed::new(relay.serve(budget, silence, tracer), plan.wire)),
+            None => Self::Direct(Direct::new(plan, model, budget, tracer)?.into()),
         })
     }
 
@@ -56,7 +54,12 @@ impl<Op: Operation> Operation for Metered<Op> {
     async fn read(&mut self, progress: &mut Progress) -> Option<Ending> {
         let (ending, stop) = match &mut self.meter {
             Meter::Relayed(relayed) => relayed.read(&mut self.operation, progress).await,
-            Meter::Direct(direct) => (self.operation.read(progress).await, direct.count(progress)),
+            Meter::Direct(direct) => {
+                let ending = self.operation.read(progress).await;
+                let stop = direct.count(progress);
+                direct.timing.watch(self.operation.activity());
+                (ending, stop)
+            }
         };
         self.was_stopped = ending.is_none() && stop.is_some();
         ending.or(stop.map(Err))

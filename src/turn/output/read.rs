@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
             pairs.push(self.pair(&json!({ "pattern": pattern }), value));
         }
         // A schema that lists its properties and says nothing of others does not ask for any.
-        let lists_its_keys = !properties.is_null() || !pairs.is_empty();
+        let lists_its_keys = properties.as_object().is_some_and(|listed| !listed.is_empty()) || !pairs.is_empty();
         if only_names.is_empty() && !(further.is_null() && lists_its_keys) {
             pairs.push(self.pair(get("propertyNames"), further));
         }

@@ -40,6 +40,12 @@ fn an_answer_in_the_hosts_own_shape_is_taken_as_it_is() {
 }
 
 #[test]
+fn an_object_that_lists_no_properties_takes_any() {
+    let answer = json!({ "entries": [{ "key": "a", "value": "[1]" }] });
+    assert_eq!(parsed(json!({ "type": "object", "properties": {} }), answer), json!({ "a": [1] }));
+}
+
+#[test]
 fn references_by_id_and_beside_other_rules_may_be_recursive() {
     let next = json!({ "$ref": "Node", "type": "object" });
     let schema = json!({ "$id": "Node", "type": "object", "properties": { "next": next } });
