@@ -633,9 +633,12 @@ type InputSchemas = readonly unknown[] | [];
 type WithTools<Options, Inputs extends InputSchemas> = { [Name in keyof Options]: Name extends 'tools' ? unknown : Options[Name] } & {
   /** The host's own functions, lent to the model. */tools?: { [Index in keyof Inputs]: ToolOf<Inputs[Index]> };
 };
-type WithOutput<Options, Schema> = Omit<Options, 'outputSchema'> & {
-  /** A JSON Schema, or a Standard Schema such as Zod's, for the final message. */outputSchema?: Schema;
-};
+/** A union, because only from a required field does TypeScript infer that the schema may be `undefined`. */
+type WithOutput<Options, Schema> = Options & ({
+  outputSchema: Schema;
+} | {
+  prompt: string;
+});
 type WithSchemas<Options, Output, Inputs extends InputSchemas> = WithOutput<WithTools<Options, Inputs>, Output>;
 /** A value, or a promise of it. */
 type Awaitable<T> = T | PromiseLike<T>;
@@ -840,9 +843,9 @@ type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 /** One warm `codex app-server` for many turns. */
 interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
-  runTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
+  runTurn<Output = undefined, Inputs extends InputSchemas = object[]>(options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>): TurnStream<ResultOf<Output>>;
+  streamTurn<Output = undefined, Inputs extends InputSchemas = object[]>(options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>): TurnStream<ResultOf<Output>>;
   /** Starts or resumes a thread that stays loaded until it is closed. */
   openThread<Inputs extends InputSchemas = object[]>(options?: WithTools<ThreadOptions, Inputs>): Promise<CodexThread>;
   /** Any other request of the app-server's protocol. One that starts or changes a turn or a thread is refused. */
@@ -853,9 +856,9 @@ interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
 /** A conversation on a server. It runs one turn at a time. */
 interface CodexThread extends AsyncDisposable {
   readonly id: string;
-  runTurn<Output extends object = object>(input: WithOutput<TurnInput & ModelChoice, Output>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
+  runTurn<Output = undefined>(input: WithOutput<TurnInput & ModelChoice, Output>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn<Output extends object = object>(input: WithOutput<TurnInput & ModelChoice, Output>): TurnStream<ResultOf<Output>>;
+  streamTurn<Output = undefined>(input: WithOutput<TurnInput & ModelChoice, Output>): TurnStream<ResultOf<Output>>;
   /** Adds a message to the running turn. */
   steer(text: string): Promise<void>;
   /** A new thread with this one's history and options. */
@@ -930,9 +933,9 @@ declare class CodexError extends ErrorWithDetails {
 /** Serves any gateway as the Responses API on loopback, for a host that starts Codex itself. It does not keep Node alive. */
 declare function startRelay(options: RelayOptions): Promise<Relay>;
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
-declare function runCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<TurnOptions, Output, Inputs>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
+declare function runCodexTurn<Output = undefined, Inputs extends InputSchemas = object[]>(options: WithSchemas<TurnOptions, Output, Inputs>, onEvent?: OnEvent): Promise<ResultOf<Output>>;
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
-declare function streamCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(options: WithSchemas<TurnOptions, Output, Inputs>): TurnStream<ResultOf<Output>>;
+declare function streamCodexTurn<Output = undefined, Inputs extends InputSchemas = object[]>(options: WithSchemas<TurnOptions, Output, Inputs>): TurnStream<ResultOf<Output>>;
 /** Starts one Codex process for many threads and turns. While idle, it does not keep Node alive. */
 declare function startCodexServer<Inputs extends InputSchemas = object[]>(options?: WithTools<ServerOptions, Inputs>): Promise<CodexServer>;
 /** Gives a tool that stands by itself the argument types of its schema. One written inside `tools` has them already. */

@@ -38,9 +38,7 @@ export type WithTools<Options, Inputs extends InputSchemas> = {
   tools?: { [Index in keyof Inputs]: ToolOf<Inputs[Index]> };
 };
 
-export type WithOutput<Options, Schema> = Omit<Options, 'outputSchema'> & {
-  /** A JSON Schema, or a Standard Schema such as Zod's, for the final message. */
-  outputSchema?: Schema;
-};
+/** A union, because only from a required field does TypeScript infer that the schema may be `undefined`. */
+export type WithOutput<Options, Schema> = Options & ({ outputSchema: Schema } | { prompt: string });
 
 export type WithSchemas<Options, Output, Inputs extends InputSchemas> = WithOutput<WithTools<Options, Inputs>, Output>;

@@ -10,7 +10,7 @@ interface Addon {
 }
 
 /** Runs one turn in its own Codex process. Rejects with a `CodexError` if the turn fails. */
-export function runCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+export function runCodexTurn<Output = undefined, Inputs extends InputSchemas = object[]>(
   options: WithSchemas<TurnOptions, Output, Inputs>,
   onEvent?: OnEvent,
 ): Promise<ResultOf<Output>> {
@@ -18,7 +18,7 @@ export function runCodexTurn<Output extends object = object, Inputs extends Inpu
 }
 
 /** `runCodexTurn` as a stream. It starts on the first read, and leaving it early cancels the turn. */
-export function streamCodexTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+export function streamCodexTurn<Output = undefined, Inputs extends InputSchemas = object[]>(
   options: WithSchemas<TurnOptions, Output, Inputs>,
 ): TurnStream<ResultOf<Output>> {
   return streamTurn(options, (callerId) => start(options, callerId));

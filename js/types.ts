@@ -223,12 +223,12 @@ export type ServerOptions = CodexOptions & Omit<ThreadOptions, 'threadId'>;
 /** One warm `codex app-server` for many turns. */
 export interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable {
   /** Runs one turn on a thread that is released afterwards. */
-  runTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+  runTurn<Output = undefined, Inputs extends InputSchemas = object[]>(
     options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>,
     onEvent?: OnEvent,
   ): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn<Output extends object = object, Inputs extends InputSchemas = object[]>(
+  streamTurn<Output = undefined, Inputs extends InputSchemas = object[]>(
     options: WithSchemas<ThreadOptions & TurnInput, Output, Inputs>,
   ): TurnStream<ResultOf<Output>>;
   /** Starts or resumes a thread that stays loaded until it is closed. */
@@ -242,14 +242,12 @@ export interface CodexServer extends CodexHistory, CodexAccount, AsyncDisposable
 /** A conversation on a server. It runs one turn at a time. */
 export interface CodexThread extends AsyncDisposable {
   readonly id: string;
-  runTurn<Output extends object = object>(
+  runTurn<Output = undefined>(
     input: WithOutput<TurnInput & ModelChoice, Output>,
     onEvent?: OnEvent,
   ): Promise<ResultOf<Output>>;
   /** `runTurn` as a stream of events. Leaving it early cancels the turn. */
-  streamTurn<Output extends object = object>(
-    input: WithOutput<TurnInput & ModelChoice, Output>,
-  ): TurnStream<ResultOf<Output>>;
+  streamTurn<Output = undefined>(input: WithOutput<TurnInput & ModelChoice, Output>): TurnStream<ResultOf<Output>>;
   /** Adds a message to the running turn. */
   steer(text: string): Promise<void>;
   /** A new thread with this one's history and options. */

@@ -46,6 +46,9 @@ const thread = await server.openThread();
   exactly<number | undefined>()((await thread.streamTurn({ prompt, outputSchema: zod }).result).output?.count);
   exactly<TurnResult>()(await runCodexTurn({ prompt, outputSchema: { type: 'object' } }));
   exactly<TurnResult>()(await runCodexTurn({ prompt }));
+  const perhaps = await runCodexTurn({ prompt, outputSchema: prompt ? zod : undefined });
+  // @ts-expect-error -- there may have been no schema
+  if (perhaps.stopReason === 'stop') void perhaps.output.count;
 }
 
 // Tools' arguments
