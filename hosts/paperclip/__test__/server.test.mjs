@@ -2,5 +2,7 @@
 import './server/install.mjs';
 import './server/runs.mjs';
 import './server/budgets.mjs';
+import './server/ssh.mjs';
+import './server/sandboxes.mjs';
 import './server/pages.mjs';
 import './server/restart.mjs';

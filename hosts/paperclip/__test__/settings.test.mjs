@@ -8,6 +8,7 @@ import { test } from 'node:test';
 import { say, shell, startGateway } from 'codex-host/testing';
 
 import { adapter, resuming, startHost } from './harness/adapter.mjs';
+import { SERVER_FOLDER } from './harness/install.mjs';
 import { callThenAnswer, CODEX_BINARY, formEnv, gatewayEnv, sent } from './harness/world.mjs';
 
 const running = (command) =>
@@ -126,15 +127,31 @@ test("the server's own gateways are every agent's default", async () => {
   assert.equal(gateway.requests[0].headers.authorization, 'Bearer shared-key');
 });
 
-test('`command` is found on the PATH of the agent, and a missing one is named', async () => {
+test('`command` is found on the PATH of the agent', async () => {
   await using host = await startHost();
   symlinkSync(CODEX_BINARY, join(host.home.root, 'my-codex'));
 
-  assert.equal((await host.run({ command: 'my-codex', env: { PATH: host.home.root } })).summary, 'Done.');
-  const missing = await host
-    .run({ command: 'my-codex', env: formEnv(host.gateway) })
-    .catch(({ message }) => ({ errorMessage: message }));
-  assert.match(missing.errorMessage, /my-codex/);
+  const run = await host.run({ command: 'my-codex', env: { PATH: host.home.root } });
+
+  assert.deepEqual([run.summary, run.invocations[0].command], ['Done.', join(host.home.root, 'my-codex')]);
+});
+
+test("without a Codex that is new enough, the built-in's ACP engine runs the agent on its own gateway", async () => {
+  await using host = await startHost();
+  await using gateway = await startGateway([[say('Done.')]]);
+  const bundled = join(SERVER_FOLDER, 'node_modules/.bin/codex');
+
+  for (const [command, reason] of [
+    ['absent-codex', /absent-codex/],
+    [bundled, /needs Codex 0\.169/],
+  ]) {
+    const run = await host.run({ command, env: formEnv(gateway, 'own-key') });
+    assert.match(run.log.split('\n')[0], reason);
+    assert.equal(run.summary, 'Done.', run.log);
+  }
+
+  assert.ok(gateway.requests.every(({ headers }) => headers.authorization === 'Bearer own-key'));
+  assert.deepEqual(host.gateway.requests, []);
 });
 
 test("Paperclip's workspace wins over `cwd`, which wins over the agent's fallback folder", async () => {
@@ -220,10 +237,10 @@ test("what codex-host lacks runs on the built-in, on the agent's own gateway and
     'developer_instructions = "Terse."\nmodel_provider = "gw"\n',
   );
 
-  const run = await host.run({ env, extraArgs: [...extraArgs, '-s', 'read-only'] }, resuming(first));
+  const run = await host.run({ env, engine: 'cli', extraArgs: [...extraArgs, '-s', 'read-only'] }, resuming(first));
   const last = await host.run({ env }, resuming(run));
   // Without a sandbox of its own, Codex looks for the one that the session last had.
-  const afresh = await host.run({ env, extraArgs }, resuming(last));
+  const afresh = await host.run({ env, engine: 'cli', extraArgs }, resuming(last));
 
   assert.match(run.log, /built-in adapter serves this agent.*--profile/);
   assert.partialDeepStrictEqual(run, { summary: 'Answer 1.', sessionId: first.sessionId, biller: 'team' });

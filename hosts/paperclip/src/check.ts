@@ -1,15 +1,22 @@
 // The "Test environment" button: `checkCodex` and one short turn, on the options that a run would use.
+import { randomUUID } from 'node:crypto';
+
 import type {
   AdapterEnvironmentCheck,
   AdapterEnvironmentTestContext,
   AdapterEnvironmentTestResult,
   ServerAdapterModule,
 } from '@paperclipai/adapter-utils';
+import {
+  ensureAdapterExecutionTargetDirectory,
+  ensureAdapterExecutionTargetRuntimeCommandInstalled,
+} from '@paperclipai/adapter-utils/execution-target';
 import { ensureAbsoluteDirectory } from '@paperclipai/adapter-utils/server-utils';
 import { checkCodex, runCodexTurn, type ServerOptions } from 'codex-host';
 
+import { openExecutor } from './channel.js';
 import { handOver } from './handover.js';
-import { codexOptions } from './options.js';
+import { codexOptions, splitOptions } from './options.js';
 import { asCodexError } from './refusal.js';
 import { chooseRoute } from './route.js';
 import { ADAPTER_TYPE } from './settings.js';
@@ -43,9 +50,18 @@ async function runChecks(context: AdapterEnvironmentTestContext, builtIn: Server
     return [{ code: 'codex_built_in', level: 'info', message: handed.notes.join(' ') }, ...checks];
   }
 
-  const { cwd = process.cwd(), env } = route.settings;
-  await ensureAbsoluteDirectory(cwd, { createIfMissing: true });
-  return checkOptions(codexOptions(route, { cwd, env }));
+  const { cwd = process.cwd(), env, command } = route.settings;
+  if (target?.kind !== 'remote') {
+    await ensureAbsoluteDirectory(cwd, { createIfMissing: true });
+    return checkOptions(codexOptions(route, { cwd, env }));
+  }
+
+  const there = { runId: randomUUID(), target, cwd: target.remoteCwd, env: {} };
+  await ensureAdapterExecutionTargetDirectory(there.runId, target, there.cwd, { ...there, createIfMissing: true });
+  await ensureAdapterExecutionTargetRuntimeCommandInstalled({ ...builtIn.getRuntimeCommandSpec?.(config), ...there });
+  await using channel = await openExecutor(target, command);
+  const { server } = splitOptions(codexOptions(route, { cwd: there.cwd, env, executor: channel.executor }));
+  return await checkOptions({ ...server, cwd: there.cwd });
 }
 
 async function checkOptions(options: ServerOptions): Promise<Checks> {

@@ -50,7 +50,8 @@ function classify(error: CodexError): Partial<AdapterExecutionResult> {
     case 'gateway':
       return { errorCode: error.retryable ? 'codex_transient_upstream' : `codex_${error.code}`, errorFamily };
     case 'crash':
-      return { errorCode: 'codex_harness_crash', errorFamily };
+      // Paperclip retries the first code whatever the family.
+      return { errorCode: error.code === 'codex_crashed' ? 'codex_harness_crash' : `codex_${error.code}`, errorFamily };
     case 'auth':
       return { errorCode: 'codex_auth_required', errorMessage: `${error.message}\n${authAdvice(error)}` };
     case 'timeout':

@@ -1,6 +1,7 @@
 // One Paperclip run: on codex-host where it can be, and otherwise on the built-in adapter.
 import type { AdapterExecutionContext, AdapterExecutionResult, ServerAdapterModule } from '@paperclipai/adapter-utils';
 import { resolveAdapterExecutionTargetTimeoutSec } from '@paperclipai/adapter-utils/execution-target';
+import { asString, parseObject } from '@paperclipai/adapter-utils/server-utils';
 
 import { gatewayBilling } from './billing.js';
 import { readAllowance } from './budget.js';
@@ -9,6 +10,7 @@ import { envForLogs, workspaceFolder } from './environment.js';
 import { handOver } from './handover.js';
 import { codexOptions, splitOptions, startingState } from './options.js';
 import { asCodexError } from './refusal.js';
+import { enterRemote } from './remote.js';
 import { chooseRoute, type Handover, type Ours, type Subject } from './route.js';
 import { strings } from './settings.js';
 import { linkSkills } from './skills.js';
@@ -63,20 +65,22 @@ async function onBuiltIn(
 }
 
 async function onCodexHost(run: AdapterExecutionContext, route: Ours): Promise<Result> {
+  const { executionTarget: target } = run;
   const folder = workspaceFolder(run);
+  const timeoutSec = resolveAdapterExecutionTargetTimeoutSec(target, route.settings.timeoutSec);
   const [allowance, skills] = await Promise.all([readAllowance(run), linkSkills(run.config, route.home)]);
-  const place = await enterLocal(run, folder);
+  const place =
+    target?.kind === 'remote'
+      ? await enterRemote(run, { target, folder, command: route.settings.command, skills, timeoutSec })
+      : await enterLocal(run, folder);
 
   async function work(): Promise<Result> {
-    const { lasting, thread } = splitOptions(codexOptions(route, place, skills.others), run);
     // Paperclip deletes a managed connection's home after the run.
-    const state = run.config.managedAiConnection ? undefined : await startingState(route);
+    const state = place.executor || run.config.managedAiConnection ? undefined : await startingState(route);
     const reuse = state ? { owner: run.agent.id, state: [state, skills.revision] } : undefined;
-    await using lease = await leaseCodex(
-      reuse ? lasting : { ...lasting, ...thread, env: { ...lasting.env, ...thread.env } },
-      reuse,
-    );
-    const timeoutSec = resolveAdapterExecutionTargetTimeoutSec(run.executionTarget, route.settings.timeoutSec);
+    const ofRun = [run.runId, asString(parseObject(run.context.paperclipScratch).dir, run.runId)];
+    const { server, thread } = splitOptions(codexOptions(route, place, skills.others), reuse && ofRun);
+    await using lease = await leaseCodex(server, reuse);
     return await takeTurn(run, { route, place, folder, lease, thread, allowance, notes: skills.notes, timeoutSec });
   }
 

@@ -62,7 +62,8 @@ export async function handOver(subject: Subject, { reason, gateways, home }: Han
   return {
     config: {
       ...config,
-      engine: config.engine === 'acp' ? 'acp' : 'cli',
+      // The default engine cannot use every remote target.
+      ...(subject.target?.kind === 'remote' && config.engine !== 'acp' && { engine: 'cli' }),
       env: { ...Object.fromEntries(serversKeys), ...env, CODEX_HOME: path, [PROVIDERS_VARIABLE]: '' },
       // It wins over a profile's selection.
       extraArgs: id ? [...args, '-c', `model_provider=${JSON.stringify(id)}`] : args,

@@ -2,12 +2,7 @@
 import { join, resolve } from 'node:path';
 
 import type { AdapterExecutionContext } from '@paperclipai/adapter-utils';
-import {
-  asString,
-  buildPaperclipEnv,
-  parseObject,
-  sanitizeInheritedPaperclipEnv,
-} from '@paperclipai/adapter-utils/server-utils';
+import { buildPaperclipEnv, parseObject, sanitizeInheritedPaperclipEnv } from '@paperclipai/adapter-utils/server-utils';
 import type { McpServer, ServerOptions, ThreadOptions } from 'codex-host';
 
 import { readIfPresent, revisionOf } from './files.js';
@@ -18,16 +13,21 @@ import type { Workplace } from './workplace.js';
 // Paperclip's own filter removes only names that start with PAPERCLIP_.
 const SERVER_SECRETS = ['BETTER_AUTH_SECRET', 'DATABASE_URL', 'DATABASE_MIGRATION_URL'];
 
+/** Beside a remote target, these are the target's and must not reach the Codex here. */
+const PLACES = ['HOME', 'PATH', 'TMPDIR', 'SSH_AUTH_SOCK'];
+
 type Env = Record<string, string | undefined>;
 
 /** The options that a run and an environment test share. */
 export function codexOptions(
   route: Ours,
-  place: Pick<Workplace, 'cwd' | 'env'>,
+  place: Pick<Workplace, 'cwd' | 'env' | 'executor'>,
   othersSkills: string[] = [],
 ): ServerOptions {
   const { settings, home, gateways, codexPath } = route;
   const env: Env = { ...withoutServerVariables(), ...place.env, CODEX_HOME: home.path };
+  // An address may hold a key.
+  env.CODEX_GATEWAY_URL = env.CODEX_FALLBACK_URL = undefined;
   if (env.OPENAI_API_KEY === NO_KEY) env.OPENAI_API_KEY = undefined;
   // While the server's gateways stay in the environment, codex-host hides their keys from this agent too.
   if (gateways) env[PROVIDERS_VARIABLE] = process.env[PROVIDERS_VARIABLE];
@@ -43,6 +43,7 @@ export function codexOptions(
     codexHome: home.path,
     cwd: place.cwd,
     env,
+    executor: place.executor,
     providers: gateways?.json,
     // The built-in can then resume the thread.
     keepProviderId: true,
@@ -56,22 +57,21 @@ export function codexOptions(
   };
 }
 
-/** The options of a Codex that outlasts a run, and those of the run's thread on it. */
+/** The options of a Codex, and those of one run's thread on it. `ofRun` are texts that only that run's values hold. */
 export function splitOptions(
   { cwd, env: all = {}, writableRoots, ...rest }: ServerOptions,
-  { runId, context }: AdapterExecutionContext,
-): { lasting: ServerOptions; thread: ThreadOptions & { env: Env } } {
-  const scratch = asString(parseObject(context.paperclipScratch).dir, runId);
-  const isOfRun = ([name, value]: [string, string | undefined]) =>
-    value !== undefined &&
-    ((name.startsWith('PAPERCLIP_') && name !== PROVIDERS_VARIABLE) ||
-      value.includes(runId) ||
-      value.includes(scratch));
-  const env = Object.fromEntries(Object.entries(all).filter(isOfRun));
-  const lastingEnv = Object.fromEntries(Object.entries(all).filter((entry) => !isOfRun(entry)));
+  ofRun?: string[],
+): { server: ServerOptions; thread: ThreadOptions } {
+  function isThreads([name, value]: [string, string | undefined]): boolean {
+    if (value === undefined || name === PROVIDERS_VARIABLE) return false;
+    if (rest.executor) return PLACES.includes(name);
+    return ofRun !== undefined && (name.startsWith('PAPERCLIP_') || ofRun.some((text) => value.includes(text)));
+  }
+  const threads = Object.entries(all).filter(isThreads);
+  const servers = Object.entries(all).filter((entry) => !isThreads(entry));
   return {
-    lasting: { ...rest, env: { ...withoutServerVariables(), ...lastingEnv } },
-    thread: { cwd, env, writableRoots },
+    server: { ...rest, env: { ...withoutServerVariables(), ...Object.fromEntries(servers) } },
+    thread: { cwd, env: Object.fromEntries(threads), writableRoots },
   };
 }
 

@@ -36,8 +36,8 @@ export interface Handover extends Basis {
   reason: string;
 }
 
-/** The programs that have been seen to start. */
-const usable = new Set<string | undefined>();
+/** By its path, why a Codex cannot be used. Only those that can are remembered, as one may be installed later. */
+const verdicts = new Map<string | undefined, Promise<string | undefined>>();
 
 export async function chooseRoute(subject: Subject): Promise<Ours | Handover> {
   const { config, target } = subject;
@@ -57,8 +57,8 @@ export async function chooseRoute(subject: Subject): Promise<Ours | Handover> {
     }
   }
 
-  if (target?.kind === 'remote') return { ...basis, reason: 'Its target is remote.' };
-  const codexPath = await findCodex(settings);
+  // On a remote target, `command` and PATH are the target's.
+  const codexPath = target?.kind === 'remote' ? undefined : await findCodex(settings);
   const reason = await whyUnusable(codexPath, basis.home);
   return reason ? { ...basis, reason } : { ...basis, settings, codexPath };
 }
@@ -70,11 +70,16 @@ async function findCodex({ command = 'codex', cwd = process.cwd(), env }: Settin
 
 /** The built-in's default engine brings a Codex of its own, so a host may have none that is new enough. */
 async function whyUnusable(codexPath: string | undefined, home: Home): Promise<string | undefined> {
-  if (usable.has(codexPath)) return undefined;
+  if (!verdicts.has(codexPath)) verdicts.set(codexPath, tryStarting(codexPath, home));
+  const reason = await verdicts.get(codexPath);
+  if (reason) verdicts.delete(codexPath);
+  return reason;
+}
+
+async function tryStarting(codexPath: string | undefined, home: Home): Promise<string | undefined> {
   try {
     const server = await startCodexServer({ codexPath, codexHome: home.path, env: withoutServerVariables() });
     await server.close();
-    usable.add(codexPath);
   } catch (error) {
     // Any other fault is the run's to report.
     if (error instanceof CodexError && ['not_installed', 'codex_too_old'].includes(error.code)) return error.message;

@@ -19,6 +19,8 @@ import type { Home } from './home.js';
 const COPY_MARK = '.paperclip-materialized-skill.json';
 
 export interface Skills {
+  /** The folder of each of the agent's own, by its name. */
+  sources: Map<string, string>;
   /** The SKILL.md of each that is in the home for another agent. */
   others: string[];
   /** Changes whenever the agent's skills do. */
@@ -59,5 +61,5 @@ export async function linkSkills(config: Record<string, unknown>, home: Home): P
     }
   }
   const revision = await Promise.all(wanted.map(({ source }) => revisionOf(join(source, 'SKILL.md'))));
-  return { others, revision, notes };
+  return { sources, others, revision, notes };
 }

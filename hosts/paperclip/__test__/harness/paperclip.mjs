@@ -1,5 +1,6 @@
 // The real Paperclip server on its embedded Postgres, offline, with a quiet Codex home as its user's.
 import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -132,6 +133,12 @@ function actions(api, company) {
         ...rest,
       });
       return { issue, run: await until('a run', async () => (await runsOf(agent)).at(-1)) };
+    },
+    /** Gives what makes an agent run there. */
+    async addEnvironment(driver, config) {
+      await api('PATCH', '/instance/settings/experimental', { enableEnvironments: true });
+      const { id } = await api('POST', `/companies/${company.id}/environments`, { name: randomUUID(), driver, config });
+      return { defaultEnvironmentId: id };
     },
     /** Closes an issue, and waits for the runs that Paperclip had started to follow it up. */
     async close(agent, issue) {

@@ -1,10 +1,20 @@
 // Runs on the Paperclip host: their tools, their tokens, and how they end.
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { call, refuse, shell, startGateway } from 'codex-host/testing';
 
-import { callThenAnswer, CLOSE_ISSUE, formEnv, gatewayEnv, processesOfRun, sent, until } from '../harness/world.mjs';
+import {
+  callThenAnswer,
+  CLOSE_ISSUE,
+  codexProcesses,
+  formEnv,
+  gatewayEnv,
+  processesOfRun,
+  sent,
+  until,
+} from '../harness/world.mjs';
 import { api, company, done, hire, paperclip } from './paperclip.mjs';
 
 test("Paperclip's own MCP tools reach the model, and answer", async () => {
@@ -27,8 +37,13 @@ test('three runs of one session book exactly what the gateway served, to that ga
   await using gateway = await startGateway(callThenAnswer(() => [shell('true')], done));
   const agent = await hire('Counter', { env: gatewayEnv(gateway, 'gateway-secret', 'metered', 'OPENAI_API_KEY') });
 
-  const runs = [await paperclip.run(agent), await paperclip.run(agent), await paperclip.run(agent)];
+  const codexes = () => codexProcesses(join(paperclip.companyFolder, 'agents', agent.id, 'codex-home'));
 
+  const runs = [await paperclip.run(agent)];
+  const kept = codexes();
+  runs.push(await paperclip.run(agent), await paperclip.run(agent));
+
+  assert.deepEqual([codexes(), kept.length], [kept, 1], 'one Codex has served them');
   assert.equal(new Set(runs.map(({ sessionIdAfter }) => sessionIdAfter)).size, 1);
   assert.equal(sent(gateway.requests[4]).match(/"Done\."/g).length, 2, 'the third run has the history of both others');
   // Each of a run's two replies reports 100 input tokens, 40 of them cached, and 7 output tokens.

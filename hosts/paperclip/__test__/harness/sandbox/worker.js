@@ -52,9 +52,9 @@ const plugin = definePlugin({
   },
   onDuplexChannelWrite: async ({ hostRouteId, data }) => void channels.get(hostRouteId).stdin.write(data, 'base64'),
   onDuplexChannelStop: async ({ hostRouteId }) => void channels.get(hostRouteId)?.kill(),
-  async onDuplexChannelClose({ hostRouteId, workerSessionId }) {
+  async onDuplexChannelClose({ hostRouteId }) {
     channels.get(hostRouteId)?.stdin.end();
-    return { hostRouteId, workerSessionId };
+    return { hostRouteId, workerSessionId: hostRouteId };
   },
 });
 
