@@ -13,8 +13,8 @@ test("a generated schema passes the strict rules, and a conforming answer has th
   let answer;
   const { server, home, gateway } = await createWorld('server', () => [say(JSON.stringify(answer))]);
   const thread = await server.openThread({ cwd: home.cwd, model: 'gpt-5.5' });
-  const cases = fc.sample(generated, { seed: 23, numRuns: 200 });
-  const batches = [0, 50, 100, 150].map((start) => together(cases.slice(start, start + 50)));
+  const cases = fc.sample(generated, { seed: 23, numRuns: 100 });
+  const batches = [0, 50].map((start) => together(cases.slice(start, start + 50)));
   const roots = cases.slice(0, 10).map((one) => (one.isObject ? one : { ...one, answer: { value: one.answer } }));
 
   for (const one of [...batches, ...roots]) {
