@@ -5,6 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const SCHEDSTAT = '/proc/thread-self/schedstat';
 const hasSchedstat = existsSync(SCHEDSTAT);
 
+/** `BENCH_SCALE=10` makes each row's input ten times as large. */
+export const SCALE = Number(process.env.BENCH_SCALE ?? 1);
+
 /** The target of a row that has a peer and a floor. */
 export const TWICE_OR_FLOOR = { ratio: 2, overFloor: 0.05, either: true };
 

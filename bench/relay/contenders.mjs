@@ -2,12 +2,11 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 
-import { startLiteLlm } from '../../__test__/litellm/proxy.mjs';
 import { startProgram } from '../../__test__/support/program.mjs';
 import { installPython } from '../../__test__/support/python.mjs';
 
 const SWITCHYARD = '0.3.0';
-const FORMATS = { chat: 'openai_chat', anthropic: 'anthropic_messages', responses: 'openai_responses' };
+const FORMATS = { chat: 'openai_chat', anthropic: 'anthropic_messages' };
 const KEY = 'sk-bench-3f9a1c7e5b2d4086';
 
 /** Gives the first message of one of this folder's programs, and a way to ask it more. */
@@ -25,8 +24,8 @@ export async function boot(file, args = []) {
 }
 
 export async function ours(origin, api) {
-  const { greeting, pid, ask, close } = await boot('host.mjs', [`${origin}/v1`, api]);
-  return { ...greeting, pid, close, mainThreadMs: () => ask('cpu') };
+  const { greeting, pid, close } = await boot('host.mjs', [`${origin}/v1`, api]);
+  return { ...greeting, pid, close };
 }
 
 export async function switchyard(origin, api) {
@@ -48,10 +47,4 @@ threading.Event().wait()`;
     env: { GW_KEY: KEY },
   });
   return { ...server, token: KEY };
-}
-
-/** Over chat alone: it takes long to start, and is never the faster peer. */
-export async function litellm(origin) {
-  const litellm_params = { model: 'openai/m', api_base: `${origin}/v1`, api_key: KEY, use_chat_completions_api: true };
-  return { ...(await startLiteLlm([{ model_name: 'coder', litellm_params }], KEY)), token: KEY };
 }

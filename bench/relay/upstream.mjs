@@ -1,4 +1,4 @@
-// A gateway of all three APIs that does no work: it counts a request's bytes and sends a reply made beforehand.
+// A gateway of two APIs that does no work: it counts a request's bytes and sends a reply made beforehand.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 
@@ -31,22 +31,7 @@ function anthropic(words) {
   };
 }
 
-function responses(words) {
-  const response = { id: 'resp_1', object: 'response', created_at: 1, model: 'm', output: [] };
-  const item = { id: 'msg_1', type: 'message', role: 'assistant', content: [] };
-  const whole = { ...item, content: [{ type: 'output_text', text: words.join(''), annotations: [] }] };
-  const usage = { input_tokens: 100, output_tokens: words.length, total_tokens: 100 + words.length };
-  return {
-    start: frame('response.created', { response }) + frame('response.output_item.added', { output_index: 0, item }),
-    delta: (word) =>
-      frame('response.output_text.delta', { item_id: 'msg_1', output_index: 0, content_index: 0, delta: word }),
-    end:
-      frame('response.output_item.done', { output_index: 0, item: whole }) +
-      frame('response.completed', { response: { ...response, status: 'completed', output: [whole], usage } }),
-  };
-}
-
-const WRITERS = { '/v1/chat/completions': chat, '/v1/messages': anthropic, '/v1/responses': responses };
+const WRITERS = { '/v1/chat/completions': chat, '/v1/messages': anthropic };
 
 let script;
 
@@ -61,18 +46,16 @@ const server = createServer({ keepAliveTimeout: 0 }, async (request, response) =
   // A translator that dropped the history would be fast.
   if (bytes < script.minBytes) return response.writeHead(400).end('The history is missing.');
   response.writeHead(200, { 'content-type': 'text/event-stream' }).write(reply.text);
-  if (script.pauseMs) setTimeout(() => response.end(reply.end), script.pauseMs);
-  else response.end(reply.end);
+  response.end(reply.end);
 });
 
-process.on('message', ({ word, deltas, minBytes, pauseMs }) => {
-  // LiteLLM stops a model that repeats itself.
+process.on('message', ({ word, deltas, minBytes }) => {
   const words = Array.from({ length: deltas }, (_, index) => word + (index % 10));
   const replies = Object.entries(WRITERS).map(([path, write]) => {
     const { start, delta, end } = write(words);
     return [path, { text: Buffer.from(start + words.map(delta).join('')), end }];
   });
-  script = { replies: Object.fromEntries(replies), minBytes, pauseMs };
+  script = { replies: Object.fromEntries(replies), minBytes };
   process.send('ready');
 });
 process.on('disconnect', () => process.exit());

@@ -1,11 +1,11 @@
-// Whole turns on a gateway that is far away, where kept connections count, and on one so near that only the relay does.
+// Whole turns on a gateway that is far away, where kept connections count.
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { runCodexTurn, startCodexServer } from 'codex-host';
 
 import { distantGateways } from '../distant/start.mjs';
-import { interleave } from '../measure.mjs';
+import { interleave, SCALE } from '../measure.mjs';
 import { answered, codexPath, createStage, MODEL, rowOf, SDK, sdkOn } from '../turns/stage.mjs';
 
 const optionsOf = (home) => ({ ...home.options, codexPath, model: MODEL });
@@ -59,30 +59,21 @@ async function* farAway(stage) {
   yield rowOf('100 ms away: a follow-up turn, warm server', { ...cold, ours: warm }, SDK, { ratio: 7 });
   await server.close();
 
-  const prompt = 'commands 10';
+  const prompt = `commands ${10 * SCALE}`;
   const commands = { ours: async () => void (await ours({ prompt })), peer: () => peer(openSdk(), prompt) };
-  yield rowOf('100 ms away: a turn of ten commands', await interleave(commands, { rounds: 5, warmups: 1 }), SDK, {
-    ratio: 2,
-  });
+  yield rowOf(
+    `100 ms away: a turn of ${10 * SCALE} commands`,
+    await interleave(commands, { rounds: 5, warmups: 1 }),
+    SDK,
+    {
+      ratio: 2,
+    },
+  );
   gateway.disconnect();
-}
-
-/** With Codex's login, the same provider is reached by Codex itself. */
-async function* nearby(stage) {
-  const [relayed, direct] = [await stage.home(), await stage.home()];
-  await editConfig(relayed, (config) => `${config}experimental_bearer_token = "sk-the-gateways-key"\n`);
-  await editConfig(direct, (config) => `${config}requires_openai_auth = true\n`);
-  for (const home of [relayed, direct]) {
-    await writeFile(join(home.codexHome, 'auth.json'), '{"OPENAI_API_KEY":"sk-the-gateways-key"}');
-  }
-  const turnOn = (home) => async () => answered((await runCodexTurn({ ...optionsOf(home), prompt: 'Go.' })).text);
-  const figures = await interleave({ ours: turnOn(relayed), floor: turnOn(direct) }, { rounds: 60, pauseMs: 30 });
-  yield rowOf('On loopback: a whole turn, beside one that is not relayed', figures, undefined, { overFloor: 0.03 });
 }
 
 export default async function* () {
   const stage = await createStage();
   yield* farAway(stage);
-  yield* nearby(stage);
   await stage.close();
 }

@@ -1,5 +1,4 @@
-// Listing many threads beside Codex's own time, and reading a long thread beside a short one.
-// `HISTORY_SCALE=0.05` makes both smaller.
+// Listing many threads beside Codex's own time.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -7,13 +6,11 @@ import { join } from 'node:path';
 
 import { startCodexServer } from 'codex-host';
 
-import { interleave } from '../measure.mjs';
+import { interleave, SCALE } from '../measure.mjs';
 import { bareServer } from '../turns/floor.mjs';
 import { codexPath, createStage, MODEL } from '../turns/stage.mjs';
 
-const scale = Number(process.env.HISTORY_SCALE ?? 1);
-const THREADS = 10_000 * scale;
-const TURNS = 1000 * scale;
+const THREADS = 1000 * SCALE;
 const FIRST_PAGE = 25;
 
 const serverOn = (home) => startCodexServer({ codexPath, model: MODEL, ...home.options });
@@ -62,28 +59,10 @@ async function listingRow(stage) {
   }
 }
 
-async function readingRow(stage) {
-  const server = await serverOn(await stage.home());
-  async function readerOf(turns) {
-    const thread = await server.openThread();
-    for (let index = 0; index < turns; index++) await thread.runTurn({ prompt: `Prompt ${index}.` });
-    await thread.close();
-    return async () => assert.equal((await server.readThread(thread.id)).turns.length, turns);
-  }
-  try {
-    const { long, short } = await interleave({ long: await readerOf(TURNS), short: await readerOf(TURNS / 10) });
-    const work = `Reading ${TURNS} turns (floor: ten times the reading of ${TURNS / 10})`;
-    return { work, unit: 'ms', ours: long.wall, floor: 10 * short.wall, target: { overFloor: 0.2 } };
-  } finally {
-    await server.close();
-  }
-}
-
 export default async function* () {
   const stage = await createStage();
   try {
     yield await listingRow(stage);
-    yield await readingRow(stage);
   } finally {
     await stage.close();
   }

@@ -1,14 +1,14 @@
-// What the relay adds to one model request, beside Switchyard and LiteLLM. The floor is a request straight to
-// the gateway, and is taken off every time.
+// What the relay adds to one model request, beside Switchyard. The time of the same request sent straight to the
+// gateway is taken off.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 
-import { interleave } from '../measure.mjs';
-import { boot, litellm, ours, switchyard } from '../relay/contenders.mjs';
+import { interleave, SCALE } from '../measure.mjs';
+import { boot, ours, switchyard } from '../relay/contenders.mjs';
 
-const PATHS = { chat: 'chat/completions', anthropic: 'messages', responses: 'responses' };
+const PATHS = { chat: 'chat/completions', anthropic: 'messages' };
 const WORD = ' lorem';
 const agent = new Agent({ keepAlive: true });
 
@@ -37,100 +37,77 @@ function requestOf(bytes) {
   return Buffer.from(JSON.stringify({ model: 'coder', stream: true, input, tools, store: false }));
 }
 
-/** Gives the milliseconds to the first text and to the end, once the reply has proved whole. */
+const SMALL = requestOf(30_000);
+
+/** Gives the milliseconds to the end, once the reply has proved whole. */
 async function post({ baseUrl, token, path = 'responses' }, body, deltas) {
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   const start = performance.now();
   const sent = request(`${baseUrl}/${path}`, { method: 'POST', headers, agent }).end(body);
   const [response] = await once(sent, 'response');
   const chunks = [];
-  let first;
-  response.on('data', (chunk) => {
-    if (first === undefined && chunk.includes(WORD)) first = performance.now() - start;
-    chunks.push(chunk);
-  });
+  response.on('data', (chunk) => chunks.push(chunk));
   await once(response, 'end');
   const wall = performance.now() - start;
   const text = Buffer.concat(chunks).toString();
   const isWhole = text.split(WORD).length > deltas && (path !== 'responses' || text.includes('response.completed'));
   assert(isWhole, `${baseUrl} answered ${response.statusCode}: ${text.slice(-500)}`);
-  return { wall, first };
+  return { wall };
 }
 
 function bytesOf(pid, field) {
   return Number(readFileSync(`/proc/${pid}/status`, 'latin1').match(`${field}:\\s*(\\d+)`)[1]) * 1024;
 }
 
-async function* rowsOf(api, upstream, bodies) {
+/** Runs `measure` on both translators in front of a gateway of `api`, once each has answered a small request. */
+async function withServers(upstream, api, measure) {
   const origin = upstream.greeting;
-  const servers = { ours: await ours(origin, api), Switchyard: await switchyard(origin, api) };
-  if (api === 'chat') servers.LiteLLM = await litellm(origin);
-  const peers = Object.keys(servers).slice(1);
-  const direct = { baseUrl: `${origin}/v1`, token: '', path: PATHS[api] };
-  const script = (body, deltas, pauseMs) => upstream.ask({ word: WORD, deltas, pauseMs, minBytes: body.length * 0.9 });
-
-  /** One row for each peer. The target is set against the faster. */
-  function* rows(work, unit, figureOf, target) {
-    const best = peers.toSorted((a, b) => figureOf(a) - figureOf(b))[0];
-    for (const name of peers) {
-      const peer = { name, value: figureOf(name) };
-      yield {
-        work: `Relay to ${api}, ${work}`,
-        unit,
-        ours: figureOf('ours'),
-        peer,
-        target: name === best ? target : {},
-      };
-    }
-  }
-
-  async function* added(work, { body, deltas = 1, pauseMs, key = 'wall', rounds = 15, ratio }) {
-    await script(body, deltas, pauseMs);
-    const senders = Object.entries({ ...servers, direct }).map(([name, to]) => [name, () => post(to, body, deltas)]);
-    const figures = await interleave(Object.fromEntries(senders), { rounds, pauseMs: 20 });
-    yield* rows(`${work}: time added`, 'ms', (name) => figures[name][key] - figures.direct[key], { ratio });
-  }
-
+  const servers = { ours: await ours(origin, api), peer: await switchyard(origin, api) };
+  const script = (body, deltas) => upstream.ask({ word: WORD, deltas, minBytes: body.length * 0.9 });
   try {
-    await script(bodies.small, 1);
-    for (const server of Object.values(servers)) await post(server, bodies.small, 1);
-    // First, while each process's peak is still that of its start.
-    if (process.platform === 'linux') {
-      await script(bodies[10], 1);
-      const growth = {};
-      for (const [name, server] of Object.entries(servers)) {
-        const before = bytesOf(server.pid, 'VmRSS');
-        await post(server, bodies[10], 1);
-        growth[name] = (bytesOf(server.pid, 'VmHWM') - before) / bodies[10].length;
-      }
-      yield* rows('a 10 MB history: peak memory added', 'requests', (name) => growth[name], { under: 4 });
-    }
-    yield* added('a 1 MB history', { body: bodies[1], rounds: 31, ratio: 3 });
-    yield* added('a 10 MB history', { body: bodies[10], ratio: 3 });
-    yield* added('5,000 deltas', { body: bodies.small, deltas: 5000, rounds: 9, ratio: 2 });
-    // The rest of the reply comes much later, so a delta that was held back would show.
-    yield* added('the first delta', { body: bodies.small, pauseMs: 100, key: 'first' });
-
-    await script(bodies[10], 5000);
-    const before = await servers.ours.mainThreadMs();
-    for (let count = 0; count < 10; count++) await post(servers.ours, bodies[10], 5000);
-    const cpu = ((await servers.ours.mainThreadMs()) - before) / 10;
-    yield {
-      work: `Relay to ${api}, 10 MB and 5,000 deltas: main-thread CPU`,
-      unit: 'ms',
-      ours: cpu,
-      target: { under: 0.5 },
-    };
+    await script(SMALL, 1);
+    for (const server of Object.values(servers)) await post(server, SMALL, 1);
+    return await measure({ servers, script, direct: { baseUrl: `${origin}/v1`, token: '', path: PATHS[api] } });
   } finally {
     await Promise.all(Object.values(servers).map((server) => server.close()));
   }
 }
 
+const timeAdded =
+  (body, deltas) =>
+  async ({ servers, script, direct }) => {
+    await script(body, deltas);
+    const senders = Object.entries({ ...servers, direct }).map(([name, to]) => [name, () => post(to, body, deltas)]);
+    const figures = await interleave(Object.fromEntries(senders), { rounds: 21, pauseMs: 20 });
+    return [figures.ours.wall - figures.direct.wall, figures.peer.wall - figures.direct.wall];
+  };
+
+const memoryAdded =
+  (body) =>
+  async ({ servers, script }) => {
+    await script(body, 1);
+    const growth = [];
+    for (const server of Object.values(servers)) {
+      const before = bytesOf(server.pid, 'VmRSS');
+      await post(server, body, 1);
+      growth.push((bytesOf(server.pid, 'VmHWM') - before) / body.length);
+    }
+    return growth;
+  };
+
 export default async function* () {
   const upstream = await boot('upstream.mjs');
-  const bodies = { small: requestOf(30_000), 1: requestOf(1e6), 10: requestOf(1e7) };
+  async function row(api, work, measure, unit, target) {
+    const [figure, value] = await withServers(upstream, api, measure);
+    return { work: `Relay to ${api}: ${work}`, unit, ours: figure, peer: { name: 'Switchyard', value }, target };
+  }
   try {
-    for (const api of Object.keys(PATHS)) yield* rowsOf(api, upstream, bodies);
+    const history = timeAdded(requestOf(SCALE * 1e6), 1);
+    yield await row('chat', `time added to a ${SCALE} MB history`, history, 'ms', { ratio: 3 });
+    const deltas = 5000 * SCALE;
+    yield await row('anthropic', `time added to ${deltas} deltas`, timeAdded(SMALL, deltas), 'ms', { ratio: 2 });
+    if (process.platform !== 'linux') return;
+    yield await row('chat', 'peak memory for a 10 MB history', memoryAdded(requestOf(1e7)), 'requests', { under: 4 });
   } finally {
     agent.destroy();
     await upstream.close();

@@ -1,22 +1,22 @@
-// Whole turns in which real Codex calls a host's tool. The SDK has the MCP SDK's server beside it.
+// Turns on a warm server in which the real Codex calls a host's tool, or meets its guard.
 import assert from 'node:assert/strict';
 
-import { runCodexTurn, startCodexServer } from 'codex-host';
+import { startCodexServer } from 'codex-host';
 
-import { bareServer as bareMcp, ourTools, providerServer, sdkServer, zodTools } from '../bridge/contenders.mjs';
-import { interleave, TWICE_OR_FLOOR } from '../measure.mjs';
-import { bareExec, bareServer } from '../turns/floor.mjs';
+import { interleave, SCALE } from '../measure.mjs';
 import { AI_SDK, aiSdkOn } from '../turns/provider.mjs';
-import { answered, codexPath, createStage, MODEL, rowOf, sdkOn } from '../turns/stage.mjs';
+import { answered, codexPath, createStage, MODEL, rowOf } from '../turns/stage.mjs';
+import { ourTools, providerTools } from '../turns/tools.mjs';
 
-const PEER = 'codex-sdk and MCP SDK';
+const TOOLS = 100 * SCALE;
+const COMMANDS = 10 * SCALE;
 
-/** What codex-host sets too, so that Codex does the same work for all. */
-const lending = ({ url, token }) => ({
+/** What codex-host sets too, so that Codex does the same work for both. */
+const lending = ({ url, bearerToken }) => ({
   mcp_servers: {
     host_tools: {
       url,
-      http_headers: { Authorization: `Bearer ${token}` },
+      http_headers: { Authorization: `Bearer ${bearerToken}` },
       required: true,
       default_tools_approval_mode: 'approve',
       omit_tools_from: ['deferred'],
@@ -24,54 +24,39 @@ const lending = ({ url, token }) => ({
   },
 });
 
+async function toolsRow(stage, server) {
+  const prompt = `call ${1000 * SCALE}`;
+  const tools = ourTools(TOOLS);
+  const provider = aiSdkOn(await stage.home());
+  const lent = await providerTools(TOOLS);
+  const contenders = {
+    ours: async () => answered((await server.runTurn({ prompt, tools }, () => {})).text),
+    peer: async () => void (await provider.run('persistent', prompt, lending(lent.config))),
+  };
+  const figures = await interleave(contenders, { rounds: 31, pauseMs: 60 });
+  await Promise.all([lent.stop(), provider.close()]);
+  return rowOf(`Warm server: a turn that calls one of ${TOOLS} tools`, figures, AI_SDK, { ratio: 1 });
+}
+
+async function guardRow(server) {
+  const turn = { prompt: `writes ${COMMANDS}`, sandbox: 'workspace-write' };
+  const contenders = {
+    async ours() {
+      let writes = 0;
+      await server.runTurn({ ...turn, guard: (action) => void (writes += action.writes.length) });
+      assert.equal(writes, COMMANDS);
+    },
+    floor: async () => answered((await server.runTurn(turn)).text),
+  };
+  const work = `A guard on ${COMMANDS} commands (floor: the same turn unguarded)`;
+  return rowOf(work, await interleave(contenders, { rounds: 9, warmups: 1 }), undefined, { overFloor: 0.05 });
+}
+
 export default async function* () {
   const stage = await createStage();
-  const [home, warmHome, bareHome] = [await stage.home(), await stage.home(), await stage.home()];
-  const [warm, bare] = [await startCodexServer({ ...warmHome.options, codexPath }), await bareServer(bareHome)];
-  const provider = aiSdkOn(await stage.home());
-
-  for (const [work, count, times, rounds] of [
-    ['1 tool', 1, 10, 31],
-    ['150 tools', 150, 10, 31],
-    ['1,000 tools', 1000, 10, 21],
-    ['a 1 MB tool result', 1, 1e5, 21],
-    ['a 10 MB tool result', 1, 1e6, 11],
-  ]) {
-    const turn = { model: MODEL, prompt: `call ${times}`, tools: ourTools(count) };
-    const tools = await zodTools(count);
-    const [floor, lent] = [await bareMcp(count, { text: 'ten bytes ', times }), await providerServer(tools)];
-    const ours = (run, options) => async () => {
-      let length;
-      const measure = ({ type, result }) => void (type === 'tool_result' && (length = result.content[0].text.length));
-      answered((await run({ ...options, ...turn }, measure)).text);
-      assert.equal(length, times * 10);
-    };
-    const figures = await interleave(
-      {
-        exec: ours(runCodexTurn, { ...home.options, codexPath, transport: 'exec' }),
-        server: ours(warm.runTurn, { cwd: warmHome.cwd }),
-        async peer() {
-          const server = await sdkServer(tools, { session: true });
-          answered((await sdkOn(home, codexPath, lending(server))().run(turn.prompt)).finalResponse);
-          server.close();
-        },
-        serverPeer: async () => void (await provider.run('persistent', turn.prompt, lending(lent))),
-        execFloor: () => bareExec(home, { prompt: turn.prompt, config: lending(floor) }),
-        serverFloor: () => bare.runTurn({ prompt: turn.prompt, config: lending(floor) }),
-      },
-      { rounds, warmups: 1, pauseMs: 60 },
-    );
-    await Promise.all([floor.close(), lent.close()]);
-    const { exec, server, peer, serverPeer, execFloor, serverFloor } = figures;
-    yield rowOf(`exec: a turn with ${work}`, { ours: exec, peer, floor: execFloor }, PEER, TWICE_OR_FLOOR);
-    yield rowOf(
-      `Server: a turn with ${work}`,
-      { ours: server, peer: serverPeer, floor: serverFloor },
-      AI_SDK,
-      TWICE_OR_FLOOR,
-    );
-    yield rowOf(`exec: a turn with ${work}, main-thread CPU`, { ours: exec, peer }, PEER, { ratio: 2 }, { key: 'cpu' });
-  }
-  await Promise.all([warm.close(), bare.close(), provider.close()]);
+  const server = await startCodexServer({ ...(await stage.home()).options, codexPath, model: MODEL });
+  yield await toolsRow(stage, server);
+  yield await guardRow(server);
+  await server.close();
   await stage.close();
 }

@@ -24,11 +24,8 @@ export async function bareServer(home) {
   };
   await request('initialize', { clientInfo: { name: 'floor', version: '0' } });
 
-  async function openThread({ ephemeral, config, threadId: resumed } = {}) {
-    const [method, more] = resumed
-      ? ['thread/resume', { threadId: resumed, excludeTurns: true }]
-      : ['thread/start', { ephemeral }];
-    const { id: threadId } = (await request(method, { cwd: home.cwd, model: MODEL, config, ...more })).thread;
+  async function openThread() {
+    const { id: threadId } = (await request('thread/start', { cwd: home.cwd, model: MODEL })).thread;
     return {
       async runTurn({ prompt }) {
         request('turn/start', { threadId, input: [{ type: 'text', text: prompt }] });
@@ -41,24 +38,10 @@ export async function bareServer(home) {
   }
 
   async function runTurn(options) {
-    const thread = await openThread(options);
+    const thread = await openThread();
     await thread.runTurn(options);
     thread.close();
   }
 
   return { request, openThread, runTurn, close: () => (codex.stdin.end(), once(codex, 'exit')) };
-}
-
-/** `config` as `-c` arguments. Its values must be spelt alike in JSON and TOML. */
-function settings(config, path = []) {
-  if (config.constructor !== Object) return ['-c', `${path.join('.')}=${JSON.stringify(config)}`];
-  return Object.entries(config).flatMap(([key, value]) => settings(value, [...path, key]));
-}
-
-export async function bareExec(home, { prompt, threadId, config = {} }) {
-  const resume = threadId ? ['resume', threadId] : [];
-  const args = ['exec', '--json', '--skip-git-repo-check', '-m', MODEL, ...settings(config), ...resume, '-'];
-  const codex = spawn(codexPath, args, { cwd: home.cwd, env: wholeEnv(home), stdio: ['pipe', 'ignore', 'ignore'] });
-  codex.stdin.end(prompt);
-  assert.deepEqual(await once(codex, 'exit'), [0, null]);
 }

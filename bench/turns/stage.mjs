@@ -42,8 +42,8 @@ export function wholeEnv({ env }) {
 }
 
 /** Opens threads of `@openai/codex-sdk`. */
-export function sdkOn(home, path = codexPath, config = {}) {
-  const codex = new Codex({ codexPathOverride: path, env: wholeEnv(home), config });
+export function sdkOn(home) {
+  const codex = new Codex({ codexPathOverride: codexPath, env: wholeEnv(home) });
   const options = { model: MODEL, workingDirectory: home.cwd, skipGitRepoCheck: true };
   return (id) => (id ? codex.resumeThread(id, options) : codex.startThread(options));
 }
