@@ -1,6 +1,8 @@
 // The faults of one turn. Each plans a turn from seeded dice, and says how that turn may end.
 import { createHash } from 'node:crypto';
 
+import { APIS } from './routes.mjs';
+
 export function diceOf(seed) {
   let throws = 0;
   const fraction = () => createHash('sha256').update(`${seed} ${throws++}`).digest().readUInt32BE() / 2 ** 32;
@@ -58,6 +60,17 @@ export function faultsOf({ isReal, transport, spanMs }) {
   if (isReal) {
     faults['throwing guard'] = () => ({ work: 'command', guard: 'throw' });
     faults['stalling guard'] = () => ({ work: 'command', guard: 'stall', timeouts: { guardMs: 50 } });
+    faults.failover = ({ pick }) => ({ api: pick(APIS), failsOver: true });
+    faults.budget = ({ pick }) => ({
+      work: 'loop',
+      budget: pick([{ requests: 2 }, { tokens: 200 }, { usd: 0.001 }]),
+      endings: ['budget'],
+    });
+  }
+  if (isReal && transport === 'server') {
+    faults.compaction = () => ({ work: 'compact' });
+    faults['answered approval'] = ({ pick }) => ({ work: 'escalate', approval: pick(['accept', 'decline']) });
+    faults['approval left waiting'] = () => ({ work: 'escalate', approval: 'stall', endings: ['cancel'] });
   }
   return faults;
 }
@@ -70,6 +83,7 @@ export function planTurn({ pick }, { isReal }) {
     isOnThread: pick([false, false, true]),
     tool: pick([undefined, 'answer']),
     guard: isReal ? pick([undefined, 'allow']) : undefined,
+    api: isReal ? pick([undefined, ...APIS]) : undefined,
     isLogged: pick([false, true]),
     hasSchema: pick([false, false, true]),
     endings: ['stop'],

@@ -54,7 +54,9 @@ function createRig() {
   mkdirSync(process.env.TMPDIR);
   const options = { ...home, env, codexPath, transport, model: 'gpt-5.5' };
   const isWarm = transport === 'server' && !job.isAlone;
-  return { options, isWarm, disk, logs: join(disk.folder, 'logs'), isReal, transport, spanMs: isReal ? 1500 : 60 };
+  const rig = { options, isWarm, disk, logs: join(disk.folder, 'logs'), isReal, transport };
+  if (!isReal) return { ...rig, spanMs: 60 };
+  return { ...rig, spanMs: 1500, baseUrls: job.baseUrls, claim: (claim) => process.send({ claim }) };
 }
 
 function count(fault, ending, turns = 1) {
@@ -80,7 +82,10 @@ async function playAll(plans) {
 /** Every other round is a storm at first, so that a short run meets them all, and one in ten later. */
 async function playRound(round) {
   const dice = diceOf(`${job.seed} ${job.name} ${round}`);
-  const plans = Array.from({ length: job.width }, (_, index) => ({ id: `${round}-${index}`, ...planTurn(dice, rig) }));
+  const plans = Array.from({ length: job.width }, (_, index) => ({
+    id: `${job.name}-${round}-${index}`,
+    ...planTurn(dice, rig),
+  }));
   const isStormy = !job.isSteady && round % (round < 2 * storms.length ? 2 : 5) === 1;
   if (isStormy) {
     const [fault, storm] = next(storms);

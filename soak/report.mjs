@@ -2,8 +2,9 @@
 
 const MOST_PROBLEMS = 10;
 
-export function print(name, { turns, seconds, endings, before, after, samples, problems }) {
+export function print(name, { turns, seconds, claims, endings, before, after, samples, problems }) {
   console.log(`\n${name}${turns ? `: ${turns} turns in ${seconds} s` : ''}`);
+  if (claims > 0) console.log(`  ${claims} results were held to the gateways' record`);
   for (const [fault, counts] of Object.entries(endings ?? {}).toSorted()) {
     const spelled = Object.entries(counts).map(([ending, count]) => `${count} ${ending}`);
     console.log(`  ${fault.padEnd(32)} ${spelled.join(', ')}`);

@@ -42,20 +42,32 @@ const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 const env = { ...process.env, GLIBC_TUNABLES: 'glibc.malloc.tcache_count=0' };
 
 /** Each run has a host process to itself, so that all that it holds is the run's. */
-async function inHost(run, gateway) {
-  const { remove, root, options } = await createQuietHome(gateway);
+async function inHost(run, model) {
+  const { remove, root, options } = await createQuietHome(model);
   execFileSync('cc', ['-shared', '-fPIC', '-o', join(root, 'malloc.node'), beside('malloc.c')]);
   const { short: isShort, seed } = values;
-  const job = { ...run, turns: isShort ? run.short : run.full, isShort, seed, root, options, canMount };
+  const { baseUrls } = model;
+  const job = { ...run, turns: isShort ? run.short : run.full, isShort, seed, root, options, canMount, baseUrls };
   const node = [process.execPath, '--expose-gc', beside('host.mjs')];
   const [program, ...args] = [...(canMount ? ['unshare', '--mount'] : []), ...node, JSON.stringify(job)];
   const host = spawn(program, args, { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
   let report = { problems: [] };
-  host.on('message', (message) => (report = message));
+  const untrue = [];
+  let claims = 0;
+  host.on('message', ({ claim, ...message }) => {
+    if (!claim) return void (report = message);
+    claims++;
+    try {
+      model.check(claim);
+    } catch (error) {
+      untrue.push(`${error.message}\n    in ${JSON.stringify(claim)}`);
+    }
+  });
   const [code, signal] = await once(host, 'close');
+  report.problems.push(...untrue);
   if (code !== 0) report.problems.push(`The host ended with ${signal ?? `code ${code}`}.`);
   await remove();
-  print(run.name, report);
+  print(run.name, { ...report, claims });
   return report;
 }
 
@@ -66,9 +78,9 @@ function tryLimits() {
   return { problems: status === 0 ? [] : ['A limit does not hold.'] };
 }
 
-const gateway = await startModel();
-const reports = await Promise.all(runs.map((run) => inHost(run, gateway)));
-await gateway.close();
+const model = await startModel();
+const reports = await Promise.all(runs.map((run) => inHost(run, model)));
+await model.close();
 if (triesLimits) reports.push(tryLimits());
 
 const turns = reports.reduce((sum, report) => sum + (report.turns ?? 0), 0);

@@ -28,8 +28,8 @@ async function killedCodex({ plans, playAll, dice, rig }) {
   await playAll([{ ...plans[0], id: `${plans[0].id}-after`, endings }]);
 }
 
-async function terminatedWorker({ plans, count, dice, rig: { options, logs, isWarm, spanMs } }) {
-  const workerData = { plans: exposed(plans, ['stop']), options, logs, isWarm };
+async function terminatedWorker({ plans, count, dice, rig: { options, logs, isWarm, spanMs, baseUrls } }) {
+  const workerData = { plans: exposed(plans, ['stop']), options, logs, isWarm, baseUrls };
   const worker = new Worker(new URL('worker.mjs', import.meta.url), { workerData });
   await once(worker, 'message');
   const failed = once(worker, 'exit');

@@ -4,6 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { runCodexTurn, streamCodexTurn } from 'codex-host';
 
+import { routeOf } from './routes.mjs';
+
 const THROWN = new Error('The host threw.');
 const SCHEMA = { type: 'object', properties: { id: { type: 'string' } } };
 const CALL = ['tool_call_start', 'tool_call_delta', 'tool_call_end', 'tool_result'];
@@ -13,15 +15,16 @@ const fail = () => {
   throw THROWN;
 };
 
-/** Gives the ending, or throws the promise that was broken. `rig` is `{ options, server, logs }`. */
+/** Gives the ending, or throws the promise that was broken. `rig` is `{ options, server, logs, baseUrls, claim }`. */
 export async function play(plan, rig) {
   const controller = new AbortController();
   const abort = () => controller.abort();
-  const settings = { ...rig.options, ...lentBy(plan, abort) };
+  const settings = { ...rig.options, ...(rig.baseUrls && routeOf(plan, rig.baseUrls)), ...lentBy(plan, abort) };
   const input = {
     prompt: `soak ${plan.work} ${plan.id}`,
     signal: controller.signal,
     timeouts: plan.timeouts,
+    budget: plan.budget,
     outputSchema: plan.hasSchema ? SCHEMA : undefined,
     activityLog: plan.isLogged ? { dir: rig.logs, name: plan.id } : undefined,
   };
@@ -35,10 +38,10 @@ export async function play(plan, rig) {
   const timer = plan.abortAfterMs === undefined ? undefined : setTimeout(abort, plan.abortAfterMs);
   try {
     const runner = thread ?? rig.server ?? { runTurn: runCodexTurn, streamTurn: streamCodexTurn };
-    const ending = await watch(plan, runner, thread ? input : { ...settings, ...input }, abort);
+    const ending = await watch(plan, rig, runner, thread ? input : { ...settings, ...input }, abort);
     if (thread && plan.isFollowedUp) {
-      const next = { id: `${plan.id}-next`, via: 'callback', endings: ['stop'] };
-      await watch(next, thread, { prompt: `soak say ${next.id}` });
+      const next = { id: `${plan.id}-next`, api: plan.api, via: 'callback', endings: ['stop'] };
+      await watch(next, rig, thread, { prompt: `soak say ${next.id}` });
     }
     return ending;
   } finally {
@@ -47,7 +50,7 @@ export async function play(plan, rig) {
   }
 }
 
-function lentBy({ work, tool, guard }, abort) {
+function lentBy({ work, tool, guard, approval }, abort) {
   const stall = () => {
     setImmediate(abort);
     return never();
@@ -56,10 +59,11 @@ function lentBy({ work, tool, guard }, abort) {
   return {
     tools: execute && [{ name: 'echo', description: 'Says the id back', inputSchema: SCHEMA, execute }],
     guard: { allow: () => {}, throw: fail, stall: never }[guard],
+    onApproval: { accept: () => 'accept', decline: () => 'decline', stall }[approval],
   };
 }
 
-async function watch(plan, runner, options, abort) {
+async function watch(plan, rig, runner, options, abort) {
   const events = [];
   const stall = () => {
     setImmediate(abort);
@@ -91,6 +95,14 @@ async function watch(plan, runner, options, abort) {
   const ending = allowed(plan, last.stopReason ?? last.category, last);
   if (settled) assert.equal(settled.stopReason ?? settled.category, ending, 'The result is not the last event');
   if (ending === 'stop') checkWork(plan, events);
+  rig.claim?.({
+    id: plan.id,
+    api: plan.api ?? 'responses',
+    isWhole: ending === 'stop' || ending === 'budget',
+    mostRequests: plan.budget?.requests,
+    usage: last.usage,
+    costUsd: last.costUsd,
+  });
   return ending;
 }
 
@@ -116,10 +128,12 @@ function checkEvents(events) {
 }
 
 /** The answer is this turn's own, and what was meant to fail did. */
-function checkWork({ id, work, tool, guard }, events) {
+function checkWork({ id, work, tool, guard, approval }, events) {
   const text = events.map((event) => (event.type === 'text_delta' ? event.text : '')).join('');
   assert(text.endsWith(JSON.stringify({ id })), `It answered ${text.slice(-80)}`);
   const results = events.filter(({ type }) => type === 'tool_result').map(({ result }) => result.isError);
   if (work === 'tool') assert.deepEqual(results, [tool === 'throw']);
+  if (work === 'escalate') assert.deepEqual(results, [approval === 'decline']);
+  if (work === 'compact') assert.equal(events.filter(({ type }) => type === 'compaction').length, 1);
   if (guard === 'throw' || guard === 'stall') assert.deepEqual(results, [true]);
 }

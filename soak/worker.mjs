@@ -5,7 +5,7 @@ import { startCodexServer } from 'codex-host';
 
 import { play } from './turn.mjs';
 
-const { plans, options, logs, isWarm } = workerData;
+const { plans, options, logs, isWarm, baseUrls } = workerData;
 parentPort.postMessage('starting', []);
 const server = isWarm ? await startCodexServer(options) : undefined;
-await Promise.all(plans.map((plan) => play(plan, { options, server, logs })));
+await Promise.all(plans.map((plan) => play(plan, { options, server, logs, baseUrls })));
