@@ -32,5 +32,9 @@ const core = [
 ];
 run(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', '--project', 'core', ...(args[0] ? args : core)], {
   stdio: 'inherit',
-  env: { ...process.env, CODEX_UNDER_TEST: join(prefix, 'node_modules/@openai/codex/bin/codex.js') },
+  env: {
+    ...process.env,
+    CODEX_HOST_TESTS: 'full',
+    CODEX_UNDER_TEST: join(prefix, 'node_modules/@openai/codex/bin/codex.js'),
+  },
 });

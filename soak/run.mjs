@@ -74,7 +74,10 @@ async function inHost(run, model) {
 /** After the turns, because time limits need a machine that is not starved. */
 function tryLimits() {
   const args = [beside('../node_modules/vitest/vitest.mjs'), 'run', '--config', beside('limits/vitest.config.mjs')];
-  const { status } = spawnSync(process.execPath, args, { stdio: 'inherit' });
+  const { status } = spawnSync(process.execPath, args, {
+    stdio: 'inherit',
+    env: { ...process.env, CODEX_HOST_TESTS: 'full' },
+  });
   return { problems: status === 0 ? [] : ['A limit does not hold.'] };
 }
 

@@ -8,6 +8,7 @@ import { describe, expect, test } from 'vitest';
 
 import { createHome, gateway, mergedValues, PROJECT, SECRET, USER_CONFIG, values } from './home.mjs';
 import { paperclip } from './paperclip.mjs';
+import { heavyTest } from '../support/world.mjs';
 
 const fixtures = new URL('fixtures/', import.meta.url);
 const CASES = readdirSync(fixtures)
@@ -121,7 +122,7 @@ test.each([
   expect((await home.heal()).notes).toEqual([]);
 });
 
-test('a file of exactly 16 MiB is merged and restored', async () => {
+heavyTest('a file of exactly 16 MiB is merged and restored', async () => {
   const original = '#'.repeat(2 ** 24);
   const home = createHome(original);
   const { cleanup } = await home.prepare();

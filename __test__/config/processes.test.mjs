@@ -9,6 +9,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 
 import { createHome, USER_CONFIG, values } from './home.mjs';
+import { heavyTest } from '../support/world.mjs';
 
 const KILLS = Number(process.env.CODEX_HOST_KILLS ?? 40);
 
@@ -19,32 +20,36 @@ function churn(home, id, rounds) {
   return { child, exit: once(child, 'exit') };
 }
 
-test(`${KILLS} kills at random moments, some followed by edits, lose nothing`, { timeout: KILLS * 5000 }, async () => {
-  const home = createHome(USER_CONFIG);
-  chmodSync(home.config, 0o640);
-  const mode = home.mode();
-  let expected = USER_CONFIG;
+heavyTest(
+  `${KILLS} kills at random moments, some followed by edits, lose nothing`,
+  { timeout: KILLS * 5000 },
+  async () => {
+    const home = createHome(USER_CONFIG);
+    chmodSync(home.config, 0o640);
+    const mode = home.mode();
+    let expected = USER_CONFIG;
 
-  const plan = fc.record({ delay: fc.noBias(fc.nat(40)), edit: fc.boolean(), heal: fc.boolean() });
-  for (const [index, { delay, edit, heal }] of fc.sample(plan, { seed: 1, numRuns: KILLS }).entries()) {
-    const { child, exit } = churn(home, `run${index}`, 'Infinity');
-    await once(child.stdout, 'data');
-    await sleep(delay);
-    child.kill('SIGKILL');
-    expect(await exit).toEqual([null, 'SIGKILL']);
-    expect(values(home.read()).tui).toEqual({ notifications: true });
+    const plan = fc.record({ delay: fc.noBias(fc.nat(40)), edit: fc.boolean(), heal: fc.boolean() });
+    for (const [index, { delay, edit, heal }] of fc.sample(plan, { seed: 1, numRuns: KILLS }).entries()) {
+      const { child, exit } = churn(home, `run${index}`, 'Infinity');
+      await once(child.stdout, 'data');
+      await sleep(delay);
+      child.kill('SIGKILL');
+      expect(await exit).toEqual([null, 'SIGKILL']);
+      expect(values(home.read()).tui).toEqual({ notifications: true });
 
-    if (edit) {
-      const table = `\n[projects.p${index}]\ntrust_level = "trusted"\n`;
-      home.append(table);
-      expected += table;
+      if (edit) {
+        const table = `\n[projects.p${index}]\ntrust_level = "trusted"\n`;
+        home.append(table);
+        expected += table;
+      }
+      if (heal || index === KILLS - 1) {
+        await home.heal();
+        expect([home.read(), home.mode(), home.files()]).toEqual([expected, mode, ['config.toml']]);
+      }
     }
-    if (heal || index === KILLS - 1) {
-      await home.heal();
-      expect([home.read(), home.mode(), home.files()]).toEqual([expected, mode, ['config.toml']]);
-    }
-  }
-});
+  },
+);
 
 test('eight racing processes never show a broken file, and leave the original', async () => {
   const home = createHome(USER_CONFIG);

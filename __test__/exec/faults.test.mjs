@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { attemptOn, inHost, standIn } from '../support/faults.mjs';
 import { processesOf, uniqueSleep } from '../support/processes.mjs';
 import { THREAD_ID } from '../support/stand-in.mjs';
-import { callsOf } from '../support/world.mjs';
+import { callsOf, heavyTest } from '../support/world.mjs';
 
 describe('a Codex that misbehaves', () => {
   test('a missing binary says how to install it', async () => {
@@ -134,7 +134,7 @@ describe('a Codex that misbehaves', () => {
 });
 
 describe('large output', () => {
-  test('a 50 MB line arrives whole', async () => {
+  heavyTest('a 50 MB line arrives whole', async () => {
     const { events } = await attemptOn(
       standIn(async ({ item, end }) => {
         await item({ type: 'command_execution', command: 'cat', aggregated_output: 'line é\n'.repeat(6e6) });
@@ -144,7 +144,7 @@ describe('large output', () => {
     expect(callsOf(events)[0].text === 'line é\n'.repeat(6e6)).toBe(true);
   });
 
-  test.each(['exec', 'server'])(
+  heavyTest.each(['exec', 'server'])(
     '500 MB through a slow consumer grows the host by under 50 MB, on %s',
     async (transport) => {
       const flood = async ({ item, end, serve }) => {

@@ -5,12 +5,13 @@ import { promisify } from 'node:util';
 import { test } from 'vitest';
 
 import { hostSource } from '../support/faults.mjs';
+import { isFull } from '../support/mode.mjs';
 
 export const MiB = 2 ** 20;
 
 /** Only Linux counts mapped memory against the cap. The wall clock gets room, as the cap is not on it. */
 export function cappedTest(name, body) {
-  test.skipIf(process.platform !== 'linux')(name, body, 600_000);
+  test.runIf(isFull && process.platform === 'linux')(name, body, 600_000);
 }
 
 /** Gives what `main(codexHost, data)` returned. `memoryMiB` includes what Node reserves for itself. */

@@ -1,6 +1,7 @@
 import { describe, expect } from 'vitest';
 
 import { standIn } from '../support/faults.mjs';
+import { wires } from '../support/world.mjs';
 import { cappedTest, inCappedHost, MiB } from './capped.mjs';
 
 /** Prints a command's result as one line of `bytes`, whose `field` holds `unit` over and over. */
@@ -43,7 +44,7 @@ async function measureTurn(host, { options, transport, promptBytes }) {
   return { sizes, text, stopReason, category, message, stderrLength: stderr?.length };
 }
 
-describe.each(['exec', 'server'])('on %s', (transport) => {
+describe.each(wires)('on %s', (transport) => {
   const turnOn = (caps, main, data, more) =>
     inCappedHost(caps, measureTurn, { options: { ...standIn(main, data), transport }, transport, ...more });
 

@@ -6,7 +6,7 @@ import { runCodexTurn, startCodexServer } from 'codex-host';
 import { call, patch, refuse, say, shell, think } from 'codex-host/testing';
 import { expect, onTestFinished, test } from 'vitest';
 
-import { callsOf, createWorld, filesHolding, gatewayFor, providersOf } from '../support/world.mjs';
+import { callsOf, createWorld, filesHolding, gatewayFor, providersOf, wires } from '../support/world.mjs';
 import { createStage, turnOn } from './support.mjs';
 
 async function idsOf(threads) {
@@ -157,7 +157,7 @@ test('a failed turn and a cancelled one read back as such, and without the key',
   expect(callsOf(turns[0].events)[0].text).toBe('[redacted]');
 });
 
-test.each(['exec', 'server'])('%s: a turn that Codex took for cancelled or done keeps its error', async (transport) => {
+test.each(wires)('%s: a turn that Codex took for cancelled or done keeps its error', async (transport) => {
   const replies = (_, index) => (index === 2 ? undefined : [say(['Fine.', 'No JSON.'][index])]);
   const world = await createWorld(transport, replies);
   const { threadId } = await world.run();

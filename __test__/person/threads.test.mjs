@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { call, patch, refuse, say, shell } from 'codex-host/testing';
 import { describe, expect, test, vi } from 'vitest';
 
-import { callsOf, createWorld, observe } from '../support/world.mjs';
+import { callsOf, createWorld, observe, wires } from '../support/world.mjs';
 import { booking, createStage, slowPerson } from './support.mjs';
 
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
@@ -243,7 +243,7 @@ test('a turn changes the model and the effort, for itself, later turns and forks
   expect(sent).toEqual(['gpt-5.5 high', ...Array(3).fill('a-local-model low'), 'gpt-5.5 low']);
 });
 
-test.each(['exec', 'server'])('an image may be bytes, on %s', async (transport) => {
+test.each(wires)('an image may be bytes, on %s', async (transport) => {
   const { run, fail, gateway } = await createWorld(transport, [[say('Seen.')]]);
   const padded = new Uint8Array([0, ...Buffer.from(PNG, 'base64')]);
   await run({ images: [padded.subarray(1)] });

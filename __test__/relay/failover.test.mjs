@@ -6,9 +6,9 @@ import { cutReply, refuse, say, sendEvent, shell, think } from 'codex-host/testi
 import { describe, expect, test } from 'vitest';
 
 import { listen } from '../check/setting.mjs';
-import { createWorld } from '../support/world.mjs';
+import { createWorld, wires } from '../support/world.mjs';
 import { runFlakyTurns } from './flaky.mjs';
-import { apis, chainOf, gatewayOn, keyOf, messagesOf, noticesOf, refuseFor, wires } from './gateways.mjs';
+import { apis, chainOf, gatewayOn, keyOf, messagesOf, noticesOf, refuseFor } from './gateways.mjs';
 
 const pairs = apis.flatMap((first) => apis.map((second) => [first, second]));
 const everything = (gateway) => JSON.stringify(gateway.requests);

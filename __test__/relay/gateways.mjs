@@ -4,9 +4,6 @@ import { onTestFinished } from 'vitest';
 
 export const apis = ['responses', 'chat', 'anthropic'];
 
-/** A one-off server reaches its gateway as a warm one does. */
-export const wires = ['exec', 'server'];
-
 export async function gatewayOn(api, replies) {
   const gateway = await startGateway(replies, { api });
   onTestFinished(() => gateway.close());

@@ -5,8 +5,8 @@ import { runCodexTurn } from 'codex-host';
 import { call, refuse, say, sendEvent, shell, streamReply } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
-import { createWorld } from '../support/world.mjs';
-import { chainOf, gatewayOn, spawnAgent, wires } from './gateways.mjs';
+import { createWorld, wires } from '../support/world.mjs';
+import { chainOf, gatewayOn, spawnAgent } from './gateways.mjs';
 
 const price = { input: 1000, cacheRead: 100, output: 10_000 };
 /** Of a scripted reply at that price: 60 tokens in, 40 cached and 7 out. */

@@ -8,9 +8,9 @@ import { describe, expect, test } from 'vitest';
 
 import { listen } from '../check/setting.mjs';
 import { processesOf } from '../support/processes.mjs';
-import { createWorld, gatewayFor, providersOf } from '../support/world.mjs';
+import { createWorld, gatewayFor, providersOf, wires } from '../support/world.mjs';
 import { storeChatGpt } from '../truth/login.mjs';
-import { noticesOf, wires } from './gateways.mjs';
+import { noticesOf } from './gateways.mjs';
 
 const KEY = 'sk-0123456789-secret';
 

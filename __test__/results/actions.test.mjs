@@ -6,7 +6,7 @@ import { call, code, patch, say, shell } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { setups } from '../bridge/model.mjs';
-import { callsOf, createWorld, transports } from '../support/world.mjs';
+import { callsOf, createWorld, heavyTest, transports } from '../support/world.mjs';
 import { delegate, isFromSubagent } from './agents.mjs';
 
 describe.each(setups)('$transport with $style', ({ transport, model, ...act }) => {
@@ -138,7 +138,7 @@ function serveOneTool() {
     });
 }
 
-test('deleting a file of 130 MiB ends neither its own turn nor another on the server', async () => {
+heavyTest('deleting a file of 130 MiB ends neither its own turn nor another on the server', async () => {
   let finishOther;
   const deleted = new Promise((resolve) => (finishOther = resolve));
   const { run, home } = await createWorld('server', async (body) => {

@@ -6,7 +6,7 @@ import { code, say, sendEvent, shell } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { listeningPorts } from '../support/processes.mjs';
-import { callsOf, createWorld, observe } from '../support/world.mjs';
+import { callsOf, createWorld, observe, wires } from '../support/world.mjs';
 
 /** Codex talks to its built-in provider by itself, without the relay. */
 const direct = {
@@ -21,7 +21,7 @@ function replyWithoutUsage(response, items) {
   response.end();
 }
 
-describe.each(['exec', 'server'])('%s', (transport) => {
+describe.each(wires)('%s', (transport) => {
   test.each([
     ['relayed', {}],
     ['direct', direct],

@@ -4,13 +4,13 @@ import { call, code, refuse, say, streamReply } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { setups } from '../bridge/model.mjs';
-import { callsOf, createWorld, models, observe } from '../support/world.mjs';
+import { callsOf, createWorld, heavyTest, models, observe, wires } from '../support/world.mjs';
 import { isCompaction } from './agents.mjs';
 
 const used = (input_tokens) => ({ input_tokens, output_tokens: 1, total_tokens: input_tokens + 1 });
 
 describe.each(models)('an open thread with $name', ({ model }) => {
-  test('with a guard and a small context, compacts many times in 200 turns and never fails', async () => {
+  heavyTest('with a guard and a small context, compacts many times in 200 turns and never fails', async () => {
     let context = 0;
     const { server, home } = await createWorld('server', (body, _, response) => {
       context = isCompaction(body) ? 0 : context + 4000;
@@ -72,7 +72,7 @@ describe.each(setups)('$transport with $style', ({ transport, model, shell }) =>
   });
 });
 
-test.each(['exec', 'server'])("%s: the model's own sleep is not idleness", async (transport) => {
+test.each(wires)("%s: the model's own sleep is not idleness", async (transport) => {
   const replies = [[call('sleep', { duration_ms: 5000 }, { namespace: 'clock' })], [say('Rested.')]];
   const { run } = await createWorld(transport, replies);
   expect((await run({ model: undefined, timeouts: { idleMs: 4000 } })).text).toBe('Rested.');

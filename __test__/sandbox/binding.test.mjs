@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { patch } from 'codex-host/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
-import { answering, command, createShell, trustedHook, wires, write } from './commands.mjs';
+import { answering, command, createShell, trustedHook, write } from './commands.mjs';
+import { wires } from '../support/world.mjs';
 
 const COPY = 'cp other.txt kept.txt';
 const READ = 'cat ../private/note.txt';

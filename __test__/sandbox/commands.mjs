@@ -7,9 +7,6 @@ import { say, shell } from 'codex-host/testing';
 
 import { createWorld } from '../support/world.mjs';
 
-/** A turn with a server of its own has the plan and the requests of one on a shared server. */
-export const wires = ['exec', 'server'];
-
 /** `print(actions, start)` has the model take each action in turn, and gives all that it was told. */
 export async function createShell(transport, options) {
   let replies = [];

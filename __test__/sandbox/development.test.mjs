@@ -7,8 +7,9 @@ import { join } from 'node:path';
 import { checkCodex } from 'codex-host';
 import { describe, expect, test } from 'vitest';
 
-import { createShell, wires, write } from './commands.mjs';
+import { createShell, write } from './commands.mjs';
 import { startRegistry } from './registry.mjs';
+import { wires } from '../support/world.mjs';
 
 const sandbox = 'development';
 

@@ -7,8 +7,7 @@ import { runCodexTurn } from 'codex-host';
 import { expect, onTestFinished, test } from 'vitest';
 
 import { createStandIn } from '../support/stand-in.mjs';
-import { codexPath } from '../support/world.mjs';
-import { wires } from './commands.mjs';
+import { codexPath, wires } from '../support/world.mjs';
 
 const hasNamespaces = spawnSync('unshare', ['-Urm', 'true']).status === 0;
 const script = fileURLToPath(new URL('under-policy.mjs', import.meta.url));

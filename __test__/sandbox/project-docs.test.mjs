@@ -5,7 +5,8 @@ import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { createShell, wires, write } from './commands.mjs';
+import { createShell, write } from './commands.mjs';
+import { wires } from '../support/world.mjs';
 
 const LAYOUTS = {
   'no file': { files: [], read: null },

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 
 import { describe, expect, test, vi } from 'vitest';
 
-import { answering, createShell, trustedHook, wires } from './commands.mjs';
+import { answering, createShell, trustedHook } from './commands.mjs';
+import { wires } from '../support/world.mjs';
 
 const sandbox = 'workspace-write';
 const hookEventName = 'PreToolUse';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
-import { filesHolding, providersOf } from '../support/world.mjs';
-import { command, createShell, wires, write } from './commands.mjs';
+import { filesHolding, providersOf, wires } from '../support/world.mjs';
+import { command, createShell, write } from './commands.mjs';
 
 const INHERITED = {
   AWS_SECRET_ACCESS_KEY: 'value-aws',

@@ -7,7 +7,7 @@ import { call, code, say, sendEvent, shell, streamReply } from 'codex-host/testi
 import { expect, test } from 'vitest';
 
 import { processesOf, uniqueSleep } from '../support/processes.mjs';
-import { callsOf, createWorld, gatewayFor, observe, providersOf } from '../support/world.mjs';
+import { callsOf, createWorld, gatewayFor, heavyTest, observe, providersOf } from '../support/world.mjs';
 
 const never = () => new Promise(() => {});
 const sent = (request) => JSON.stringify(request.body.input);
@@ -246,7 +246,7 @@ test('if Codex dies, running turns fail with their thread ids, and the next turn
   });
 });
 
-test('64 threads at once on 8 gateways are all routed right, beside a consumer that never reads', async () => {
+heavyTest('64 threads at once on 8 gateways are all routed right, beside a consumer that never reads', async () => {
   const { run, stream, gateway: usersOwn } = await createWorld('server', [[say('x'.repeat(200_000))]]);
   const stuck = stream();
   await stuck.next();

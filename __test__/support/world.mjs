@@ -9,10 +9,8 @@ import { expect, inject, onTestFinished } from 'vitest';
 import { codexPath } from './codex.mjs';
 import { expectWellFormed } from './promises.mjs';
 
+export { heavyTest, transports, wires } from './mode.mjs';
 export { codexPath };
-
-/** `runCodexTurn` on exec, a warm server, and `runCodexTurn` as it is by default: on a server of its own. */
-export const transports = ['exec', 'server', 'default'];
 
 /** The two ways in which models use tools, each with its way to run a command. */
 export const models = [

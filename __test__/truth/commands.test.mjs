@@ -6,13 +6,13 @@ import { call, say, shell } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { uniqueSleep } from '../support/processes.mjs';
-import { codexPath, createWorld, models } from '../support/world.mjs';
+import { codexPath, createWorld, models, wires } from '../support/world.mjs';
 
 /** Runs a program where it may make no namespace. The limit holds in that new namespace alone. */
 const CONFINED = ['-Ur', 'sh', '-c', 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', 'sh'];
 const canConfine = spawnSync('unshare', [...CONFINED, 'true']).status === 0;
 
-describe.each(['exec', 'server'])('%s', (transport) => {
+describe.each(wires)('%s', (transport) => {
   describe.skipIf(process.platform !== 'linux')('commandIdleMs', () => {
     test.each(models)('ends a turn on $name whose command hangs', async ({ model, command }) => {
       const sleeper = uniqueSleep();

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { refuse, say, sendEvent } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
-import { createWorld, models } from '../support/world.mjs';
+import { createWorld, models, wires } from '../support/world.mjs';
 import { onLogin } from './login.mjs';
 
 const REGION = { code: 'unsupported_country_region_territory', message: 'Country, region, or territory not supported' };
@@ -33,7 +33,7 @@ const REFUSALS = [
 // Where Codex asks the provider itself, it puts a sentence of its own in the place of the status for these.
 const WITHOUT_STATUS = ['flex_unavailable', 'model_not_found', 'quota_exceeded', 'overloaded'];
 
-describe.each(['exec', 'server'])('%s', (transport) => {
+describe.each(wires)('%s', (transport) => {
   // The relay reads a gateway's refusal alike for both wires.
   const routes = transport === 'exec' ? ["Codex's login"] : ['a gateway', "Codex's login"];
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { say } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
-import { createWorld } from '../support/world.mjs';
+import { createWorld, wires } from '../support/world.mjs';
 
 const bytes = (base64) => Buffer.from(base64, 'base64');
 const PNG = bytes('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==');
@@ -12,7 +12,7 @@ const GIF = bytes('R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7');
 const WEBP = bytes('UklGRhoAAABXRUJQVlA4TA0AAAAvAAAAEAcQERGIiP4HAA==');
 const BMP = bytes('Qk06AAAAAAAAADYAAAAoAAAAAQAAAAEAAAABABgAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAAD/AA==');
 
-describe.each(['exec', 'server'])('%s', (transport) => {
+describe.each(wires)('%s', (transport) => {
   test('an image that Codex would leave out is refused before any request', async () => {
     const { fail, home, gateway } = await createWorld(transport, [[say('I see.')]]);
     for (const [name, content, problem] of [

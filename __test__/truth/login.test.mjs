@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 
 import { inHost, startHost } from '../support/faults.mjs';
 import { processesOf } from '../support/processes.mjs';
-import { createWorld, providersOf } from '../support/world.mjs';
+import { createWorld, providersOf, wires } from '../support/world.mjs';
 import { onLogin, startAccounts, storeChatGpt, storedTokens, storeKey } from './login.mjs';
 
 function refuseExpired(_body, _index, response) {
@@ -32,7 +32,7 @@ function heldRenewal() {
 
 const hostTurn = (host, options) => host.runCodexTurn({ ...options, prompt: 'Go.' });
 
-describe.each(['exec', 'server'])('an expired ChatGPT login, on %s', (transport) => {
+describe.each(wires)('an expired ChatGPT login, on %s', (transport) => {
   test('is renewed once for turns in several hosts at once', async () => {
     // The service is slow, so that the others start meanwhile.
     const { accounts, options } = await expiredWorld(() => sleep(1000));
@@ -109,7 +109,7 @@ test('a login that expires while servers stay is renewed once for all their turn
   expect(accounts).toMatchObject({ renewals: 1, refusals: 0 });
 });
 
-describe.each(['exec', 'server'])('the credential in a result, on %s', (transport) => {
+describe.each(wires)('the credential in a result, on %s', (transport) => {
   async function worldWith(store) {
     const accounts = await startAccounts();
     const { run, home, gateway } = await createWorld('default', [[say('Done.')]], accounts.codex);

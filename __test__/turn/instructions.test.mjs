@@ -3,7 +3,7 @@ import { say } from 'codex-host/testing';
 import { expect, test } from 'vitest';
 
 import { createStage } from '../person/support.mjs';
-import { createWorld } from '../support/world.mjs';
+import { createWorld, wires } from '../support/world.mjs';
 
 const RULES = Array.from({ length: 300 }, (_, number) => `Rule ${number}.`).join('\n');
 const ending = (fruit) => `${RULES}\nEat ${fruit}.`;
@@ -12,7 +12,7 @@ const ending = (fruit) => `${RULES}\nEat ${fruit}.`;
 const toldTo = ({ requests }) => JSON.stringify(requests.at(-1).body.input).match(/Rule 0\.|[+-]?Eat \w+/g);
 const CHANGES = ['Rule 0.', 'Eat apples', '-Eat apples', '+Eat pears', '-Eat pears', '+Eat plums'];
 
-test.each(['server', 'exec'])('%s: a resumed thread gets each change once', async (transport) => {
+test.each(wires)('%s: a resumed thread gets each change once', async (transport) => {
   const { run, gateway } = await createWorld(transport, [[say('Done.')]]);
   const { threadId } = await run({ instructions: ending('apples') });
   for (const fruit of ['pears', 'pears', 'plums']) await run({ threadId, instructions: ending(fruit) });
