@@ -70,6 +70,17 @@ describe.each(wires)('%s', (transport) => {
     write(join(home.env.HOME, '.profile'), 'export FROM_PROFILE=applied');
     expect(await print('echo $FROM_PROFILE', { sandbox: 'workspace-write', inheritEnv: 'all' })).toContain('applied');
   });
+
+  test('by default, a credential that only the profile has reaches no command and no file', async () => {
+    // Passed variables are not withheld, so whatever this machine has set plays no part.
+    const { PATH: _path, HOME: _home, CODEX_HOME: _codexHome, NO_PROXY: _noProxy, ...passed } = process.env;
+    const { home, print } = await createShell(transport, { env: { ...passed, ...NO_KEYS } });
+    write(join(home.env.HOME, '.profile'), 'export GH_TOKEN=value-$((6 * 7))');
+    write(join(home.cwd, 'sub/a'), '');
+    const echo = 'echo "<$GH_TOKEN>"';
+    expect((await print([echo, command(echo, { workdir: 'sub' })])).match(/<>/g)).toHaveLength(2);
+    expect(filesHolding(home.root, 'value-42')).toEqual([]);
+  });
 });
 
 test.each([

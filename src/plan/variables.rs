@@ -18,11 +18,12 @@ pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_sec
     for name in others_secrets.iter().filter(|name| !options.env.contains_key(*name)) {
         draft.hide(name);
     }
-    inherit(draft, facts, options);
-    // Outside `cwd` a login shell reads the user's profile afresh, which may be where the secret came from.
-    if withholds_a_secret(draft, facts, options) {
-        draft.prefer(&["allow_login_shell"], false);
+    // The user's profile may export any secret, which would reach commands and Codex's snapshot file unfiltered.
+    let wants_profile = draft.config.get(&["allow_login_shell"]) == Some(&Value::Bool(true));
+    if !wants_profile && (options.inherit_env != Some(InheritEnv::All) || withholds_a_secret(draft, facts)) {
+        draft.skip_shell_profile();
     }
+    inherit(draft, facts, options);
     pass(draft, facts, options);
     let_through_allowlist(draft, facts);
 }
@@ -74,12 +75,11 @@ fn inheritable(facts: &Facts) -> impl Iterator<Item = (&String, &String)> {
     sources.into_iter().flat_map(Environment::iter)
 }
 
-fn withholds_a_secret(draft: &Draft, facts: &Facts, options: &ThreadOptions) -> bool {
-    let inherits_all = options.inherit_env == Some(InheritEnv::All);
+/// Of a thread that inherits all variables.
+fn withholds_a_secret(draft: &Draft, facts: &Facts) -> bool {
     let is_withheld = |(name, value): (&String, &String)| {
         let is_blanked = facts.given.text(&[SHELL, "set", name]) == Some("");
-        let is_left_out = is_blanked || (!inherits_all && !facts.passed.contains(name));
-        (draft.hidden.contains(name) && !value.is_empty()) || (is_left_out && is_credential(name, value))
+        (draft.hidden.contains(name) && !value.is_empty()) || (is_blanked && is_credential(name, value))
     };
     // The value of a variable that the host has removed may no longer be known.
     let is_removed = |name: &String| is_credential(name, "unknown");
