@@ -22,7 +22,7 @@ import { say, shell, startGateway } from 'codex-host/testing';
 
 import { billing } from '../dist/billing.js';
 import { builtIn, resuming, startHost } from './harness/adapter.mjs';
-import { gatewayEnv, sent } from './harness/world.mjs';
+import { codexProcesses, formEnv, gatewayEnv, sent } from './harness/world.mjs';
 
 function write(path, content) {
   mkdirSync(dirname(path), { recursive: true });
@@ -202,6 +202,19 @@ test("an agent's OpenAI key wins over the login, is billed as API use and is wri
   assert.partialDeepStrictEqual(run, { biller: new URL(host.gateway.url).host, billingType: 'api' });
   assert.doesNotMatch(sent(run.request) + run.log, /agents-key/);
   assert.equal(spawnSync('grep', ['-rq', 'agents-key', host.home.root]).status, 1);
+});
+
+test("a gateway's key is not made Codex's login, though it is named OPENAI_API_KEY", async () => {
+  await using host = await startHost(undefined, onOpenAi);
+  await using gateway = await startGateway([[say('Done.')]]);
+  process.env.CODEX_HOST_LOG = join(host.home.root, 'wire.log');
+
+  await host.run({ env: formEnv(gateway, 'the-gateways-key') });
+
+  assert.equal(gateway.requests[0].headers.authorization, 'Bearer the-gateways-key');
+  assert.match(read(process.env.CODEX_HOST_LOG), /turn\/start/);
+  assert.doesNotMatch(read(process.env.CODEX_HOST_LOG), /account\/login/);
+  assert.doesNotMatch(read(`/proc/${codexProcesses(host.companyHome)[0]}/environ`), /the-gateways-key/);
 });
 
 test("a gateway that is named openai is billed by its address, and not to the user's subscription", async () => {

@@ -197,6 +197,10 @@ const REFUSED = [
   [{ ...onBuiltIn, env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /gateway is unusable.*support --profile/],
   [{ ...onBuiltIn, env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_API: 'chat' } }, /only the Responses API/],
   [{ ...onBuiltIn, env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_FALLBACK_URL: NOWHERE } }, /has no fallbacks/],
+  [
+    { extraArgs: ['-c', 'approval_policy=on-request', '-c', 'model_provider=gw'], env: somewhere },
+    /of approval_policy/,
+  ],
   [{ extraArgs: ['--oss'], env: somewhere }, /extraArgs select a provider/],
 ];
 

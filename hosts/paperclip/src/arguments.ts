@@ -38,6 +38,9 @@ const FLAGS = {
 
 const SANDBOXES: Sandbox[] = ['read-only', 'workspace-write', 'danger-full-access'];
 
+/** Settings that an unattended turn on codex-host cannot have. */
+const ATTENDED = /^\s*(?:(approval_policy)\s*=(?!\s*["']?never)|(features\.goals)\s*=\s*true)/;
+
 /** Reads `args` as `codex exec` would. A refusal names the flag but never a value, which may be a secret. */
 export function readArguments(args: string[]): Arguments {
   const found: Arguments = { images: [], writableRoots: [], overrides: [] };
@@ -57,6 +60,10 @@ export function readArguments(args: string[]): Arguments {
       throw refusal(`extraArgs: ${flag} ${value ? 'takes no value' : 'needs a value'}.`);
     }
     apply(found, name, value);
+  }
+  for (const override of found.overrides) {
+    const [, ...names] = ATTENDED.exec(override) ?? [];
+    if (names.length > 0) throw refusal(`extraArgs: codex-host does not support this value of ${names.join('')}.`);
   }
   return found;
 }

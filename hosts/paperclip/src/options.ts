@@ -6,7 +6,7 @@ import { buildPaperclipEnv, parseObject, sanitizeInheritedPaperclipEnv } from '@
 import type { McpServer, ServerOptions, ThreadOptions } from 'codex-host';
 
 import { readIfPresent, revisionOf } from './files.js';
-import { apiKey, NO_KEY, PROVIDERS_VARIABLE, readModels } from './gateway.js';
+import { apiKey, NO_KEY, outline, PROVIDERS_VARIABLE, readModels } from './gateway.js';
 import type { Ours } from './route.js';
 import type { Workplace } from './workplace.js';
 
@@ -31,9 +31,8 @@ export function codexOptions(
   if (env.OPENAI_API_KEY === NO_KEY) env.OPENAI_API_KEY = undefined;
   // While the server's gateways stay in the environment, codex-host hides their keys from this agent too.
   if (gateways) env[PROVIDERS_VARIABLE] = process.env[PROVIDERS_VARIABLE];
-  // As in the built-in, the agent's key stands in for the login, except in a home that has one of its own.
   const key = apiKey(settings.env);
-  if (key && ['agent', 'company'].includes(home.owner)) env.CODEX_API_KEY ||= key;
+  if (key && standsInForLogin(route)) env.CODEX_API_KEY ||= key;
 
   const { thread, writableRoots } = settings;
   const agentHome = place.env.AGENT_HOME;
@@ -55,6 +54,14 @@ export function codexOptions(
     },
     writableRoots: [...writableRoots, ...(agentHome ? [agentHome] : [])].map((root) => resolve(place.cwd, root)),
   };
+}
+
+/** Whether Codex is to log in with the agent's key. A gateway's must not become a login, which is for OpenAI. */
+function standsInForLogin({ home, gateways }: Ours): boolean {
+  const selected = gateways && outline(gateways);
+  if (selected?.id && !selected.provider.requires_openai_auth) return false;
+  // As in the built-in, any other home keeps its own login.
+  return home.owner === 'agent' || home.owner === 'company';
 }
 
 /** The options of a Codex, and those of one run's thread on it. `ofRun` are texts that only that run's values hold. */

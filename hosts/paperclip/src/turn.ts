@@ -57,9 +57,11 @@ export async function takeTurn(run: AdapterExecutionContext, setup: Setup): Prom
   const transcript = new Transcript(run.onLog, model);
   let attempt: Attempt = { threadId: stored.threadId, usd, notes };
   let outcome = await tryTurn(run, setup, attempt, transcript);
-  for (let next; (next = nextAttempt(attempt, outcome));) {
+  let next = nextAttempt(attempt, outcome);
+  while (next) {
     attempt = next;
     outcome = await tryTurn(run, setup, attempt, transcript);
+    next = nextAttempt(attempt, outcome);
   }
 
   const ending =
@@ -124,7 +126,13 @@ async function tryTurn(
   async function begin(event: TurnEvent & { type: 'thread_started' }): Promise<void> {
     await releaseHeldSession(run);
     // Paperclip stores nothing of a run that its shutdown interrupts.
-    const hold = () => holdSession(run.agent.id, run.runtime.taskKey, { sessionId: event.threadId, cwd: folder });
+    function hold(): void {
+      try {
+        holdSession(run.agent.id, run.runtime.taskKey, { sessionId: event.threadId, cwd: folder });
+      } catch {
+        // The task then goes on in a new session. A throw would cut the server's shutdown short.
+      }
+    }
     if (shutdown.aborted) hold();
     else shutdown.addEventListener('abort', hold, { signal: ended.signal });
     if (commandNotes) await announce(commandNotes);

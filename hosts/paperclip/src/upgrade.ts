@@ -81,7 +81,7 @@ async function pause(api: Api, agent: Agent): Promise<void> {
 }
 
 async function replaceAdapter(api: Api, packageName: string): Promise<void> {
-  for (;;) {
+  for (const hasRestarted of [false, true]) {
     // Removing it also uninstalls its package, so that comes first.
     const adapters = await api<{ type: string }[]>('GET', '/adapters');
     if (adapters.some(({ type }) => type === FORMER_TYPE)) await api('DELETE', `/adapters/${FORMER_TYPE}`);
@@ -90,8 +90,9 @@ async function replaceAdapter(api: Api, packageName: string): Promise<void> {
     if (type === ADAPTER_TYPE) return;
     // Node keeps the modules that it has loaded, so the server has been given the old adapter again.
     await api('DELETE', `/adapters/${type}`);
-    await waitForRestart(api);
+    if (!hasRestarted) await waitForRestart(api);
   }
+  throw new Error(`${packageName} is still the old release. Run this again with a newer one as --package.`);
 }
 
 async function waitForRestart(api: Api): Promise<void> {
