@@ -9,6 +9,7 @@ import { startCodexServer, stripManagedCodexProviderBlocks } from 'codex-host';
 
 import { createStandIn } from '../__test__/support/stand-in.mjs';
 import { createDisk } from './disk.mjs';
+import { createExecutor } from './executor.mjs';
 import { diceOf, faultsOf, planTurn } from './faults.mjs';
 import { codexProcesses, descriptorsOf, memoryOf, resourcesOf } from './resources.mjs';
 import { playServer } from './stand-in.mjs';
@@ -52,9 +53,10 @@ function createRig() {
   const disk = createDisk(join(root, 'disk'), job.canMount);
   process.env.TMPDIR = join(disk.folder, 'temp');
   mkdirSync(process.env.TMPDIR);
-  const options = { ...home, env, codexPath, transport, model: 'gpt-5.5' };
+  const executor = job.isFar ? createExecutor({ env, cwd: home.cwd }) : undefined;
+  const options = { ...home, env, codexPath, transport, model: 'gpt-5.5', executor: executor?.open };
   const isWarm = transport === 'server' && !job.isAlone;
-  const rig = { options, isWarm, disk, logs: join(disk.folder, 'logs'), isReal, transport };
+  const rig = { options, isWarm, executor, disk, logs: join(disk.folder, 'logs'), isReal, transport };
   if (!isReal) return { ...rig, spanMs: 60 };
   return { ...rig, spanMs: 1500, baseUrls: job.baseUrls, claim: (claim) => process.send({ claim }) };
 }

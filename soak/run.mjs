@@ -12,7 +12,7 @@ import { print } from './report.mjs';
 
 /**
  * `width` turns run at once. With `isAlone` each turn starts its own server, as `runCodexTurn` does by default.
- * The last keeps one server for all its turns, so that Codex's own memory can be judged.
+ * With `isFar` commands go through an executor. The last keeps one server for all its turns, so that Codex's own memory can be judged.
  */
 const RUNS = [
   { name: 'stand-in-exec', transport: 'exec', full: 3000, short: 240, width: 24 },
@@ -20,6 +20,7 @@ const RUNS = [
   { name: 'codex-exec', transport: 'exec', isReal: true, full: 200, short: 36, width: 3 },
   { name: 'codex-alone', transport: 'server', isAlone: true, isReal: true, full: 200, short: 36, width: 3 },
   { name: 'codex-server', transport: 'server', isReal: true, full: 200, short: 48, width: 4 },
+  { name: 'codex-far', transport: 'server', isReal: true, isFar: true, full: 200, short: 36, width: 3 },
   { name: 'codex-steady', transport: 'server', isReal: true, isSteady: true, full: 1000, short: 40, width: 8 },
 ];
 

@@ -54,7 +54,15 @@ async function closedServer({ plans, playAll, dice, rig }) {
   rig.server = await startCodexServer(rig.options);
 }
 
-export function stormsOf({ isWarm }) {
+async function cutLink({ plans, playAll, dice, rig }) {
+  const endings = ['stop', 'crash'];
+  const played = playAll(exposed(plans, endings)).then(() => true);
+  while (!(await Promise.race([played, sleep(1 + dice.below(2 * rig.spanMs))]))) rig.executor.cut();
+  await playAll([{ ...plans[0], id: `${plans[0].id}-after`, endings }]);
+}
+
+export function stormsOf({ isWarm, executor }) {
+  if (executor) return { 'cut link': cutLink, 'killed Codex': killedCodex, 'closed server': closedServer };
   const storms = { 'killed Codex': killedCodex, 'terminated worker': terminatedWorker, 'full disk': fullDisk };
   return isWarm ? { ...storms, 'closed server': closedServer } : storms;
 }
