@@ -4,8 +4,10 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { say, shell } from 'codex-host/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
+import { callsOf, createWorld } from '../support/world.mjs';
 import { command, createShell, write } from './commands.mjs';
 
 /** It prints all the time, and writes its address to the file that it is given. */
@@ -34,6 +36,16 @@ async function withDevServer(transport) {
   }
   return { ...world, addressIn, thread: { cwd, model: 'gpt-5.5', keepBackground: true } };
 }
+
+test('a command that is left running is no failure, and its result has what it has printed', async () => {
+  const script = [[shell('echo started; sleep 600', { yield_time_ms: 1000 })], [say('Done.')]];
+  const { run } = await createWorld('server', script);
+  const { events } = await run({ keepBackground: true });
+  expect(events.filter(({ type }) => type === 'tool_output_delta')).toMatchObject([{ delta: 'started\n' }]);
+  expect(callsOf(events)).toMatchObject([
+    { text: 'started\n', result: { isError: false, details: { isRunning: true } } },
+  ]);
+});
 
 describe.each([
   ['development', serve('a')],

@@ -120,6 +120,9 @@ impl Operation for ServerTurn {
     async fn finish(mut self, ending: Option<&mut Ending>, grace: Duration, progress: &mut Progress) -> Summary {
         let Some(mut active) = self.0.take() else { return Summary::default() };
         active.translator.flush(progress);
+        if ending.is_some() && active.thread.plan.keeps_background {
+            active.translator.leave_running(&mut progress.events);
+        }
         let so_far = active.translator.summary();
         let must_stop_work = ending.is_none() || active.translator.has_running();
         active.connection.router.end_subagents(&active.turn_id);

@@ -281,6 +281,10 @@ impl Translator {
         self.requests.thread_total
     }
 
+    pub fn leave_running(&self, out: &mut Vec<Event>) {
+        self.items.calls.leave_running(&self.thread_id, out);
+    }
+
     /// Shows what is still held back.
     pub fn flush(&mut self, progress: &mut Progress) {
         self.items.abandon_speech(&mut progress.events);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::event::{Event, ToolCall, ToolResult};
+use crate::event::{Block, Event, ToolCall, ToolResult};
 use crate::operation::Ids;
 use crate::protocol::item::Stage;
 
@@ -29,8 +29,12 @@ struct Running {
     /// Tells apart the calls of one id.
     detail: String,
     is_in_background: bool,
+    /// What it had printed when it went to the background.
+    output: ToolResult,
+    has_streamed: bool,
 }
 
+#[derive(Clone)]
 struct Shown {
     id: String,
     name: String,
@@ -92,7 +96,14 @@ impl Calls {
             let detail = call.detail().to_owned();
             match namesakes.iter().position(|running| stage == Stage::Completed && running.detail == detail) {
                 Some(index) => namesakes.remove(index),
-                None => Running { shown: self.start(Some(&key), call, out), key, detail, is_in_background: false },
+                None => Running {
+                    shown: self.start(Some(&key), call, out),
+                    key,
+                    detail,
+                    is_in_background: false,
+                    output: ToolResult::text(""),
+                    has_streamed: false,
+                },
             }
         });
         if !namesakes.is_empty() {
@@ -135,17 +146,36 @@ impl Calls {
         out.push(shown.result(result));
     }
 
-    pub fn output(&self, item_id: &str, delta: String, out: &mut Vec<Event>) {
-        if let Some(running) = self.running.get(item_id).and_then(|calls| calls.last()) {
+    pub fn output(&mut self, item_id: &str, delta: String, out: &mut Vec<Event>) {
+        if let Some(running) = self.running.get_mut(item_id).and_then(|calls| calls.last_mut()) {
+            running.has_streamed = true;
             out.push(Event::ToolOutputDelta { tool_call_id: running.shown.id.clone(), delta });
         }
     }
 
     /// The model has stopped waiting for this command, which goes on.
-    pub fn left_in_background(&mut self, key: &Key) {
+    pub fn left_in_background(&mut self, key: &Key, output: ToolResult, live: Option<&mut Vec<Event>>) {
         let mut in_foreground = self.running.values_mut().flatten().filter(|running| !running.is_in_background);
         if let Some(running) = in_foreground.find(|running| running.key == *key) {
             running.is_in_background = true;
+            // Codex streams nothing of a command's first moments, in which a server may have said all that it will.
+            if let (Some(out), [Block::Text { text }]) = (live, &output.content[..])
+                && !running.has_streamed
+                && !text.is_empty()
+            {
+                out.push(Event::ToolOutputDelta { tool_call_id: running.shown.id.clone(), delta: text.clone() });
+            }
+            running.output = output;
+        }
+    }
+
+    /// Gives a result to the thread's own commands, which outlive the turn.
+    pub fn leave_running(&self, thread_id: &str, out: &mut Vec<Event>) {
+        for Running { shown, key, output, .. } in self.running.values().flatten() {
+            if shown.name == "Bash" && key.starts_with(thread_id) {
+                let details = Some(serde_json::json!({ "isRunning": true }));
+                out.push(shown.clone().result(ToolResult { details, is_error: false, ..output.clone() }));
+            }
         }
     }
 

@@ -198,7 +198,8 @@ impl Items {
                 self.calls.whole(Some(&record.call_id), call, result, out);
             }
         } else if record.has_left_command_running() {
-            self.calls.left_in_background(&agent.key(&record.call_id, &record.describe(&self.context.cwd).0));
+            let (call, output) = record.describe(&self.context.cwd);
+            self.calls.left_in_background(&agent.key(&record.call_id, &call), output, agent.thread_id.map(|_| out));
         } else if is_denied || (!record.is_success && record.mcp_server.is_empty()) {
             let (call, result) = record.describe(&self.context.cwd);
             // On exec the next patch's item would pass for this one's.
