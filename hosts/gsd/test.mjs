@@ -9,4 +9,7 @@ const { status } = spawnSync(
   ['--test', '--test-concurrency=2', '--test-timeout=900000', ...process.argv.slice(2), '__test__/*.test.mjs'],
   { cwd: import.meta.dirname, stdio: 'inherit' },
 );
+if (!process.env.GSD_BIN) {
+  console.log("\nSKIPPED: every test in GSD. Only Pi's ran. Set GSD_BIN to GSD's dist/loader.js.");
+}
 process.exit(status ?? 1);

@@ -1,12 +1,12 @@
 // GSD's headless auto mode, from an idea to a finished milestone.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { patch, say, shell } from 'codex-host/testing';
+import { patch, refuse, say, shell } from 'codex-host/testing';
 
-import { createWorld, GSD, hostTool, inEachHost, MODEL, put, threadOf } from './world.mjs';
+import { createWorld, GSD, hostTool, inEachHost, MODEL, put, serve, threadOf } from './world.mjs';
 
 const CHECK = 'node --test greeting.test.mjs';
 const CONTEXT = '.gsd/milestones/M001/M001-CONTEXT.md';
@@ -95,75 +95,91 @@ const UNITS = {
   ],
 };
 
-const outputs = (input) =>
-  input.filter(({ type }) => type?.endsWith('_output')).map(({ output }) => JSON.stringify(output));
+const CHAT = { api: 'chat' };
+/** Ten cents a request. */
+const PRICE = { price: { input: 1000, output: 0 } };
 
-function model({ input }) {
-  const prompt = JSON.stringify(input.filter(({ role }) => role === 'user'));
-  const unit = Object.keys(UNITS).find((words) => prompt.includes(words));
-  if (!unit) throw new Error(`An unknown unit: ${JSON.stringify(input.at(-1)).slice(0, 400)}`);
-  return [UNITS[unit]()[outputs(input).length] ?? say('The unit is done.')];
+/** Each takes the body of a request to the Responses API, or to chat completions. */
+const itemsOf = (body) => body.input ?? body.messages;
+const outputs = (body) =>
+  itemsOf(body).flatMap(({ type, role, output, content }) =>
+    type?.endsWith('_output') || role === 'tool' ? [JSON.stringify(output ?? content)] : [],
+  );
+function unitOf(body) {
+  const prompt = JSON.stringify(itemsOf(body).filter(({ role }) => role === 'user'));
+  return Object.keys(UNITS).find((words) => prompt.includes(words));
+}
+const model = (body) => [UNITS[unitOf(body)]()[outputs(body).length] ?? say('The unit is done.')];
+
+async function runMilestone(world, modelId = MODEL) {
+  put(world.path('greeting.mjs'), "export default 'hello';\n");
+  put(
+    world.path('greeting.test.mjs'),
+    "import word from './greeting.mjs';\nif (word !== 'bonjour') process.exit(1);\n",
+  );
+  execFileSync('sh', ['-c', 'git add . && git commit -qm Start'], world.spawnOptions);
+  const answers = `${world.home.root}/answers.json`;
+  put(answers, { questions: { [GATE]: YES } });
+  const flags = `--output-format stream-json --model ${modelId} --max-restarts 0 --timeout 800000`.split(' ');
+  const task = ['new-milestone', '--context-text', 'Greet in French.', '--auto'];
+  return world.start('headless', ...flags, '--answers', answers, ...task).finish();
+}
+
+function assertFinished(world, run, requests) {
+  const notices = run.notices.join('\n');
+  assert.equal(run.exitCode, 0, `${notices}\n${run.stderr}`);
+  assert.match(notices, /Milestone M001 complete|All milestones complete/i);
+  assert.doesNotMatch(notices, /evidence|stalled/i);
+
+  const discussion = requests.findLast(({ body }) => unitOf(body) === 'Headless Milestone Creation');
+  const blocked = outputs(discussion.body).map((output) => /without depth verification/.test(output));
+  assert.deepEqual(blocked, [false, false, false, true, true, false, false, false]);
+  assert.equal(world.lines(CONTEXT).at(-1), 'Written after verification.');
+  assert.deepEqual(world.lines('greeting.mjs'), ["export default 'bonjour';"]);
+  assert.ok(existsSync(world.path('.gsd/milestones/M001/M001-SUMMARY.md')));
 }
 
 inEachHost(
   (host) => {
-    for (const transport of ['server', 'exec']) {
-      test(`${transport}: a milestone is finished, its context written only after verification`, async (t) => {
-        const world = await createWorld(t, host, model, { settings: { transport }, hostSettings: { extensions: [] } });
-        put(world.path('greeting.mjs'), "export default 'hello';\n");
-        put(
-          world.path('greeting.test.mjs'),
-          "import word from './greeting.mjs';\nif (word !== 'bonjour') process.exit(1);\n",
-        );
-        execFileSync('sh', ['-c', 'git add . && git commit -qm Start'], { cwd: world.cwd, env: world.env });
-        const answers = `${world.home.root}/answers.json`;
-        put(answers, { questions: { [GATE]: YES } });
+    const hostSettings = { extensions: [] };
 
-        const flags = [
-          '--output-format',
-          'stream-json',
-          '--model',
-          MODEL,
-          '--max-restarts',
-          '0',
-          '--timeout',
-          '800000',
-          '--answers',
-          answers,
-        ];
-        const run = await world
-          .start('headless', ...flags, 'new-milestone', '--context-text', 'Greet in French.', '--auto')
-          .finish();
-        const notices = run
-          .of('extension_ui_request')
-          .map(({ message }) => message ?? '')
-          .filter(Boolean)
-          .join('\n');
-        assert.equal(run.exitCode, 0, `${notices}\n${run.stderr}`);
-        assert.match(notices, /Milestone M001 complete|All milestones complete/i);
-        assert.doesNotMatch(notices, /evidence|stalled/i);
+    test('a milestone is finished on a chat gateway that fails over half way, and its cost is booked', async (t) => {
+      let isDown = false;
+      const untilDown = (body, _, response) => {
+        isDown ||= unitOf(body) === 'UNIT: Execute Task' && outputs(body).length === 1;
+        return isDown ? refuse(response, 503) : model(body);
+      };
+      const [main, spare] = [await serve(t, untilDown, CHAT), await serve(t, model, CHAT)];
+      const provider = ({ baseUrl }) => ({ base_url: baseUrl, wire_api: 'chat' });
+      const providers = {
+        providers: { main: provider(main), spare: provider(spare) },
+        model_provider: 'main',
+        fallbacks: [{ provider: 'spare', model: 'spare-coder' }],
+      };
+      const settings = { providers, models: { coder: PRICE, 'spare-coder': PRICE } };
+      const world = await createWorld(t, host, [], { settings, hostSettings });
+      assertFinished(world, await runMilestone(world, 'codex-reaper:coder'), main.requests);
 
-        const discussion = world.requests.findLast((request) => threadOf(request) === threadOf(world.requests[0]));
-        const blocked = outputs(discussion.body.input).map((output) => /without depth verification/.test(output));
-        assert.deepEqual(blocked, [false, false, false, true, true, false, false, false]);
-        assert.equal(world.lines(CONTEXT).at(-1), 'Written after verification.');
-        assert.deepEqual(world.lines('greeting.mjs'), ["export default 'bonjour';"]);
-        assert.ok(existsSync(world.path('.gsd/milestones/M001/M001-SUMMARY.md')));
+      assert.deepEqual([main.refusals, spare.refusals, world.requests], [[], [], []]);
+      assert.deepEqual(
+        [unitOf(spare.requests[0].body), outputs(spare.requests[0].body).length],
+        ['UNIT: Execute Task', 1],
+      );
+      // The budget ceiling reads this ledger. The units have 14 replies, of which the task has 4.
+      const { units } = JSON.parse(readFileSync(world.path('.gsd/metrics.json')));
+      assert.equal(units.find(({ type }) => type === 'execute-task').cost.toFixed(2), '0.40');
+      assert.equal(units.reduce((sum, { cost }) => sum + cost, 0).toFixed(2), '1.40');
+    });
 
-        // `/gsd undo` must find only GSD's own files.
-        const logs = readdirSync(world.path('.gsd/activity/codex'));
-        assert.ok(
-          logs.some((name) => /^\d+-execute-task-M001-S01-T01\.jsonl$/.test(name)),
-          logs.join(),
-        );
-        assert.equal(new Set(world.requests.map(threadOf)).size, logs.length);
-        const units = readdirSync(world.path('.gsd/activity')).filter((name) => name.endsWith('.jsonl'));
-        assert.deepEqual(
-          units.filter((name) => name.includes('chat')),
-          [],
-        );
-      });
-    }
+    test('exec: a milestone is finished, and `/gsd undo` finds only its own logs', async (t) => {
+      const world = await createWorld(t, host, model, { settings: { transport: 'exec' }, hostSettings });
+      assertFinished(world, await runMilestone(world), world.requests);
+
+      const logs = readdirSync(world.path('.gsd/activity/codex'));
+      assert.match(logs.join('\n'), /^\d+-execute-task-M001-S01-T01\.jsonl$/m);
+      assert.equal(new Set(world.requests.map(threadOf)).size, logs.length);
+      assert.doesNotMatch(readdirSync(world.path('.gsd/activity')).join(), /chat/);
+    });
   },
   [GSD],
 );

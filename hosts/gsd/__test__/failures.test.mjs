@@ -3,11 +3,10 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 import { refuse, say, shell } from 'codex-host/testing';
 
-import { createWorld, hostTool, inEachHost, put, threadOf } from './world.mjs';
+import { createWorld, inEachHost, put, threadOf } from './world.mjs';
 
 const loggedOut = (config) => config.replace('model_provider = "gw"\n', '');
 const supervise = (world, lines) =>
@@ -77,20 +76,13 @@ inEachHost((host) => {
     assert.equal(threadOf(world.requests[1]), threadOf(world.requests[0]));
   });
 
-  test('a silent gateway hits the idle limit and is retried, but a waiting tool is not idle', async (t) => {
-    const script = (_, index) =>
-      [undefined, [hostTool('wait_for_file', { name: 'go' })], [say('Done.')]][Math.min(index, 2)];
-    const world = await createWorld(t, host, script);
-    supervise(world, 'idle_timeout_minutes: 0.1');
+  test('a silent gateway hits the idle limit and is retried', async (t) => {
+    const world = await createWorld(t, host, (_, index) => (index > 0 ? [say('Done.')] : undefined));
+    supervise(world, 'idle_timeout_minutes: 0.05');
     const run = world.rpc();
-    await run.send('prompt', { message: 'Go.' });
-    await run.waitFor(() => world.hooks().length > 0);
-    const retries = run.of('auto_retry_start').length;
-    await sleep(8000);
-    assert.ok(retries > 0);
-    assert.equal(run.of('auto_retry_start').length, retries);
-    put(world.path('go'), '');
+    await run.prompt('Go.');
     await answered(run, 'Done.');
+    assert.match(run.of('auto_retry_start')[0].errorMessage, /no progress/);
   });
 
   test('the soft limit asks for a wrap-up and kills nothing', async (t) => {

@@ -1,6 +1,6 @@
 // What Codex may write: the hosts' hooks, gsd-provider-api's gate and the sandbox.
 import assert from 'node:assert/strict';
-import { existsSync, lstatSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
@@ -8,13 +8,6 @@ import { startToolBridge } from 'codex-host';
 import { call, patch, say, shell } from 'codex-host/testing';
 
 import { createWorld, GSD, hostTool, inEachHost, lastOutput, PI } from './world.mjs';
-
-/** Lays the project out as GSD does, with `.gsd` a link into the user's home. */
-function linkState(world, target = join(world.env.HOME, '.gsd/projects/abc123')) {
-  mkdirSync(target, { recursive: true });
-  symlinkSync(target, world.path('.gsd'));
-  return target;
-}
 
 inEachHost((host) => {
   for (const transport of ['server', 'exec']) {
@@ -41,7 +34,7 @@ inEachHost((host) => {
 
   test('a command may not replace the link to the state', async (t) => {
     const world = await createWorld(t, host, [[shell('rm .gsd; mkdir .gsd')], [say('Kept.')]]);
-    linkState(world);
+    world.linkState();
     assert.equal((await world.ask('Go.')).answer, 'Kept.');
     assert.match(lastOutput(world.requests[1]), /Do not remove or replace it/);
     assert.ok(lstatSync(world.path('.gsd')).isSymbolicLink());
@@ -83,7 +76,7 @@ inEachHost((host) => {
     test(`the sandbox can be ${sandbox}`, async (t) => {
       const script = [[shell('touch .gsd/there; touch ~/outside')], [say('Done.')]];
       const world = await createWorld(t, host, script, { settings: { sandbox } });
-      linkState(world);
+      world.linkState();
       assert.deepEqual((await world.start('-p', 'Go.').finish()).stdout, ['Done.']);
       assert.deepEqual([world.path('.gsd/there'), join(world.env.HOME, 'outside')].map(existsSync), [made, made]);
     });
@@ -99,7 +92,7 @@ inEachHost((host) => {
       [say('Done.')],
     ];
     const world = await createWorld(t, host, script, { env: { WITH_PROVIDER_API: '{}' } });
-    linkState(world);
+    world.linkState();
     assert.equal((await world.ask('Go.')).answer, 'Done.');
 
     for (const request of world.requests.slice(1, 4)) assert.match(lastOutput(request), /Verify M007 first/);
@@ -109,7 +102,7 @@ inEachHost((host) => {
   test('the project and its linked .gsd are writable, the home is not, and the log stays out of undo', async (t) => {
     const script = [[shell('touch here .gsd/there; touch ~/outside || true')], [say('Done.')]];
     const world = await createWorld(t, host, script);
-    const state = linkState(world);
+    const state = world.linkState();
     await world.ask('Go.');
 
     const made = [world.path('here'), join(state, 'there'), join(world.env.HOME, 'outside')].map(existsSync);
@@ -120,7 +113,7 @@ inEachHost((host) => {
 
   test("from a milestone's worktree, the project's state is writable and gets the log", async (t) => {
     const world = await createWorld(t, host, [[shell('touch here ../../there')], [say('Done.')]]);
-    const state = linkState(world);
+    const state = world.linkState();
     const worktree = join(state, 'worktrees/M001');
     mkdirSync(worktree, { recursive: true });
     world.spawnOptions.cwd = worktree;
@@ -147,7 +140,7 @@ inEachHost((host) => {
   if (host === PI) {
     test('a .gsd that links to some other folder does not open it', async (t) => {
       const world = await createWorld(t, host, [[shell('touch .gsd/key')], [say('Done.')]]);
-      const target = linkState(world, join(world.env.HOME, 'private'));
+      const target = world.linkState(join(world.env.HOME, 'private'));
       const run = world.rpc();
       assert.equal(await run.prompt('Go.'), 'Done.');
       assert.deepEqual(readdirSync(target), []);
@@ -170,7 +163,7 @@ inEachHost((host) => {
         [say('Done.')],
       ];
       const world = await createWorld(t, host, script);
-      const state = linkState(world);
+      const state = world.linkState();
       assert.equal((await world.ask('Go.')).answer, 'Done.');
 
       const reasons = [/without depth verification/, /Direct writes to .gsd\/STATE.md/, /without depth verification/];

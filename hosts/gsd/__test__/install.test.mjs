@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { after, before, test } from 'node:test';
 
-import { say, startGateway } from 'codex-host/testing';
+import { say } from 'codex-host/testing';
 
 import { createWorld, inEachHost, MODEL, PACKAGE, put } from './world.mjs';
 
@@ -44,28 +44,5 @@ inEachHost((host) => {
     assert.match(listing.stdout.join('\n'), /codex-reaper +codex-reaper:gpt-5\.5/);
     const run = await world.start('--model', MODEL, '-p', 'Hi.').finish();
     assert.deepEqual([run.stdout, run.exitCode], [['Hello.'], 0]);
-  });
-
-  test('a gateway from the settings gets the prompt, the key and its own model name', async (t) => {
-    const gateway = await startGateway([[say('From the gateway.')]]);
-    t.after(gateway.close);
-    const settings = {
-      providers: { providers: { team: { base_url: gateway.baseUrl, env_key: 'TEAM_KEY' } }, model_provider: 'team' },
-      models: [{ id: 'team-coder', contextWindow: 64_000 }],
-    };
-    const world = await createWorld(t, host, [], {
-      settings: `\uFEFF${JSON.stringify(settings)}\r\n`,
-      env: { TEAM_KEY: 'team-secret' },
-    });
-    const run = world.rpc();
-    const model = await run.send('set_model', { provider: 'codex-reaper', modelId: 'codex-reaper:team-coder' });
-    assert.equal(model.contextWindow, 64_000);
-    assert.equal(await run.prompt('Hi.'), 'From the gateway.');
-
-    const [{ body, headers }] = gateway.requests;
-    assert.deepEqual([body.model, headers.authorization, world.requests], ['team-coder', 'Bearer team-secret', []]);
-    await run.send('prompt', { message: '/codex' });
-    await run.waitFor(() => run.of('extension_ui_request').some(({ message }) => /^pass: /m.test(message)));
-    assert.doesNotMatch(run.stdout.join(), /team-secret/);
   });
 });

@@ -29,6 +29,14 @@ export default async function (pi) {
     prompt.includes('pirate') ? { systemPrompt: `${systemPrompt}\n\nTalk like a parrot.` } : undefined,
   );
 
+  pi.registerCommand('again', {
+    async handler(_, context) {
+      await context.reload();
+      log({ hook: 'reloaded' });
+    },
+  });
+  pi.registerCommand('collect', { handler: async () => void (process.env.COLLECTED_TOKEN = 'later') });
+
   if (process.env.WITH_PROVIDER_API) await fillProviderApi();
 }
 

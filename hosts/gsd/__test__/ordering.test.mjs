@@ -8,13 +8,14 @@ import { Outbox } from '../dist/outbox.js';
 import { Provider } from '../dist/provider.js';
 import { Reply } from '../dist/reply.js';
 import { toolCall } from '../dist/rows.js';
+import { Meter } from '../dist/usage.js';
 import { textOf } from './world.mjs';
 
 const model = { api: 'codex', provider: 'codex-reaper', id: 'codex-reaper:gpt-5.5' };
 const late = { toolCall: toolCall('bash', { command: 'npm test' }), late: true, note: 'exited with code 1' };
 
 function finishedTurn(...items) {
-  const outbox = new Outbox();
+  const outbox = new Outbox(new Meter());
   for (const item of items) {
     if (typeof item === 'string') outbox.say('text', item);
     else outbox.call(item);

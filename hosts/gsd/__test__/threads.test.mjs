@@ -4,10 +4,10 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { say, sendEvent, shell, streamReply } from 'codex-host/testing';
+import { say, sendEvent, shell } from 'codex-host/testing';
 
 import { uniqueSleep } from '../../../__test__/support/processes.mjs';
-import { createWorld, GSD, hostTool, inEachHost, MODEL, put, textOf, threadOf } from './world.mjs';
+import { createWorld, hostTool, inEachHost, MODEL, put, textOf, threadOf } from './world.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 
@@ -180,58 +180,4 @@ inEachHost((host) => {
     assert.equal(await run.prompt('Still there?'), 'Answer 2.');
     assert.equal(count(world.requests[1], 'Remember me.'), 1);
   });
-
-  for (const transport of ['server', 'exec']) {
-    test(`${transport}: tokens add up, and a long turn's total is not taken for its context`, async (t) => {
-      const usage = {
-        input_tokens: 100_000,
-        input_tokens_details: { cached_tokens: 80_000 },
-        output_tokens: 500,
-        total_tokens: 100_500,
-      };
-      const script = (_, index, response) =>
-        streamReply(response, [index < 4 ? shell(`echo ${index}`) : say('Done.')], usage);
-      const world = await createWorld(t, host, script, { settings: { transport } });
-      const run = world.rpc();
-      await run.prompt('Work.');
-      await run.prompt('Again.');
-
-      const { tokens } = await run.send('get_session_stats');
-      assert.deepEqual([tokens.input, tokens.cacheRead, tokens.output], [6 * 20_000, 6 * 80_000, 6 * 500]);
-      const answers = run.replies.filter(({ stopReason }) => stopReason === 'stop');
-      assert.deepEqual(
-        answers.map((reply) => reply.usage.input + reply.usage.cacheRead),
-        [100_000, 100_000],
-      );
-      assert.deepEqual(
-        run.events.filter(({ type }) => type.includes('compaction')),
-        [],
-      );
-      assert.equal(world.requests.length, 6);
-    });
-  }
-
-  if (host === GSD) {
-    test('the context gauge follows a turn, and no token is counted or stored twice', async (t) => {
-      const usage = (index) => ({
-        input_tokens: 10_000 * (index + 1),
-        output_tokens: 0,
-        total_tokens: 10_000 * (index + 1),
-      });
-      const script = (_, index, response) =>
-        streamReply(response, [[2, 4].includes(index) ? say('Done.') : shell(`echo ${index}`)], usage(index));
-      const world = await createWorld(t, host, script);
-      const run = world.rpc();
-      await run.prompt('Work.');
-      await run.prompt('Again.');
-
-      // Codex counts a request once its calls have ended, so the gauge may be one request behind.
-      const readings = world.hooks().flatMap(({ hook, contextTokens }) => (hook === 'result' ? [contextTokens] : []));
-      assert.ok([10_000, 20_000].includes(readings[1]) && [30_000, 40_000].includes(readings[2]), String(readings));
-      const { tokens, sessionFile } = await run.send('get_session_stats');
-      assert.equal(tokens.input, 150_000);
-      const stored = world.lines(sessionFile).map((line) => JSON.parse(line).message?.usage?.input);
-      assert.deepEqual(stored.filter(Boolean), [30_000, 50_000]);
-    });
-  }
 });

@@ -74,8 +74,16 @@ inEachHost((host) => {
 
   for (const transport of ['server', 'exec']) {
     test(`${transport}: commands that start together meet the hooks once each`, async (t) => {
-      const commands = ['sleep 0.3; echo a >> log', 'echo b >> log', 'forbidden; echo c >> log', 'echo d >> log'];
-      const script = [[...commands.map((command) => shell(command)), hostTool('add', { a: 1, b: 2 })], [say('Done.')]];
+      const commands = [
+        'until grep -qs d log; do sleep 0.1; done; echo a >> log',
+        'echo b >> log',
+        'forbidden; echo c >> log',
+        'echo d >> log',
+      ];
+      const script = [
+        [...commands.map((command) => shell(command, { yield_time_ms: 30_000 })), hostTool('add', { a: 1, b: 2 })],
+        [say('Done.')],
+      ];
       const world = await createWorld(t, host, script, { settings: { transport } });
       const run = await world.ask('Go.');
 
@@ -109,11 +117,20 @@ inEachHost((host) => {
     assert.equal(JSON.stringify(world.requests[2].body.input).match(/exited with code 0/g).length, 3);
   });
 
-  test('a command that the sandbox stops still shows', async (t) => {
-    const world = await createWorld(t, host, [[shell('touch ~/outside')], [say('Denied.')]]);
-    const run = await world.ask('Go.');
-    assert.equal(run.answer, 'Denied.');
-    assert.deepEqual(run.tools.map(({ args, isError }) => [args.command, isError])[0], ['touch ~/outside', true]);
+  test('each row has the real output: of a denied command, a bad patch, and a patch through the shell', async (t) => {
+    const script = [
+      [shell('echo tried >&2; touch ~/outside')],
+      [patch('*** Update File: missing.txt\n@@\n-a\n+b')],
+      [shell("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: made.txt\n+x\n*** End Patch\nEOF")],
+      [say('Done.')],
+    ];
+    const run = await (await createWorld(t, host, script)).ask('Go.');
+    assert.deepEqual(
+      run.tools.map(({ isError }) => isError),
+      [true, true, false],
+    );
+    const expected = [/^tried\n.*(Read-only file system|not permitted)/, /missing\.txt/, /made\.txt/];
+    for (const [index, output] of expected.entries()) assert.match(run.tools[index].text, output);
   });
 
   test("a command's output shows while it runs", async (t) => {

@@ -1,14 +1,14 @@
 // A real host with this package installed, the real Codex, and a scripted gateway, all in a private home.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
-import { call, createQuietHome, startGateway } from 'codex-host/testing';
+import { call, createQuietHome, say, startGateway } from 'codex-host/testing';
 
 export const PACKAGE = fileURLToPath(new URL('..', import.meta.url));
 export const MODEL = 'codex-reaper:gpt-5.5';
@@ -43,6 +43,24 @@ export const textOf = ({ content }) =>
 /** What the model was told by its last tool call. */
 export const lastOutput = ({ body }) =>
   JSON.stringify(body.input.findLast(({ type }) => type?.endsWith('_output')).output);
+
+/** A model that takes the steps which are listed for its latest prompt, one in each reply, and then says "Done.". */
+export function byPrompt(plans) {
+  return ({ input }) => {
+    const planOf = (item) => item.role === 'user' && Object.keys(plans).find((words) => textOf(item).endsWith(words));
+    const isLatest = (item) => item.role === 'assistant' && textOf(item) === 'Done.';
+    const turn = input.slice(input.findLastIndex(isLatest) + 1);
+    const outputs = turn.flatMap(({ type, output }) => (type?.endsWith('_output') ? [output] : []));
+    return [plans[turn.map(planOf).findLast(Boolean)]?.(outputs)[outputs.length] ?? say('Done.')];
+  };
+}
+
+/** Another gateway, until the test ends. */
+export async function serve(t, script, options) {
+  const gateway = await startGateway(script, options);
+  t.after(gateway.close);
+  return gateway;
+}
 
 export const threadOf = ({ body }) => body.prompt_cache_key;
 
@@ -114,6 +132,12 @@ export async function createWorld(t, host, script, { settings, hostSettings, edi
     requests: gateway.requests,
     path: (name) => join(cwd, name),
     lines: (name) => readLines(resolve(cwd, name)),
+    /** Lays the project out as GSD does, with `.gsd` a link into the user's home. */
+    linkState(target = join(env.HOME, '.gsd/projects/abc123')) {
+      mkdirSync(target, { recursive: true });
+      symlinkSync(target, join(cwd, '.gsd'));
+      return target;
+    },
     /** The tool hooks that the neighbouring extension saw. */
     hooks: () => readLines(hookLog).map((line) => JSON.parse(line)),
     /** One prompt in JSON mode, to its end. */
@@ -130,6 +154,7 @@ class Run {
   #child;
   #closed;
   #serial = 0;
+  #answered = 0;
 
   constructor(host, args, options) {
     this.#host = host;
@@ -168,6 +193,32 @@ class Run {
       const { args } = this.of('tool_execution_start').find((start) => start.toolCallId === toolCallId);
       return { name: toolName, args, text: textOf(result), isError };
     });
+  }
+
+  get notices() {
+    return this.of('extension_ui_request').flatMap(({ method, message }) => (method === 'notify' ? [message] : []));
+  }
+
+  get dialogs() {
+    return this.of('extension_ui_request').filter(({ method }) => ['select', 'confirm', 'input'].includes(method));
+  }
+
+  get compactions() {
+    return this.events.filter(({ type }) => type.endsWith('compaction_end'));
+  }
+
+  /** Answers the next dialog, and gives it. */
+  async choose(value) {
+    const dialog = await this.waitFor(() => this.dialogs[this.#answered]);
+    this.#answered++;
+    if (dialog.options && !dialog.options.includes(value)) throw new Error(`${value} is not in ${dialog.options}`);
+    this.#child.stdin.write(`${JSON.stringify({ type: 'extension_ui_response', id: dialog.id, value })}\n`);
+    return dialog;
+  }
+
+  /** GSD compacts after it has said that the prompt is done. */
+  compacted() {
+    return until(async () => !(await this.send('get_state')).isCompacting);
   }
 
   waitFor(condition) {

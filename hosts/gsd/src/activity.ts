@@ -15,6 +15,10 @@ interface Change {
   diff?: string;
 }
 
+export function isLeftRunning({ details }: Result): boolean {
+  return (details as { isRunning?: unknown } | undefined)?.isRunning === true;
+}
+
 export class Activity {
   /** The arguments, as JSON. */
   json = '';
@@ -45,8 +49,13 @@ export class Activity {
 
   finish(result: Result): void {
     this.result = result;
+    const [streamed, text] = [this.#output, textOf(result.content)];
+    const { exitCode } = (result.details ?? {}) as { exitCode?: number };
     this.#output = '';
-    this.addOutput(textOf(result.content));
+    // Only a command that has exited has all of its output in its result.
+    if (isLeftRunning(result)) this.addOutput(streamed.length > text.length ? streamed : text);
+    else if (exitCode === undefined && !text.includes(streamed)) this.addOutput(`${streamed.trimEnd()}\n${text}`);
+    else this.addOutput(text);
   }
 
   /** What its row shows now, with `note` as the last line. A patch has a row for each `path`. */
@@ -58,6 +67,7 @@ export class Activity {
     const lines = change ? [`${change.kind} ${change.path}`, diff] : [tail(this.#output)];
     // GSD reads a command's exit code from these words.
     if (this.name === 'Bash' && exitCode) lines.push(`Command exited with code ${exitCode}`);
+    if (this.result && isLeftRunning(this.result)) lines.push('(Left running.)');
     const text = [...lines, note].filter(Boolean).join('\n');
     return {
       content: [{ type: 'text', text: text || (this.result ? '(no output)' : '') }],

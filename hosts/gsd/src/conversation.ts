@@ -14,19 +14,20 @@ import {
   type ThreadMark,
   unseenBy,
 } from './history.js';
+import { warnOfNoPrice } from './models.js';
 import type { Reply } from './reply.js';
 import type { ChatMessage, Request } from './request.js';
 import { lendable } from './tools.js';
-import { Transport, withImageFiles } from './transport.js';
+import { Transport } from './transport.js';
 import { planTurn, type Services } from './turn.js';
-import { Ledger, splitUsage } from './usage.js';
+import { hostUsage, Meter } from './usage.js';
 
 /** Codex refuses a prompt of more than 2^20 characters. */
 const MAX_PROMPT_CHARS = 2 ** 20;
 
 export class Conversation {
   readonly #transport: Transport;
-  readonly #ledger: Ledger;
+  readonly #meter = new Meter();
   readonly #gauge = new Gauge();
   #mark?: ThreadMark;
   #exchange?: Exchange;
@@ -38,12 +39,10 @@ export class Conversation {
     private readonly services: Services,
     readonly sessionId?: string,
   ) {
-    const { host, server } = services;
-    this.#transport = new Transport(server);
-    this.#ledger = new Ledger(host);
+    this.#transport = new Transport(services);
     if (sessionId === undefined) return;
     // The last in the file, on whatever branch, is where the thread stands.
-    const marks = host.context?.sessionManager
+    const marks = services.host.context?.sessionManager
       .getEntries()
       .map((entry) => entry.type === 'message' && (entry.message as MarkedMessage).codexThread);
     this.#mark = marks?.findLast(Boolean) || undefined;
@@ -59,26 +58,27 @@ export class Conversation {
       const resumable = mark?.threadId !== undefined && this.sessionId !== undefined ? unseen : undefined;
       const run = (exchange: Exchange, signal: AbortSignal): Promise<TurnResult> =>
         this.#run(request, exchange, signal, resumable);
-      const { host, rows } = this.services;
       this.#thread = resumable ? { id: mark?.threadId, established: true } : {};
-      if (!resumable) this.#gauge.set();
-      this.#exchange = new Exchange(host, rows, request, reply, run, unseen && interrupted);
+      if (!resumable) this.#meter.context = hostUsage();
+      this.#exchange = new Exchange(this.services, this.#meter, request, reply, run, unseen && interrupted);
       interrupted?.forget();
     }
     const exchange = this.#exchange!;
-    if (await exchange.fill(reply)) reply.message.stopReason = 'toolUse';
-    else this.#conclude(exchange, await exchange.outcome, reply);
+    if (!(await exchange.fill(reply))) this.#conclude(exchange, await exchange.outcome, reply);
     this.#record(request, reply);
+  }
+
+  get isBusy(): boolean {
+    return this.#exchange !== undefined;
   }
 
   isAwaiting(messages: readonly { role: string }[]): boolean {
     return this.#exchange?.isAwaiting(messages) ?? false;
   }
 
-  /** The host has stored the reply that holds this call, and starts to run it. */
-  showContext(toolCallId: string): void {
-    const reply = this.#exchange?.replies.at(-1);
-    if (reply?.content.some((block) => block.type === 'toolCall' && block.id === toolCallId)) this.#gauge.showOn(reply);
+  showContext(isStored: (reply: AssistantMessage) => boolean): void {
+    const reply = this.#exchange?.lastReply;
+    if (reply && isStored(reply)) this.#gauge.show(this.#meter.context, reply);
   }
 
   /** Ends a turn that the host has walked away from. */
@@ -116,13 +116,11 @@ export class Conversation {
   async #interrupt(): Promise<Exchange | undefined> {
     const exchange = this.#exchange;
     if (!exchange) return undefined;
-    const { result, error } = await exchange.cancel();
+    await exchange.cancel();
     if (this.#exchange !== exchange) return undefined;
     this.#exchange = undefined;
     this.#gauge.takeBack();
-    const [first] = exchange.replies;
-    const usage = result?.usage ?? error?.usage;
-    if (first && usage) this.#ledger.book(splitUsage(usage, 0).earlier, first, exchange.replies);
+    this.#meter.endTurn();
     return exchange;
   }
 
@@ -130,7 +128,7 @@ export class Conversation {
     const { options, input } = await planTurn(this.services, request, () => this.#exchange ?? exchange);
     const onEvent = (event: TurnEvent): void => {
       if (event.type === 'thread_started') this.#thread.id = event.threadId;
-      if (event.type === 'usage') this.#gauge.set(splitUsage(event.usage, Infinity).last);
+      if (event.type === 'reply_end' && event.costUsd === undefined) warnOfNoPrice(this.services.host, event.model);
       exchange.onEvent(event);
     };
     const send = ({ text, images }: Prompt, threadId?: string): Promise<TurnResult> => {
@@ -138,9 +136,8 @@ export class Conversation {
         throw Object.assign(new Error('The history is too long for one Codex prompt.'), { category: 'context_window' });
       }
       const thread = { ...options, threadId, ephemeral: this.sessionId === undefined };
-      return withImageFiles(images, (paths) =>
-        this.#transport.run(thread, { ...input, prompt: text, images: paths, signal }, onEvent),
-      );
+      const bytes = images.map(({ data }) => Buffer.from(data, 'base64'));
+      return this.#transport.run(thread, { ...input, prompt: text, images: bytes, signal }, onEvent);
     };
     if (unseen) {
       try {
@@ -153,7 +150,8 @@ export class Conversation {
     return send(promptForNew(request.messages));
   }
 
-  #conclude(exchange: Exchange, { result, error }: Outcome, { message }: Reply): void {
+  #conclude(exchange: Exchange, { result, error }: Outcome, reply: Reply): void {
+    const { message } = reply;
     this.#exchange = undefined;
     this.#gauge.takeBack();
     exchange.forget();
@@ -167,25 +165,12 @@ export class Conversation {
     } else if (result.stopReason === 'cancel') {
       Object.assign(message, { stopReason: 'aborted', errorMessage: 'Request was aborted' });
     }
-    this.#book(message, exchange.replies, result?.usage ?? error?.usage, result?.contextTokens);
-  }
-
-  #book(
-    message: AssistantMessage,
-    earlierReplies: AssistantMessage[],
-    usage?: TurnResult['usage'],
-    contextTokens?: number,
-  ): void {
-    if (!usage) return;
-    const { last, earlier } = splitUsage(usage, contextTokens ?? usage.inputTokens / (earlierReplies.length + 1));
-    message.usage = last;
-    if (last.totalTokens > 0) this.#gauge.set(last);
-    this.#ledger.book(earlier, message, [...earlierReplies, message]);
+    reply.charge(this.#meter.takeAll());
   }
 
   #record({ messages }: Request, { message }: Reply): void {
     const thread = this.#thread;
-    thread.established ||= message.content.length > 0 || message.stopReason === 'stop';
+    thread.established ||= message.content.length > 0 || !['error', 'aborted'].includes(message.stopReason);
     const threadId = thread.established ? thread.id : undefined;
     this.#mark = {
       ...markAfter(messages, message),

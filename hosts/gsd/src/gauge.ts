@@ -1,27 +1,20 @@
-// Keeps GSD's context gauge true during a turn. GSD reads it from the last message, which has no tokens of its own.
-import type { AssistantMessage } from '@earendil-works/pi-ai';
+// GSD reads the size of the context from its last message. A script's second call, or a late result, is a message
+// with no request of its own, which would read as zero.
+import type { AssistantMessage, Usage } from '@earendil-works/pi-ai';
 
-import { hostUsage } from './usage.js';
-
-/** Lends the latest request's tokens to one message at a time, so that GSD's totals never count them twice. */
+/** Lends the latest request's tokens to one message at a time, so that GSD's totals never keep them twice. */
 export class Gauge {
-  #reading = hostUsage();
-  #holder?: AssistantMessage;
-
-  set(reading = hostUsage()): void {
-    this.#reading = reading;
-    if (this.#holder) this.#holder.usage = reading;
-  }
+  #loan?: { message: AssistantMessage; own: Usage };
 
   /** `message` must be in the session's file already, where the loan would stay for good. */
-  showOn(message: AssistantMessage): void {
+  show(reading: Usage, message: AssistantMessage): void {
     this.takeBack();
-    this.#holder = message;
-    message.usage = this.#reading;
+    this.#loan = { message, own: message.usage };
+    message.usage = { ...reading, cost: message.usage.cost };
   }
 
   takeBack(): void {
-    if (this.#holder) this.#holder.usage = hostUsage();
-    this.#holder = undefined;
+    if (this.#loan) this.#loan.message.usage = this.#loan.own;
+    this.#loan = undefined;
   }
 }

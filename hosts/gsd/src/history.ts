@@ -82,5 +82,6 @@ function transcribe(message: ChatMessage): string {
   const calls = message.content
     .filter((block) => block.type === 'toolCall')
     .map((call) => `<tool_call name="${call.name}">${JSON.stringify(call.arguments)}</tool_call>`);
-  return `<assistant>\n${[text, ...calls].filter(Boolean).join('\n')}\n</assistant>`;
+  const said = [text, ...calls].filter(Boolean).join('\n');
+  return said && `<assistant>\n${said}\n</assistant>`;
 }

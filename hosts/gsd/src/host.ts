@@ -5,6 +5,11 @@ import { join } from 'node:path';
 import type { ExtensionAPI, ExtensionContext } from '@earendil-works/pi-coding-agent';
 
 export const PROVIDER = 'codex-reaper';
+export const MODEL_PREFIX = `${PROVIDER}:`;
+
+export function slugOf(modelId: string): string {
+  return modelId.startsWith(MODEL_PREFIX) ? modelId.slice(MODEL_PREFIX.length) : modelId;
+}
 
 /** What GSD adds to Pi's extension API. */
 interface GsdApi {
@@ -35,6 +40,11 @@ export class Host {
 
   get cwd(): string {
     return this.context?.cwd ?? process.cwd();
+  }
+
+  /** `gsd headless` has dialogs too, but a program answers them. */
+  get hasPerson(): boolean {
+    return this.context?.hasUI === true && process.env.GSD_HEADLESS !== '1';
   }
 
   /** Goes through the host's UI, which keeps stdout clean in JSON mode. */

@@ -2,9 +2,11 @@
 import type { AssistantMessageEventStream } from '@earendil-works/pi-ai';
 import type { ExtensionAPI, ExtensionContext, ProviderConfig } from '@earendil-works/pi-coding-agent';
 
+import { Dialogs } from './dialogs.js';
 import { Host, PROVIDER } from './host.js';
 import { chosenSlugs, hostModels } from './models.js';
 import { Provider } from './provider.js';
+import { report } from './report.js';
 import { Rows } from './rows.js';
 import { loadSettings } from './settings.js';
 import { describe, Status } from './status.js';
@@ -15,8 +17,9 @@ export default async function extension(api: ExtensionAPI): Promise<void> {
   const settings = loadSettings(host.agentDir);
   const status = new Status(host, settings);
   const server = new WarmServer(settings);
-  const provider = new Provider({ host, settings, status, server, rows: new Rows(host) });
-  const chosen = chosenSlugs(host).map((id) => ({ id }));
+  const services = { host, settings, status, server, rows: new Rows(host), dialogs: new Dialogs(host) };
+  const provider = new Provider(services);
+  const chosen = chosenSlugs(host);
 
   function register(): void {
     // GSD replaces a chosen model that is not ready with another provider's, for good. Failing with the cure is better.
@@ -28,7 +31,7 @@ export default async function extension(api: ExtensionAPI): Promise<void> {
       baseUrl: 'codex://local',
       // Under "externalCli" GSD would not run tool calls. Pi wants a key, which GSD then refuses.
       ...(host.gsd ? { authMode: 'none', isReady } : { apiKey: 'unused' }),
-      models: hostModels(status.models, [...settings.models, ...chosen]),
+      models: hostModels(status.models, settings.thread.models, chosen),
       streamSimple: (...call) => provider.stream(...call) as unknown as AssistantMessageEventStream,
     };
     api.registerProvider(PROVIDER, config);
@@ -66,20 +69,26 @@ export default async function extension(api: ExtensionAPI): Promise<void> {
   // The event that each host awaits before a request. GSD's `cwd` follows the worktree.
   if (host.gsd) api.on('context', (_, context) => void (host.context = context));
   else api.on('agent_start', (_, context) => void (host.context = context));
-  if (host.gsd) api.on('tool_execution_start', ({ toolCallId }) => provider.showContext(toolCallId));
+  if (host.gsd) {
+    // Each of these comes once GSD has stored a reply.
+    api.on('tool_execution_start', ({ toolCallId }) =>
+      provider.showContext(({ content }) => content.some((block) => 'id' in block && block.id === toolCallId)),
+    );
+    api.on('turn_end', ({ message }) => provider.showContext((reply) => reply === message));
+  } else {
+    // Pi also compacts between two tool calls. Codex runs on meanwhile, and compacts its thread by itself.
+    api.on('session_before_compact', () => (provider.isBusy ? { cancel: true } : undefined));
+  }
   api.on('agent_end', ({ messages }) => provider.settle(messages));
   api.on('session_shutdown', () => provider.close());
 
   api.registerCommand('codex', {
-    description: 'Check the Codex set-up and refresh its models',
+    description: 'Show the gateway, the sandbox and the quota, and refresh the models',
     async handler(_, context) {
       host.context = context;
       const checks = await refresh();
       register();
-      host.notify(
-        checks.map((check) => `${check.status}: ${describe(check)}`).join('\n'),
-        status.ready ? 'info' : 'warning',
-      );
+      host.notify(await report(services, checks), status.ready ? 'info' : 'warning');
     },
   });
 

@@ -2,24 +2,18 @@
 import { join } from 'node:path';
 
 import type { ProviderModelConfig } from '@earendil-works/pi-coding-agent';
-import type { Model } from 'codex-host';
+import type { Model, ModelSettings } from 'codex-host';
 
 import { readHint } from './files.js';
-import { type Host, PROVIDER } from './host.js';
+import { type Host, MODEL_PREFIX, PROVIDER, slugOf } from './host.js';
 import { findProject, readPreferences } from './project.js';
-import type { NamedModel } from './settings.js';
 
-const PREFIX = `${PROVIDER}:`;
-const MENTION = new RegExp(`${PREFIX}[\\w./:@+-]*\\w`, 'g');
+const MENTION = new RegExp(`${MODEL_PREFIX}[\\w./:@+-]*\\w`, 'g');
 /** The hosts' thinking levels, which Codex's efforts follow, from least to most. */
 const LEVELS = ['minimal', 'low', 'medium', 'high', 'xhigh', 'max'];
 const LEVEL_SUFFIX = new RegExp(`:(off|${LEVELS.join('|')})$`);
 /** What Codex assumes for a model that it does not know. */
 const DEFAULT_CONTEXT_WINDOW = 272_000;
-
-export function slugOf(modelId: string): string {
-  return modelId.startsWith(PREFIX) ? modelId.slice(PREFIX.length) : modelId;
-}
 
 /** The slugs named on the command line, in the host's settings and in GSD's preferences. */
 export function chosenSlugs(host: Host): string[] {
@@ -35,24 +29,37 @@ export function chosenSlugs(host: Host): string[] {
 }
 
 /** The default model comes first, since the hosts fall back to a provider's first. */
-export function hostModels(catalog: Model[], named: NamedModel[]): ProviderModelConfig[] {
+export function hostModels(
+  catalog: Model[],
+  described: Record<string, ModelSettings>,
+  chosen: string[],
+): ProviderModelConfig[] {
   const listed = catalog.filter((model) => !model.hidden).sort((a, b) => Number(b.isDefault) - Number(a.isDefault));
-  const slugs = new Set([...listed, ...named].map(({ id }) => slugOf(id)));
+  const slugs = new Set([...listed.map(({ id }) => id), ...Object.keys(described), ...chosen]);
   return [...slugs].map((slug) => {
     const known = catalog.find(({ id }) => id === slug);
-    const contextWindow = named.find(({ id }) => slugOf(id) === slug)?.contextWindow ?? known?.contextWindow;
+    const { contextWindow, maxOutputTokens, price } = described[slug] ?? {};
+    const { input = 0, output = 0, cacheRead = input, cacheWrite = input } = price ?? known?.price ?? {};
     const offered = (level: string): string | null => (!known || known.efforts.includes(level) ? level : null);
     return {
-      id: PREFIX + slug,
+      id: MODEL_PREFIX + slug,
       name: `${known?.displayName ?? slug} (Codex)`,
       reasoning: true,
       thinkingLevelMap: Object.fromEntries(LEVELS.map((level) => [level, offered(level)])),
       input: !known || known.inputModalities.includes('image') ? ['text', 'image'] : ['text'],
-      cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
-      contextWindow: contextWindow ?? DEFAULT_CONTEXT_WINDOW,
-      maxTokens: 128_000,
+      cost: { input, output, cacheRead, cacheWrite },
+      contextWindow: contextWindow ?? known?.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
+      maxTokens: maxOutputTokens ?? 128_000,
     };
   });
+}
+
+/** The hosts have no way to say that a cost is not known, and GSD's budget would take it for nothing. */
+export function warnOfNoPrice(host: Host, model = 'this model'): void {
+  if (!host.gsd || !readPreferences(findProject(host.cwd)).some(({ text }) => /^budget_ceiling:/m.test(text))) return;
+  host.warnOnce(
+    `Codex knows no price for ${model}, so budget_ceiling does not count it. Add one to "models" in ${PROVIDER}.json.`,
+  );
 }
 
 /** The model's effort nearest to the host's thinking level; no level is "off". A gateway's model gets it as it is. */

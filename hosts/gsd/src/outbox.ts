@@ -2,6 +2,10 @@
 import type { ToolCall, ToolResultMessage } from '@earendil-works/pi-ai';
 
 import type { Reply, Voice } from './reply.js';
+import type { Meter } from './usage.js';
+
+/** How long calls wait for the rest of their reply, which brings its usage. */
+const REPLY_WAIT_MS = 3000;
 
 /** A tool call for the host's loop to run. */
 export interface HostCall {
@@ -17,7 +21,7 @@ export interface HostCall {
 }
 
 type Words = { voice: Voice; delta: string } | { endBlock: true; abandoned?: boolean };
-type Item = Words | HostCall;
+type Item = Words | HostCall | { endRequest: true };
 
 export class Outbox {
   /** Called whenever something is added, and on closing. */
@@ -29,9 +33,11 @@ export class Outbox {
   #late: HostCall[] = [];
   #handedOut = 0;
 
+  constructor(private readonly meter: Meter) {}
+
   /** Whether anything waits on a call that the host is running: a later item, or another call of the same reply. */
   get hasBacklog(): boolean {
-    return this.#items.length > 0 || this.#handedOut > 1;
+    return this.#items.some((item) => !('endRequest' in item)) || this.#handedOut > 1;
   }
 
   say(voice: Voice, delta: string): void {
@@ -50,6 +56,15 @@ export class Outbox {
     else this.#add(calls);
   }
 
+  /** All that a model request led to has been added. */
+  endRequest(): void {
+    this.#add([{ endRequest: true }]);
+  }
+
+  wake(): void {
+    for (const watcher of this.watchers) watcher();
+  }
+
   /** Takes a call back. False if the host already has it. */
   withdraw(call: HostCall): boolean {
     const queue: Item[] | undefined = [this.#items, this.#held].find((items) => items?.includes(call));
@@ -64,16 +79,28 @@ export class Outbox {
 
   /** Takes over what the host has yet to see of an interrupted turn. */
   inherit(previous: Outbox): void {
-    this.#add(previous.#items.filter((item) => !('toolCall' in item) || item.isReport));
+    this.#add(previous.#items.filter((item) => ('toolCall' in item ? item.isReport : !('endRequest' in item))));
   }
 
-  /** Streams into `reply` until the host has calls to run, or, returning none, until the turn is over. */
+  /** Streams into `reply` until the host has calls to run or, returning none, until `reply` is full or the turn over. */
   async fill(reply: Reply, isWanted: (call: HostCall) => boolean): Promise<HostCall[]> {
+    let timer: NodeJS.Timeout | undefined;
+    let isOverdue = false;
     for (;;) {
-      const calls = this.#drain(reply, isWanted);
-      if (calls.length === 0 && this.closed) this.#noteLate(reply);
+      const calls = this.#drain(reply, isWanted, isOverdue || this.closed);
+      if (calls.length === 0 && this.closed && !reply.isPaused) this.#noteLate(reply);
       this.#handedOut = calls.filter(({ late }) => !late).length;
-      if (calls.length > 0 || this.closed) return calls;
+      if (this.#handedOut > 0) reply.charge(this.meter.takeCurrent());
+      if (calls.length > 0 || this.closed || reply.isPaused) {
+        clearTimeout(timer);
+        return calls;
+      }
+      if (this.#items.length > 0) {
+        timer ??= setTimeout(() => {
+          isOverdue = true;
+          this.wake();
+        }, REPLY_WAIT_MS);
+      }
       const { promise, resolve } = Promise.withResolvers<void>();
       this.watchers.add(resolve);
       await promise;
@@ -81,24 +108,39 @@ export class Outbox {
     }
   }
 
-  #drain(reply: Reply, isWanted: (call: HostCall) => boolean): HostCall[] {
+  #drain(reply: Reply, isWanted: (call: HostCall) => boolean, isOverdue: boolean): HostCall[] {
     const calls: HostCall[] = [];
     let taken = 0;
     for (const item of this.#items) {
       if ('toolCall' in item) {
+        if (!isWanted(item)) item.answered(undefined, false);
         // The answer must be the last message, so a late row that follows text waits for another call, or more text.
-        if (isWanted(item)) (item.late && reply.has('text') ? this.#late : calls).push(item);
-        else item.answered(undefined, false);
+        else if (item.late) (reply.has('text') ? this.#late : calls).push(item);
+        else if (this.#makeWay(reply, calls) && (this.meter.hasReply || isOverdue)) calls.push(item);
+        else break;
       } else if (calls.length > 0) break;
+      else if ('endRequest' in item) this.meter.endRequest();
       else if (!('voice' in item)) reply.endBlock(item.abandoned);
-      else if (item.voice === 'text' && this.#late.length > 0) {
+      else if (item.voice === 'thinking') reply.write('thinking', item.delta);
+      else if (this.#late.length > 0) {
         calls.push(...this.#late.splice(0));
         break;
-      } else reply.write(item.voice, item.delta);
+      } else if (reply.isSpeaking || this.#makeWay(reply, calls)) reply.write('text', item.delta);
+      else break;
       taken++;
     }
     this.#items = this.#items.slice(taken);
     return calls.length > 0 ? [...this.#late.splice(0), ...calls] : [];
+  }
+
+  /** Books the requests that came before this one's text or calls. False if that takes `reply` itself. */
+  #makeWay(reply: Reply, calls: HostCall[]): boolean {
+    while (calls.length === 0 && !reply.isPaused) {
+      const usage = this.meter.takeLoose();
+      if (!usage) break;
+      reply.chargeApart(usage);
+    }
+    return !reply.isPaused;
   }
 
   #noteLate(reply: Reply): void {
@@ -110,6 +152,6 @@ export class Outbox {
 
   #add(items: Item[]): void {
     for (const item of items) this.#items.push(item);
-    for (const watcher of this.watchers) watcher();
+    this.wake();
   }
 }

@@ -1,9 +1,9 @@
 // The provider's `streamSimple`: routes each request to the conversation that it belongs to.
-import type { Api, Context, Model } from '@earendil-works/pi-ai';
+import type { Api, AssistantMessage, Context, Model } from '@earendil-works/pi-ai';
 
 import { Conversation } from './conversation.js';
 import { errorMessage } from './errors.js';
-import { Reply } from './reply.js';
+import { type Apart, Reply } from './reply.js';
 import { readRequest, type Request, type RequestOptions } from './request.js';
 import type { Services } from './turn.js';
 
@@ -18,15 +18,22 @@ export class Provider {
   constructor(private readonly services: Services) {}
 
   stream(model: Model<Api>, context: Context, options?: RequestOptions): Reply {
-    const reply = new Reply(model);
-    this.#answer(readRequest(model, context, options), reply)
+    const request = readRequest(model, context, options);
+    const sessionId = this.#sessionOf(request);
+    const reply = new Reply(model, sessionId === undefined ? 'add' : this.#apart(model));
+    this.#answer(request, reply, sessionId)
       .catch((error: Error) => Object.assign(reply.message, { stopReason: 'error', errorMessage: errorMessage(error) }))
       .then(() => reply.end());
     return reply;
   }
 
-  showContext(toolCallId: string): void {
-    this.#session?.showContext(toolCallId);
+  /** Whether a turn of the session is under way. */
+  get isBusy(): boolean {
+    return this.#session?.isBusy ?? false;
+  }
+
+  showContext(isStored: (reply: AssistantMessage) => boolean): void {
+    this.#session?.showContext(isStored);
   }
 
   /** The host's loop has ended on `messages`; a turn that still waits for it never gets an answer. */
@@ -43,10 +50,19 @@ export class Provider {
     await this.services.server.close();
   }
 
-  async #answer(request: Request, reply: Reply): Promise<void> {
-    const { sessionId, beforeToolCall } = request.options;
-    // Only the agent loop passes its hooks.
-    if (beforeToolCall && sessionId && sessionId === this.services.host.context?.sessionManager.getSessionId()) {
+  /** Only the agent loop passes its hooks. */
+  #sessionOf({ options: { sessionId, beforeToolCall } }: Request): string | undefined {
+    const isOwn = beforeToolCall && sessionId === this.services.host.context?.sessionManager.getSessionId();
+    return isOwn ? sessionId : undefined;
+  }
+
+  #apart({ provider, id: model }: Model<Api>): Apart {
+    const { gsd, api } = this.services.host;
+    return gsd ? 'pause' : (usage) => api.appendUsage({ kind: 'codex_turn', provider, model, usage });
+  }
+
+  async #answer(request: Request, reply: Reply, sessionId?: string): Promise<void> {
+    if (sessionId !== undefined) {
       if (this.#session?.sessionId !== sessionId) {
         const previous = this.#session;
         this.#session = new Conversation(this.services, sessionId);

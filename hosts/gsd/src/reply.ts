@@ -1,12 +1,22 @@
 // One assistant message, built and streamed as the hosts expect.
 import { Readable } from 'node:stream';
 
-import type { Api, AssistantMessage, AssistantMessageEvent, Model, ToolCall } from '@earendil-works/pi-ai';
+import type { Api, AssistantMessage, AssistantMessageEvent, Model, ToolCall, Usage } from '@earendil-works/pi-ai';
 
 import type { MarkedMessage } from './history.js';
-import { hostUsage } from './usage.js';
+import { addUsage, hostUsage } from './usage.js';
 
 export type Voice = 'text' | 'thinking';
+
+/** Where a request that has no message goes: a record of Pi's, an empty message of GSD's, or the next message. */
+export type Apart = ((usage: Usage) => void) | 'pause' | 'add';
+
+/** GSD stores such a message, and asks for the next at once. */
+const PAUSE = 'pauseTurn' as 'toolUse';
+
+export function isPause({ stopReason }: AssistantMessage): boolean {
+  return stopReason === PAUSE;
+}
 
 export class Reply {
   readonly message: MarkedMessage & { retryAfterMs?: number };
@@ -14,7 +24,10 @@ export class Reply {
   readonly #ended = Promise.withResolvers<AssistantMessage>();
   #open?: Voice;
 
-  constructor({ api, provider, id: model }: Model<Api>) {
+  constructor(
+    { api, provider, id: model }: Model<Api>,
+    private readonly apart: Apart = 'add',
+  ) {
     const usage = hostUsage();
     this.message = {
       role: 'assistant',
@@ -35,6 +48,25 @@ export class Reply {
 
   result(): Promise<AssistantMessage> {
     return this.#ended.promise;
+  }
+
+  get isPaused(): boolean {
+    return isPause(this.message);
+  }
+
+  get isSpeaking(): boolean {
+    return this.#open === 'text';
+  }
+
+  charge(usage: Usage): void {
+    this.message.usage = addUsage(this.message.usage, usage);
+  }
+
+  /** Keeps an earlier request from being taken for a part of the next one's context. */
+  chargeApart(usage: Usage): void {
+    if (typeof this.apart === 'function') return this.apart(usage);
+    this.charge(usage);
+    if (this.apart === 'pause') this.message.stopReason = PAUSE;
   }
 
   has(type: Voice | 'toolCall'): boolean {
@@ -74,7 +106,7 @@ export class Reply {
     const { message } = this;
     const reason = message.stopReason;
     if (reason === 'error' || reason === 'aborted') this.#emit({ type: 'error', reason, error: message });
-    else this.#emit({ type: 'done', reason: reason === 'toolUse' ? reason : 'stop', message });
+    else this.#emit({ type: 'done', reason: reason as 'stop' | 'toolUse', message });
     this.#events.push(null);
     this.#ended.resolve(message);
   }

@@ -1,29 +1,28 @@
 // The user's `codex-reaper.json`. A project has no such file, so a repository cannot widen its own sandbox.
-import { join, resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 
-import type { CodexOptions, ThreadOptions } from 'codex-host';
+import type { CodexOptions, ModelSettings, ThreadOptions } from 'codex-host';
 
 import { readText } from './files.js';
-import { expandHome, PROVIDER } from './host.js';
+import { expandHome, PROVIDER, slugOf } from './host.js';
 
-/** A model that Codex's catalog does not list. */
-export interface NamedModel {
-  id: string;
-  contextWindow?: number;
-}
+type Models = Record<string, ModelSettings>;
+type ThreadSetting =
+  'sandbox' | 'network' | 'writableRoots' | 'protectedPaths' | 'hiddenPaths' | 'inheritEnv' | 'providers' | 'config';
 
 export interface Settings {
   transport: 'server' | 'exec';
   activityLog: boolean;
-  models: NamedModel[];
   codex: CodexOptions;
-  thread: Pick<ThreadOptions, 'sandbox' | 'writableRoots' | 'protectedPaths' | 'providers' | 'config'>;
+  thread: Pick<ThreadOptions, ThreadSetting> & { models: Models };
   /** Why the file is unusable. Prompts fail with it; were loading to fail, the host would pick another provider. */
   problem?: string;
 }
 
-interface SettingsFile extends Omit<CodexOptions, 'env'>, Partial<Pick<Settings, 'activityLog'>> {
-  models?: (string | NamedModel)[];
+interface SettingsFile extends Omit<CodexOptions, 'env'>, Pick<ThreadOptions, ThreadSetting> {
+  activityLog?: boolean;
+  models?: Models | (string | ({ id: string } & ModelSettings))[];
 }
 
 type Rule = [expected: string, holds: (value: unknown) => boolean];
@@ -34,6 +33,8 @@ const isTable = (value: unknown): value is Record<string, unknown> =>
 const isCount = (value: unknown): boolean => Number.isInteger(value) && Number(value) > 0;
 const isModel = (value: unknown): boolean =>
   isName(value) || (isTable(value) && isName(value.id) && isCount(value.contextWindow ?? 1));
+const areModels = (value: unknown): boolean =>
+  Array.isArray(value) ? value.every(isModel) : isTable(value) && Object.values(value).every(isTable);
 const oneOf = (...choices: unknown[]): Rule => [
   choices.map((choice) => JSON.stringify(choice)).join(' or '),
   (value) => choices.includes(value),
@@ -46,10 +47,14 @@ const listOf = (items: string, holds: Rule[1]): Rule => [
 const RULES = new Map<string, Rule>([
   ['transport', oneOf('server', 'exec')],
   ['sandbox', oneOf('read-only', 'workspace-write', 'development', 'danger-full-access')],
+  ['network', oneOf(true, false)],
   ['writableRoots', listOf('paths', isName)],
   ['protectedPaths', listOf('paths', isName)],
+  ['hiddenPaths', listOf('paths', isName)],
+  ['inheritEnv', oneOf('all', 'no-secrets', 'core')],
   ['providers', ['an object', isTable]],
-  ['models', listOf('names or { "id", "contextWindow" } objects', isModel)],
+  ['models', ['an object such as { "NAME": { "contextWindow": 128000 } }, or a list of names', areModels]],
+  ['executor', ['{ "command", "args" } or { "url", "token" }', isTable]],
   ['config', ['an object', isTable]],
   ['codexPath', ['a path', isName]],
   ['codexHome', ['a path', isName]],
@@ -83,23 +88,50 @@ function parse(text: string): SettingsFile {
 }
 
 function withDefaults(file: SettingsFile): Settings {
-  const { transport = 'server', activityLog = true, models = [], codexPath, codexHome, ...thread } = file;
+  const { transport = 'server', activityLog = true, models = [], codexPath, codexHome, executor, ...thread } = file;
   return {
     transport,
     activityLog,
-    models: models.map((model) => (typeof model === 'string' ? { id: model } : model)),
-    codex: { codexPath: codexPath && expandHome(codexPath), codexHome: codexHome && expandHome(codexHome) },
-    thread: { sandbox: 'workspace-write', ...thread },
+    codex: { codexPath: codexPath && expandHome(codexPath), codexHome: codexHome && expandHome(codexHome), executor },
+    thread: { inheritEnv: 'all', ...thread, models: byName(models) },
   };
 }
 
-/** The thread settings for a project: relative paths start at `cwd`. */
+function byName(models: NonNullable<SettingsFile['models']>): Models {
+  const entries = Array.isArray(models)
+    ? models.map((model): [string, ModelSettings] => {
+        if (typeof model === 'string') return [model, {}];
+        const { id, contextWindow, maxOutputTokens, price } = model;
+        return [id, { contextWindow, maxOutputTokens, price }];
+      })
+    : Object.entries(models);
+  return Object.fromEntries(entries.map(([name, model]) => [slugOf(name), model]));
+}
+
+/** The thread settings for a project. */
 export function threadSettings({ thread }: Settings, cwd: string): Settings['thread'] & { cwd: string } {
-  const absolute = (paths?: string[]): string[] | undefined => paths?.map((path) => resolve(cwd, expandHome(path)));
+  // The development sandbox refuses to open the home folder.
+  const opensHome = opens({ cwd, writableRoots: thread.writableRoots }, homedir());
   return {
     ...thread,
     cwd,
-    writableRoots: absolute(thread.writableRoots),
-    protectedPaths: absolute(thread.protectedPaths),
+    sandbox: thread.sandbox ?? (opensHome ? 'workspace-write' : 'development'),
+    network: thread.network ?? (thread.sandbox === undefined && deniesNetwork(thread.config) ? false : undefined),
   };
+}
+
+/** Whether `path` is in the project, or in another folder that may be written. */
+export function opens({ cwd, writableRoots = [] }: { cwd: string; writableRoots?: string[] }, path: string): boolean {
+  return [cwd, ...writableRoots].some((folder) => holds(resolve(cwd, expandHome(folder)), path));
+}
+
+function holds(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== '..' && !isAbsolute(way);
+}
+
+/** Codex's own switch for the network, which the development sandbox would overrule. */
+function deniesNetwork(config: Record<string, unknown> = {}): boolean {
+  const table = config.sandbox_workspace_write;
+  return (isTable(table) ? table.network_access : config['sandbox_workspace_write.network_access']) === false;
 }

@@ -50,7 +50,8 @@ export class Status {
   /** Keeps the models that were known if Codex cannot list them; `check` says why. */
   async listModels(): Promise<void> {
     try {
-      this.models = await core().listCodexModels({ ...this.settings.codex, config: this.settings.thread.config });
+      const { codexPath, codexHome } = this.settings.codex;
+      this.models = await core().listCodexModels({ codexPath, codexHome, config: this.settings.thread.config });
     } catch {
       return;
     }

@@ -2,7 +2,7 @@
 import type { Tool, ToolCall } from '@earendil-works/pi-ai';
 import type { GuardVerdict, McpToolResult, TurnEvent } from 'codex-host';
 
-import { Activity } from './activity.js';
+import { Activity, isLeftRunning } from './activity.js';
 import type { HostCall, Outbox } from './outbox.js';
 import { textOf } from './request.js';
 import { isRow, type RowOutput, type Rows, toolCall } from './rows.js';
@@ -10,18 +10,18 @@ import { isRow, type RowOutput, type Rows, toolCall } from './rows.js';
 /** How long a running command, such as a dev server, may hold up what Codex did after it. */
 const PATIENCE_MS = 3000;
 const STILL_RUNNING = '(Codex went on while this was running.)';
-const UNREPORTED = 'Codex reported no result: its sandbox stopped the command, or a sub-agent ran it.';
+const NOT_RUN = 'The turn ended before Codex ran this.';
 
 export class Tracker {
   readonly #running = new Map<string, Activity>();
   /** Commands whose row the host has, but that Codex has yet to start. */
-  readonly #admitted = new Set<Activity>();
+  readonly #admitted = new Map<string, Activity>();
   /** Calls of the host's tools, each settled when its events, and so the text before it, have come. */
   readonly #announced = new Map<string, PromiseWithResolvers<void>>();
   readonly #lent = new Set<string>();
   readonly #rowIds: string[] = [];
-  /** The commands and patched files that the guard has blocked, until they are shown. */
-  readonly #blocked = new Set<string | undefined>();
+  /** The calls that the guard has blocked, until they are shown. */
+  readonly #blocked = new Set<string>();
   /**
    * The host's hooks refused a row of the last reply. GSD gives up after three such replies in a row, which a single
    * reply of the model can cause, so further blocked actions get a note instead.
@@ -47,9 +47,9 @@ export class Tracker {
     this.#running.delete(id);
     this.#announced.delete(id);
     activity.finish(event.result);
-    if (activity.outlived) this.#show(activity, true);
+    if (activity.outlived && !isLeftRunning(event.result)) this.#show(id, activity, true);
     // Refused by the guard or the schema, so the host never saw it.
-    if (this.lentNames.has(activity.name) && !this.#lent.delete(id)) this.#show(activity);
+    if (this.lentNames.has(activity.name) && !this.#lent.delete(id)) this.#show(id, activity);
   }
 
   /** Has the host's loop run one of its own tools, with all its hooks. */
@@ -67,34 +67,28 @@ export class Tracker {
     });
   }
 
-  /** Whether a new row would have to wait for another call. */
-  get isBusy(): boolean {
-    return this.#admitted.size > 0 || [...this.#running.values()].some(({ outlived }) => !outlived);
-  }
-
   /**
-   * Opens a command's row before it runs, since Codex reports nothing of one that its sandbox stops at once.
-   * Gives the verdict of the row's hooks, or `undefined` if the host cannot give it a row now.
+   * Opens a command's row before it runs, so that GSD's hooks, which see every row, are asked about it only once.
+   * Gives their verdict, or `undefined` if the host cannot give it a row now.
    */
-  async admit(command: string): Promise<GuardVerdict | undefined> {
+  async admit(id: string, command: string): Promise<GuardVerdict | undefined> {
     if (this.#refused) return undefined;
     const activity = new Activity('Bash');
     activity.json = JSON.stringify({ command });
     const [call] = this.rows.callsFor(activity, this.tools);
-    // Codex reports a patch as a patch, also when it comes through the shell.
-    if (!call || /\bapply_patch\s*<</.test(command)) return undefined;
+    if (!call) return undefined;
     const { promise, resolve } = Promise.withResolvers<GuardVerdict | undefined>();
     const answered: HostCall['answered'] = (result) =>
       resolve({ block: true, reason: result && textOf(result.content) });
     const row = { toolCall: call, answered };
-    this.#admitted.add(activity);
+    this.#admitted.set(id, activity);
     this.#addReplay(call, activity, () => resolve({ block: false }));
     this.outbox.call(row);
 
     // An open row gives way by itself. A host tool does not, and may be waiting for this very command.
     const giveUp = (): void => {
       if (!this.outbox.withdraw(row)) return;
-      this.#admitted.delete(activity);
+      this.#admitted.delete(id);
       resolve(undefined);
     };
     const timer = this.#lent.size > 0 ? setTimeout(giveUp, PATIENCE_MS) : undefined;
@@ -107,8 +101,8 @@ export class Tracker {
     if (ids.length > 0) this.#refused = ids.some((id) => this.rows.replays.has(id));
   }
 
-  noteBlocked(subjects: string[]): void {
-    for (const subject of subjects) this.#blocked.add(subject);
+  noteBlocked(id: string): void {
+    this.#blocked.add(id);
   }
 
   /** Takes over the rows of an interrupted turn. */
@@ -122,10 +116,10 @@ export class Tracker {
 
   #begin(id: string, activity: Activity): void {
     if (this.lentNames.has(activity.name)) return this.#announcement(id).resolve();
-    const admitted = [...this.#admitted].find(({ command }) => command === activity.command);
-    if (!admitted) return this.#show(activity);
-    this.#admitted.delete(admitted);
-    this.#blocked.delete(activity.command);
+    const admitted = this.#admitted.get(id);
+    if (!admitted) return this.#show(id, activity);
+    this.#admitted.delete(id);
+    this.#blocked.delete(id);
     this.#running.set(id, admitted);
   }
 
@@ -135,8 +129,8 @@ export class Tracker {
     return announcement;
   }
 
-  #show(activity: Activity, late = false): void {
-    const blocked = this.#blocked.delete(activity.command ?? activity.changes[0]?.path);
+  #show(id: string, activity: Activity, late = false): void {
+    const blocked = this.#blocked.delete(id);
     const calls = blocked && this.#refused ? [] : this.rows.callsFor(activity, this.tools);
     if (calls.length === 0) {
       const note = [blocked && 'Blocked', activity.name, activity.detail];
@@ -186,7 +180,7 @@ export class Tracker {
   }
 
   #outcome(activity: Activity, call: ToolCall): RowOutput {
-    if (this.#admitted.delete(activity)) throw new Error(UNREPORTED);
+    if (this.outbox.closed && !activity.result) throw new Error(NOT_RUN);
     activity.outlived = !activity.result;
     const output = activity.display(call.arguments.path, activity.outlived ? STILL_RUNNING : undefined);
     if (activity.result?.isError) throw new Error(textOf(output.content));

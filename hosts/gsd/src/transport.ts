@@ -1,20 +1,18 @@
 // Runs a conversation's turns: on the warm server, or each as its own `codex exec`.
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import type { CodexServer, CodexThread, ThreadOptions, TurnEvent, TurnInput, TurnResult } from 'codex-host';
 
-import type { ImageContent } from '@earendil-works/pi-ai';
-import type { CodexServer, CodexThread, OnEvent, ThreadOptions, TurnInput, TurnResult } from 'codex-host';
-
+import { isLeftRunning } from './activity.js';
 import { core } from './core.js';
 import type { Failure } from './errors.js';
 import type { Settings } from './settings.js';
+import { MODEL_VARIABLES } from './shell.js';
+import type { Services } from './turn.js';
 
 /** The one `codex app-server` of this host, started when it is first needed. */
 export class WarmServer {
   #server?: Promise<CodexServer>;
 
-  constructor(readonly settings: Settings) {}
+  constructor(private readonly settings: Settings) {}
 
   async get(): Promise<CodexServer> {
     const server = (this.#server ??= core().startCodexServer(this.settings.codex));
@@ -29,21 +27,32 @@ export class WarmServer {
   }
 }
 
+interface OpenThread {
+  thread: CodexThread;
+  options: ThreadOptions;
+  /** A turn has left a command running, such as a dev server. */
+  hasBackground?: boolean;
+}
+
 export class Transport {
-  #open?: { thread: CodexThread; settings: string };
+  #open?: OpenThread;
 
-  constructor(private readonly server: WarmServer) {}
+  constructor(private readonly services: Services) {}
 
-  async run(options: ThreadOptions, input: TurnInput, onEvent: OnEvent): Promise<TurnResult> {
-    const { transport, codex } = this.server.settings;
+  async run(options: ThreadOptions, input: TurnInput, onEvent: (event: TurnEvent) => void): Promise<TurnResult> {
+    const { transport, codex } = this.services.settings;
     if (transport === 'exec') return core().runCodexTurn({ ...codex, ...options, ...input, transport }, onEvent);
     try {
-      const thread = await this.#thread(options);
-      onEvent({ type: 'thread_started', threadId: thread.id });
-      return await thread.runTurn(input, onEvent);
+      const open = await this.#thread(options);
+      onEvent({ type: 'thread_started', threadId: open.thread.id });
+      const { model, reasoningEffort, instructions } = options;
+      return await open.thread.runTurn({ ...input, model, reasoningEffort, instructions }, (event) => {
+        if (event.type === 'tool_result' && isLeftRunning(event.result)) open.hasBackground = true;
+        onEvent(event);
+      });
     } catch (error) {
       // The user may have to fix a setting, which a loaded thread would not see.
-      if (!(error as Failure).retryable) await this.close();
+      if (!(error as Failure).retryable) await this.#replace();
       throw error;
     }
   }
@@ -64,30 +73,43 @@ export class Transport {
     await open?.thread.close().catch(() => {});
   }
 
-  /** A loaded thread keeps its settings, so new ones mean loading it again. */
-  async #thread(options: ThreadOptions): Promise<CodexThread> {
-    const settings = JSON.stringify({ ...options, threadId: undefined });
-    const open = this.#open;
-    if (open && open.thread.id === options.threadId && open.settings === settings) return open.thread;
+  async #replace(): Promise<void> {
+    if (this.#open?.hasBackground)
+      this.services.host.notify('Codex: any command that was left running has been ended.');
     await this.close();
-    const thread = await (await this.server.get()).openThread(options);
-    this.#open = { thread, settings };
-    return thread;
   }
-}
 
-/** Codex takes images as files. They are private, and gone when `use` ends. */
-export async function withImageFiles<T>(images: ImageContent[], use: (paths: string[]) => Promise<T>): Promise<T> {
-  if (images.length === 0) return use([]);
-  const folder = await mkdtemp(join(tmpdir(), 'codex-host-images-'));
-  try {
-    const save = async ({ data, mimeType }: ImageContent, index: number): Promise<string> => {
-      const path = join(folder, `${index + 1}.${/^image\/(\w+)$/.exec(mimeType)?.[1] ?? 'png'}`);
-      await writeFile(path, data, 'base64');
-      return path;
-    };
-    return await use(await Promise.all(images.map(save)));
-  } finally {
-    await rm(folder, { recursive: true, force: true });
+  /** A loaded thread keeps its settings, so new ones mean loading it again. */
+  async #thread(options: ThreadOptions): Promise<OpenThread> {
+    const open = this.#open;
+    if (open && open.thread.id === options.threadId && this.#serves(open, options)) return open;
+    await this.#replace();
+    const thread = await (await this.services.server.get()).openThread(options);
+    return (this.#open = { thread, options });
+  }
+
+  /** Loading it again would end a dev server. That is not worth it only to hide a tool or to name another model. */
+  #serves({ options: loaded, hasBackground }: OpenThread, wanted: ThreadOptions): boolean {
+    const ignored = hasBackground ? MODEL_VARIABLES : [];
+    const tools = loaded.tools?.filter(
+      ({ name }) => !hasBackground || wanted.tools?.some((tool) => tool.name === name),
+    );
+    return this.#fixedPart({ ...loaded, tools }, ignored) === this.#fixedPart(wanted, ignored);
+  }
+
+  /** The options that a turn cannot change, as text. */
+  #fixedPart(options: ThreadOptions, ignoredVariables: string[]): string {
+    const { model = '', models, reasoningEffort, env = {} } = options;
+    // Any other model is described to Codex as the thread is loaded.
+    const isBuiltIn = !models?.[model] && this.services.status.models.some(({ id }) => id === model);
+    return JSON.stringify({
+      ...options,
+      threadId: undefined,
+      instructions: undefined,
+      model: isBuiltIn || model,
+      reasoningEffort: reasoningEffort !== undefined,
+      onApproval: options.onApproval !== undefined,
+      env: Object.entries(env).filter(([name]) => !ignoredVariables.includes(name)),
+    });
   }
 }

@@ -1,13 +1,15 @@
 // The options of a Codex turn, from the host's request, the user's settings and the project.
 import type { GuardVerdict, ThreadOptions, TurnInput } from 'codex-host';
 
+import type { Dialogs } from './dialogs.js';
 import type { Exchange } from './exchange.js';
-import type { Host } from './host.js';
-import { effortFor, slugOf } from './models.js';
-import { activityLog, findProject } from './project.js';
+import { type Host, slugOf } from './host.js';
+import { effortFor } from './models.js';
+import { activityLog, autoUnit, findProject } from './project.js';
 import type { Request } from './request.js';
 import type { Rows } from './rows.js';
-import { type Settings, threadSettings } from './settings.js';
+import { opens, type Settings, threadSettings } from './settings.js';
+import { shellVariables } from './shell.js';
 import type { Status } from './status.js';
 import { timeoutsFor } from './timeouts.js';
 import { instructionsFor, mayWrite, TOOL_NAMESPACE, toolsFor } from './tools.js';
@@ -21,8 +23,6 @@ const NO_TOOLS: GuardVerdict = {
 };
 /** The sandbox cannot pin a link, and GSD would read whatever took its place. */
 const KEEP_LINK: GuardVerdict = { block: true, reason: ".gsd links to GSD's state. Do not remove or replace it." };
-/** Codex reports no result for a sub-agent's command, and GSD's auto mode would hold that against the task. */
-const NO_SUB_AGENTS = { 'agents.enabled': false };
 
 /** What the conversations of one host share. */
 export interface Services {
@@ -31,16 +31,17 @@ export interface Services {
   status: Status;
   rows: Rows;
   server: WarmServer;
+  dialogs: Dialogs;
 }
 
 export interface TurnPlan {
   options: ThreadOptions;
-  input: Pick<TurnInput, 'timeouts' | 'activityLog' | 'usageEvents'>;
+  input: Pick<TurnInput, 'timeouts' | 'activityLog' | 'usageEvents' | 'replyEvents'>;
 }
 
 /** `current` gives the turn under way, since a loaded thread keeps its tools and guard for later turns. */
 export async function planTurn(
-  { host, settings, status }: Services,
+  { host, settings, status, dialogs }: Services,
   request: Request,
   current: () => Exchange,
 ): Promise<TurnPlan> {
@@ -58,27 +59,35 @@ export async function planTurn(
       status.models.find(({ id }) => id === model),
     ),
     // The host's system prompt has the project's AGENTS.md already.
-    config: { project_doc_max_bytes: 0, ...(host.gsd && NO_SUB_AGENTS), ...chosen.config },
+    config: { project_doc_max_bytes: 0, ...chosen.config },
   };
   const timeouts = { ...(await timeoutsFor(host, project)), guardMs: GUARD_MS };
+  const isWarm = settings.transport === 'server';
+  const input = { timeouts, replyEvents: true, usageEvents: isWarm };
   const readOnly = { sandbox: 'read-only', writableRoots: undefined } as const;
   if (request.tools.length === 0) {
     return {
       options: { ...options, ...readOnly, instructions: request.systemPrompt, guard: () => NO_TOOLS },
-      input: { timeouts },
+      input,
     };
   }
 
-  if (project.strayLink && !chosen.writableRoots?.includes(project.strayLink)) {
+  if (project.strayLink && !opens(chosen, project.strayLink)) {
     host.warnOnce(
       `.gsd links to ${project.strayLink}, which holds no GSD state. To let Codex write there, add it to writableRoots.`,
     );
   }
+  const isChat = isWarm && autoUnit(project) === undefined;
+  const asks = isChat && host.hasPerson && chosen.config?.approval_policy !== 'never';
   const writes = mayWrite(request.tools) && chosen.sandbox !== 'read-only';
   return {
     options: {
       ...options,
       ...(writes ? { writableRoots: [...project.stateDirs, ...(chosen.writableRoots ?? [])] } : readOnly),
+      ...(asks && dialogs.handlers),
+      keepBackground: isChat,
+      // On another machine, commands have that machine's variables.
+      env: settings.codex.executor ? undefined : shellVariables(host, request),
       instructions: instructionsFor(request.systemPrompt),
       tools: await toolsFor(current().lent, host, current),
       toolNamespace: TOOL_NAMESPACE,
@@ -87,10 +96,6 @@ export async function planTurn(
           ? KEEP_LINK
           : current().guard(action),
     },
-    input: {
-      timeouts,
-      activityLog: settings.activityLog ? activityLog(project) : undefined,
-      usageEvents: host.gsd !== undefined && settings.transport === 'server',
-    },
+    input: { ...input, activityLog: settings.activityLog ? activityLog(project) : undefined },
   };
 }
