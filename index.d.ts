@@ -728,6 +728,11 @@ type ToolResult = {
     exitCode: number;
   };
 } | {
+  kind: 'running';
+  details: {
+    isRunning: true;
+  };
+} | {
   kind: 'patch';
   details: {
     changes: (Pick<FileChange, 'path' | 'kind'> & {

@@ -110,6 +110,7 @@ export interface Tool<Args = any> {
 /** What a tool call came to. `kind` says what `details` holds, and is absent with it. */
 export type ToolResult = { content: McpContent[]; isError: boolean } & (
   | { kind: 'command'; details: { exitCode: number } }
+  | { kind: 'running'; details: { isRunning: true } }
   | { kind: 'patch'; details: { changes: (Pick<FileChange, 'path' | 'kind'> & { diff?: string })[] } }
   | { kind: 'web_search'; details: { type: string; [field: string]: unknown } }
   | { kind: 'tool'; details: Record<string, unknown> }

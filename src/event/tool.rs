@@ -80,6 +80,8 @@ pub struct Details {
 #[serde(rename_all = "snake_case")]
 pub enum DetailsKind {
     Command,
+    /// A command that `keepBackground` lets outlive its turn.
+    Running,
     Patch,
     WebSearch,
     Tool,

@@ -15,10 +15,6 @@ interface Change {
   diff?: string;
 }
 
-export function isLeftRunning({ details }: Result): boolean {
-  return (details as { isRunning?: unknown } | undefined)?.isRunning === true;
-}
-
 export class Activity {
   /** The arguments, as JSON. */
   json = '';
@@ -50,11 +46,10 @@ export class Activity {
   finish(result: Result): void {
     this.result = result;
     const [streamed, text] = [this.#output, textOf(result.content)];
-    const { exitCode } = (result.details ?? {}) as { exitCode?: number };
     this.#output = '';
     // Only a command that has exited has all of its output in its result.
-    if (isLeftRunning(result)) this.addOutput(streamed.length > text.length ? streamed : text);
-    else if (exitCode === undefined && !text.includes(streamed)) this.addOutput(`${streamed.trimEnd()}\n${text}`);
+    if (result.kind === 'running') this.addOutput(streamed.length > text.length ? streamed : text);
+    else if (result.kind !== 'command' && !text.includes(streamed)) this.addOutput(`${streamed.trimEnd()}\n${text}`);
     else this.addOutput(text);
   }
 
@@ -67,7 +62,7 @@ export class Activity {
     const lines = change ? [`${change.kind} ${change.path}`, diff] : [tail(this.#output)];
     // GSD reads a command's exit code from these words.
     if (this.name === 'Bash' && exitCode) lines.push(`Command exited with code ${exitCode}`);
-    if (this.result && isLeftRunning(this.result)) lines.push('(Left running.)');
+    if (this.result?.kind === 'running') lines.push('(Left running.)');
     const text = [...lines, note].filter(Boolean).join('\n');
     return {
       content: [{ type: 'text', text: text || (this.result ? '(no output)' : '') }],

@@ -2,7 +2,7 @@
 import type { Tool, ToolCall } from '@earendil-works/pi-ai';
 import type { GuardVerdict, McpToolResult, TurnEvent } from 'codex-host';
 
-import { Activity, isLeftRunning } from './activity.js';
+import { Activity } from './activity.js';
 import type { HostCall, Outbox } from './outbox.js';
 import { textOf } from './request.js';
 import { isRow, type RowOutput, type Rows, toolCall } from './rows.js';
@@ -47,7 +47,7 @@ export class Tracker {
     this.#running.delete(id);
     this.#announced.delete(id);
     activity.finish(event.result);
-    if (activity.outlived && !isLeftRunning(event.result)) this.#show(id, activity, true);
+    if (activity.outlived && event.result.kind !== 'running') this.#show(id, activity, true);
     // Refused by the guard or the schema, so the host never saw it.
     if (this.lentNames.has(activity.name) && !this.#lent.delete(id)) this.#show(id, activity);
   }

@@ -1,7 +1,6 @@
 // Runs a conversation's turns: on the warm server, or each as its own `codex exec`.
 import type { CodexServer, CodexThread, ThreadOptions, TurnEvent, TurnInput, TurnResult } from 'codex-host';
 
-import { isLeftRunning } from './activity.js';
 import { core } from './core.js';
 import type { Failure } from './errors.js';
 import type { Settings } from './settings.js';
@@ -47,7 +46,7 @@ export class Transport {
       onEvent({ type: 'thread_started', threadId: open.thread.id });
       const { model, reasoningEffort, instructions } = options;
       return await open.thread.runTurn({ ...input, model, reasoningEffort, instructions }, (event) => {
-        if (event.type === 'tool_result' && isLeftRunning(event.result)) open.hasBackground = true;
+        if (event.type === 'tool_result' && event.result.kind === 'running') open.hasBackground = true;
         onEvent(event);
       });
     } catch (error) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::event::{Block, Event, ToolCall, ToolResult};
+use crate::event::{Block, DetailsKind, Event, ToolCall, ToolResult};
 use crate::operation::Ids;
 use crate::protocol::item::Stage;
 
@@ -173,7 +173,7 @@ impl Calls {
     pub fn leave_running(&self, thread_id: &str, out: &mut Vec<Event>) {
         for Running { shown, key, output, .. } in self.running.values().flatten() {
             if shown.name == "Bash" && key.starts_with(thread_id) {
-                let details = Some(serde_json::json!({ "isRunning": true }));
+                let details = Some(DetailsKind::Running.of(serde_json::json!({ "isRunning": true })));
                 out.push(shown.clone().result(ToolResult { details, is_error: false, ..output.clone() }));
             }
         }
