@@ -141,6 +141,10 @@ export async function startFarSide({ codexPath = PINNED, delayMs = 0, seesHomes 
     }
   }
 
+  function noticeCuts() {
+    for (const { socket, sshd } of connections) if (socket.destroyed) sshd.stdin.end();
+  }
+
   return {
     /** The option. */
     executor: { command: 'ssh', args: [...sshArgs, 'codex', 'exec-server', '--listen', 'stdio'] },
@@ -151,6 +155,7 @@ export async function startFarSide({ codexPath = PINNED, delayMs = 0, seesHomes 
     home,
     sh,
     cut,
+    noticeCuts,
     /** While it is down, each new connection is closed at once. */
     setDown: (down) => void (isDown = down),
     /** The command lines of all that runs there, but for the machine itself. */

@@ -12,6 +12,9 @@ import { expectWellFormed } from './promises.mjs';
 export { heavyTest, transports, wires } from './mode.mjs';
 export { codexPath };
 
+/** Under `npm run test:executor`, every world runs its commands through this. */
+export const executor = inject('executor');
+
 /** The two ways in which models use tools, each with its way to run a command. */
 export const models = [
   {
@@ -59,7 +62,7 @@ export async function createWorld(transport, replies, { editConfig, ...codex } =
   onTestFinished(() => home.remove());
   for (const database of inject('databases') ?? []) copyFileSync(database, join(home.codexHome, basename(database)));
   const wire = transport === 'exec' ? { transport } : {};
-  const options = { codexPath, ...wire, ...home.options, ...codex, env: { ...home.env, ...codex.env } };
+  const options = { codexPath, ...wire, ...(executor && { executor }), ...home.options, ...codex, env: { ...home.env, ...codex.env } };
   const server = transport === 'server' ? await startCodexServer(options) : undefined;
   onTestFinished(() => server?.close());
 

@@ -109,7 +109,7 @@ describe.each(transports)('%s', (transport) => {
     expect(new URL(first.url, gateway.url).searchParams.get('key')).toBe(
       settings.query_params ? secrets.IN_QUERY : null,
     );
-    expect(callsOf(events)[0].text).toContain('CODEX_HOME=');
+    expect(callsOf(events)[0].text).toContain('HOME=');
     expect(JSON.stringify([second.body, events]).includes(mark)).toBe(false);
     expect([...seen, ...filesHolding(home.root, mark)]).toEqual([]);
     expect(readdirSync(home.codexHome).filter((name) => name.endsWith('.config.toml'))).toEqual([]);

@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 
 import { startToolBridge } from 'codex-host';
 import { call, code, patch, say, shell, think } from 'codex-host/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 
-import { callsOf, createWorld, models, transports } from '../support/world.mjs';
+import { callsOf, createWorld, executor, models, transports } from '../support/world.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
 const ADD_FILE = '*** Add File: notes.txt\n+patched';
@@ -61,8 +61,10 @@ describe.each(transports)('%s', (transport) => {
 
     test('images reach the model, whatever their names', async () => {
       const { run, gateway, home } = await createWorld(transport, [[say('Dots.')]]);
-      const images = ['-first.png', 'second, with a comma.png'];
-      for (const image of images) writeFileSync(join(home.cwd, image), PIXEL, 'base64');
+      const names = ['-first.png', 'second, with a comma.png'];
+      for (const name of names) writeFileSync(join(home.cwd, name), PIXEL, 'base64');
+      // With an executor, `cwd` is not the host's folder.
+      const images = names.map((name) => (executor ? relative('.', join(home.cwd, name)) : name));
       const { threadId } = await run({ model, images });
       await run({ model, images, threadId });
 

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Shared;
-use super::link::{Envelope, ToCodex, refusal};
+use super::link::{Envelope, Link, ToCodex, refusal};
 use super::transport::{socket_config, unavailable};
 use crate::event::{Failure, Secret};
 
@@ -103,6 +103,8 @@ impl Visit {
         let Ok(Ok(socket)) = timeout(HANDSHAKE_LIMIT, accepting).await else { return };
         let (mut sink, mut stream) = socket.split();
         let (codex, mut queued) = mpsc::channel::<String>(MOST_QUEUED);
+        let is_over = CancellationToken::new();
+        let _ends_mcp_servers = is_over.clone().drop_guard();
         let writing = async {
             while let Some(message) = queued.recv().await
                 && sink.send(Message::text(message)).await.is_ok()
@@ -110,20 +112,35 @@ impl Visit {
         };
         let reading = async {
             let mut _greeting = None;
+            let mut here: Option<Arc<Link>> = None;
             while let Some(Ok(message)) = stream.next().await {
                 let Message::Text(text) = message else { continue };
                 let Ok(envelope) = serde_json::from_str::<Envelope>(&text) else { continue };
+                let process_id = envelope.process().process_id;
                 match envelope.method.as_deref() {
                     Some("initialize") => self.greet(&envelope, &codex),
                     Some("initialized") => _greeting = Some(self.count_as_greeted()),
+                    Some("process/start") if self.shared.mcp_servers.is_started_by(&envelope) => {
+                        if here.as_ref().is_none_or(|link| link.is_cut()) {
+                            here = self.shared.mcp_servers.open_link(is_over.clone()).await.ok();
+                        }
+                        forward(here.clone(), &envelope, &text, &codex).await;
+                    }
                     Some("process/start") => self.start_command(&envelope, &text, &codex).await,
-                    _ => self.forward(&envelope, &text, &codex).await,
+                    _ if here.as_ref().is_some_and(|link| link.runs(&process_id)) => {
+                        forward(here.clone(), &envelope, &text, &codex).await;
+                    }
+                    // What is meant for an MCP server that has just ended must not cross.
+                    Some("process/write") => {
+                        forward(self.far_link().filter(|link| link.runs(&process_id)), &envelope, &text, &codex).await;
+                    }
+                    _ => forward(self.far_link(), &envelope, &text, &codex).await,
                 }
             }
         };
         tokio::select! { () = writing => {}, () = reading => {} }
-        if let Some(far) = self.shared.live() {
-            far.link.forget(&codex);
+        if let Some(link) = self.far_link() {
+            link.forget(&codex);
         }
     }
 
@@ -148,20 +165,25 @@ impl Visit {
     async fn start_command(&self, envelope: &Envelope<'_>, message: &str, codex: &ToCodex) {
         let is_its_own = |(mark, swept): (&String, &CancellationToken)| message.contains(mark).then(|| swept.clone());
         let sweep = self.shared.sweeps.lock().iter().find_map(is_its_own);
-        let Some(swept) = sweep else { return self.forward(envelope, message, codex).await };
+        let Some(swept) = sweep else { return forward(self.far_link(), envelope, message, codex).await };
         let (visit, message, codex) = (self.clone(), message.to_owned(), codex.clone());
         tokio::spawn(async move {
             swept.cancelled().await;
             if let Ok(envelope) = serde_json::from_str(&message) {
-                visit.forward(&envelope, &message, &codex).await;
+                forward(visit.far_link(), &envelope, &message, &codex).await;
             }
         });
     }
 
-    async fn forward(&self, envelope: &Envelope<'_>, message: &str, codex: &ToCodex) {
-        let is_sent = self.shared.live().is_some_and(|far| far.link.forward(envelope, message, codex));
-        if let Some(id) = envelope.id.filter(|_| !is_sent && envelope.method.is_some()) {
-            let _ = codex.send(refusal(id.get())).await;
-        }
+    fn far_link(&self) -> Option<Arc<Link>> {
+        self.shared.live().map(|far| far.link)
+    }
+}
+
+/// Without a link, a request is refused.
+async fn forward(link: Option<Arc<Link>>, envelope: &Envelope<'_>, message: &str, codex: &ToCodex) {
+    let is_sent = link.is_some_and(|link| link.forward(envelope, message, codex));
+    if let Some(id) = envelope.id.filter(|_| !is_sent && envelope.method.is_some()) {
+        let _ = codex.send(refusal(id.get())).await;
     }
 }

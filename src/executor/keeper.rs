@@ -48,6 +48,7 @@ struct State {
     /// How many scripts it has had, and how many orders they were given.
     starts: u32,
     orders: u64,
+    is_ready: bool,
     has_ended: bool,
 }
 
@@ -153,9 +154,18 @@ impl Keeper {
     }
 
     async fn start_unless_running(&self, state: &mut State, far: &Far) -> Result<(), Failure> {
-        if state.has_ended || state.script.as_mut().is_some_and(|script| !script.is_over()) {
-            return Ok(());
+        if !state.has_ended && state.script.as_mut().is_none_or(Script::is_over) {
+            self.start(state, far);
         }
+        // Whoever started it may have given up waiting.
+        if let Some(script) = state.script.as_mut().filter(|_| !state.is_ready) {
+            script.read_until("ready\n").await?;
+            state.is_ready = true;
+        }
+        Ok(())
+    }
+
+    fn start(&self, state: &mut State, far: &Far) {
         *self.untold_cut.lock() = state.script.take().and_then(|script| script.link.cause_of_end().cloned());
         state.starts += 1;
         let mut env = self.env.clone();
@@ -163,9 +173,8 @@ impl Keeper {
         let args = [self.mark.clone(), (state.starts - 1).to_string()].into_iter().chain(self.steps.clone()).collect();
         // The exec-server kills its own processes as it exits, which is just when the keeper has work to do.
         let launcher = r#"PATH=/usr/bin:/bin:$PATH; setsid sh -c 'eval "$KEEPER"' codex-host-keeper "$@"; exit"#;
-        let script = Script::start(&far.link, launcher, args, json!({ "env": env, "pipeStdin": true }));
-        state.script.insert(script).read_until("ready\n").await?;
-        Ok(())
+        state.script = Some(Script::start(&far.link, launcher, args, json!({ "env": env, "pipeStdin": true })));
+        state.is_ready = false;
     }
 }
 

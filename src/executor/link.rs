@@ -69,22 +69,32 @@ pub struct Envelope<'a> {
     #[serde(borrow)]
     pub method: Option<Cow<'a, str>>,
     #[serde(borrow)]
-    params: Option<Params<'a>>,
+    params: Option<&'a RawValue>,
     #[serde(borrow)]
     result: Option<&'a RawValue>,
     error: Option<Value>,
 }
 
+/// Of a message about a process.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Params<'a> {
-    process_id: Option<String>,
+pub struct Params<'a> {
+    pub process_id: String,
+    pub env: HashMap<String, String>,
     seq: u64,
     #[serde(borrow)]
     stream: Cow<'a, str>,
     #[serde(borrow)]
     chunk: Cow<'a, str>,
     exit_code: Option<i32>,
+}
+
+impl<'a> Envelope<'a> {
+    /// Empty for any other message.
+    pub fn process(&self) -> Params<'a> {
+        let params = self.params.filter(|_| self.method.as_ref().is_some_and(|method| method.starts_with("process/")));
+        params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or_default()
+    }
 }
 
 /// The reply to a request of Codex's that cannot be sent.
@@ -125,14 +135,17 @@ impl Link {
         state.codex = Some(codex.clone());
         if let Some((id, method)) = envelope.id.zip(envelope.method.as_deref()) {
             state.asked.insert(id.get().to_owned());
-            let process_id = envelope.params.as_ref().and_then(|params| params.process_id.clone());
-            if let Some(process_id) = process_id.filter(|_| method == "process/start") {
-                state.processes.insert(process_id, (0, false));
+            if method == "process/start" {
+                state.processes.insert(envelope.process().process_id, (0, false));
             }
         }
         // If it cannot be written, the link is about to end.
         let _ = self.outgoing.send(message.to_owned());
         true
+    }
+
+    pub fn runs(&self, process_id: &str) -> bool {
+        self.state.lock().processes.contains_key(process_id)
     }
 
     /// Ends the processes of a Codex that has gone.
@@ -222,7 +235,9 @@ impl Link {
 
     /// Takes what is ours, and gives the way to Codex for the rest. A login script may print anything, which is dropped.
     fn route(&self, message: &str) -> Option<ToCodex> {
-        let Envelope { id, method, params, result, error } = serde_json::from_str(message).ok()?;
+        let envelope: Envelope = serde_json::from_str(message).ok()?;
+        let Params { process_id, seq: number, stream, chunk, exit_code, .. } = envelope.process();
+        let Envelope { id, method, result, error, .. } = envelope;
         let mut state = self.state.lock();
         state.silent_beats = 0;
         let Some(method) = method else {
@@ -237,8 +252,6 @@ impl Link {
             state.pass(id.trim_matches('"'), heard);
             return None;
         };
-        let Params { process_id, seq: number, stream, chunk, exit_code } = params.unwrap_or_default();
-        let process_id = process_id.unwrap_or_default();
         if process_id.starts_with(OUR_PREFIX) {
             let heard = match &*method {
                 "process/output" => {

@@ -1,6 +1,7 @@
 //! Greets an exec-server, and learns what holds for its whole machine.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -86,20 +87,27 @@ fn as_unavailable(failure: Failure) -> Failure {
     }
 }
 
-async fn introduce(link: &std::sync::Arc<Link>) -> Result<Machine, Failure> {
+/// Gives the exec-server's greeting.
+pub async fn initialize(link: &Link) -> Result<Value, Failure> {
     let (_, mut heard) = link.request("initialize", |_| json!({ "clientName": "codex-host" }));
-    let mut greeting = match heard.recv().await {
-        Some(Heard::Reply(greeting)) => greeting,
-        Some(Heard::Refusal(words)) => return Err(unavailable(format!("it is no Codex exec-server ({words})"))),
-        _ => return Err(link.why_unheard().await),
-    };
+    match heard.recv().await {
+        Some(Heard::Reply(greeting)) => {
+            link.send(json!({ "method": "initialized", "params": {} }));
+            Ok(greeting)
+        }
+        Some(Heard::Refusal(words)) => Err(unavailable(format!("it is no Codex exec-server ({words})"))),
+        _ => Err(link.why_unheard().await),
+    }
+}
+
+async fn introduce(link: &Arc<Link>) -> Result<Machine, Failure> {
+    let mut greeting = initialize(link).await?;
     let info = greeting["environmentInfo"].clone();
     let version = check(&info)?;
     // With it, that machine's files would add MCP servers to a thread, and could take the place of ours.
     if let Some(reads_config) = greeting.pointer_mut("/environmentInfo/capabilities/environmentConfigRead") {
         *reads_config = false.into();
     }
-    link.send(json!({ "method": "initialized", "params": {} }));
 
     let output = Script::start(link, INTRODUCTION, Vec::new(), Value::Null).finish().await?;
     let output = String::from_utf8_lossy(&output);

@@ -11,6 +11,7 @@ mod file_system;
 mod keeper;
 mod link;
 mod machine;
+mod mcp_servers;
 mod script;
 mod survey;
 mod transport;
@@ -30,6 +31,7 @@ pub use file_system::FileSystem;
 pub use keeper::{Keeper, Step};
 pub use link::Link;
 pub use machine::Machine;
+use mcp_servers::{McpServers, TAG_VARIABLE};
 pub use survey::examine;
 use transport::Transport;
 
@@ -40,6 +42,9 @@ use crate::process::Environment;
 
 /// Binds a whole Codex process to one executor, and leaves it no way to run a command here.
 pub const URL_VARIABLE: &str = "CODEX_EXEC_SERVER_URL";
+
+/// What Codex calls that executor.
+pub const ENVIRONMENT_ID: &str = "remote";
 
 /// How long a close waits for the far side to be cleared up. Its keepers go on without the link.
 const CLEARING_LIMIT: Duration = Duration::from_secs(5);
@@ -73,6 +78,7 @@ struct Shared {
     far: watch::Sender<Option<Far>>,
     /// By a thread's mark: fires when its sweep is over, before which none of its commands may start.
     sweeps: Mutex<HashMap<String, CancellationToken>>,
+    mcp_servers: McpServers,
 }
 
 impl Executor {
@@ -108,9 +114,15 @@ impl Executor {
         for name in Vec::from_iter(names.filter(|name| name.starts_with("CODEX_EXEC_SERVER_"))) {
             env.remove(&name);
         }
+        self.shared.mcp_servers.use_codex(install, env.clone());
         env.set(URL_VARIABLE, self.endpoint.url().expose());
         bypass_proxy_for_loopback(env);
         Ok(())
+    }
+
+    /// The variable with which an MCP server runs on this machine, although Codex asks the executor for it.
+    pub fn tag_for_this_machine(&self) -> (&str, &str) {
+        (TAG_VARIABLE, &self.shared.mcp_servers.tag)
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &Secret> {

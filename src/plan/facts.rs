@@ -177,11 +177,14 @@ impl Reading {
     }
 
     fn finish(self, layers: Layers) -> Result<Facts, Failure> {
-        let Self { install, options, env, mut disk, remote, .. } = self;
+        let Self { install, options, env, mut disk, mut remote, .. } = self;
         let given = Tree::of_options(&options.config, &options.config_overrides)?;
         let user = UserConfig::new(layers, &given, &disk.project_names);
-        match &remote {
-            Some(remote) => disk = remote.survey(&disk.cwd, &options, &user)?,
+        match &mut remote {
+            Some(remote) => {
+                remote.is_only_there = !disk.has_cwd && disk.checkout.is_none();
+                disk = remote.survey(&disk.cwd, &options, &user)?;
+            }
             None => sandbox::survey(&mut disk, &options, &user, &env),
         }
         let mut passed = install.passed;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::Facts;
 use super::draft::Draft;
+use super::{Facts, remote};
 use crate::process::Mark;
 
 /// Codex passes few of its own variables to an MCP server, so each that is a process is given the mark.
@@ -17,6 +17,7 @@ pub fn mark_servers(draft: &mut Draft, facts: &Facts) {
     draft.mark.has_servers = !names.is_empty();
     for name in names {
         draft.config.set(&["mcp_servers", &name, "env", draft.mark.variable()], Mark::MCP_SERVER);
+        remote::keep_server_here(draft, facts, &name);
     }
 }
 

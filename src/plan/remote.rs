@@ -1,7 +1,7 @@
 //! What differs in a plan whose commands run on an executor.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Facts;
@@ -11,7 +11,7 @@ use super::gateway::executor_environment;
 use super::sandbox::{self, Confinement};
 use super::user::UserConfig;
 use crate::event::Failure;
-use crate::executor::{Executor, Keeper, Machine, examine};
+use crate::executor::{ENVIRONMENT_ID, Executor, Keeper, Machine, examine};
 use crate::install::Install;
 use crate::options::{CodexOptions, ThreadOptions};
 use crate::process::{Environment, Mark};
@@ -30,6 +30,10 @@ pub struct Remote {
     pub kept_here: BTreeSet<String>,
     /// That of the commands. What the thread starts on this machine has another.
     pub mark: Mark,
+    /// Whether this machine has no project at the path of `cwd`, whose config Codex could take.
+    pub is_only_there: bool,
+    /// The host's own.
+    folder_here: PathBuf,
 }
 
 impl Remote {
@@ -42,6 +46,7 @@ impl Remote {
         };
         let places = PLACES.into_iter().filter(|name| !is_threads_own(name));
         let kept_here = BTreeSet::from_iter(places.chain(LOGIN_VARIABLES).map(String::from));
+        let folder_here = std::env::current_dir().unwrap_or_else(|_| install.home.clone());
         let mut env = machine.env.clone();
         for name in install.passed.iter().chain(options.env.keys()).filter(|name| !kept_here.contains(*name)) {
             match options.env.get(name).map_or(install.env.get(name), Option::as_deref) {
@@ -49,7 +54,15 @@ impl Remote {
                 None => env.remove(name),
             }
         }
-        Ok(Self { executor: executor.clone(), machine, env, kept_here, mark: Mark::unique() })
+        Ok(Self {
+            executor: executor.clone(),
+            machine,
+            env,
+            kept_here,
+            mark: Mark::unique(),
+            is_only_there: false,
+            folder_here,
+        })
     }
 
     /// Blocks.
@@ -76,6 +89,20 @@ pub fn executor_for(
 ) -> Result<Option<Arc<Executor>>, Failure> {
     let Some(option) = codex.executor else { return Ok(None) };
     Executor::new(option, executor_environment(&codex.whole_env, threads.providers.as_ref(), facts)).map(Some)
+}
+
+/// Has an MCP server that is a program run on this machine, unless its own settings name a place.
+pub fn keep_server_here(draft: &mut Draft, facts: &Facts, name: &str) {
+    let Some(remote) = &facts.remote else { return };
+    let setting = |key| facts.user.values.text(&["mcp_servers", name, key]);
+    if setting("environment_id").is_some_and(|place| place != "local") {
+        return;
+    }
+    let (variable, tag) = remote.executor.tag_for_this_machine();
+    draft.config.set(&["mcp_servers", name, "environment_id"], ENVIRONMENT_ID);
+    draft.config.set(&["mcp_servers", name, "env", variable], tag);
+    let folder = setting("cwd").map_or(remote.folder_here.clone(), |given| remote.folder_here.join(given));
+    draft.config.set(&["mcp_servers", name, "cwd"], folder.to_string_lossy());
 }
 
 /// Gives the thread's keeper, if it has an executor.

@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::closed;
 use super::connection::{Connection, within_start_limit};
 use crate::event::{ErrorCode, Failure, Redactor};
-use crate::executor::Executor;
+use crate::executor::{ENVIRONMENT_ID, Executor};
 use crate::gateway::selection::LOGIN_VARIABLE;
 use crate::install::Install;
 use crate::process::{EXIT_PATIENCE, Environment, Mark, WireLog, off_thread};
@@ -86,7 +86,7 @@ impl Server {
         if self.executor.as_ref().is_none_or(|executor| executor.has_codex()) {
             return Ok(());
         }
-        let params = serde_json::json!({ "environmentId": "remote" });
+        let params = serde_json::json!({ "environmentId": ENVIRONMENT_ID });
         match client.request_untyped("environment/info", &params).await {
             Ok(_) => Ok(()),
             Err(error) => {

@@ -89,7 +89,12 @@ pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Res
     // A reviewer would let commands out of the sandbox.
     draft.require(&["approvals_reviewer"], "user", "no model may approve in the host's place")?;
     let base = Base::of(options, user);
-    let is_trust_open = user.trusts_project.is_none();
+    let mut is_trust_open = user.trusts_project.is_none();
+    // Trust in a folder that is not here loads nothing. A read-only start would read the far AGENTS.md twice.
+    if is_trust_open && is_named(options) && facts.remote.as_ref().is_some_and(|remote| remote.is_only_there) {
+        draft.config.set(&["projects", &disk.cwd.to_string_lossy(), "trust_level"], "trusted");
+        is_trust_open = false;
+    }
     if base.is(Sandbox::DangerFullAccess) {
         check_needs_no_sandbox(facts, options)?;
         let policy = is_trust_open.then(|| json!({ "type": "dangerFullAccess" }));
