@@ -34,7 +34,10 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
 
     // An ephemeral resume is a fork.
     for (const ephemeral of [false, true]) {
-      expect(await fail({ threadId, ephemeral })).toMatchObject({ category: 'session', message: expect.stringContaining("executor") });
+      expect(await fail({ threadId, ephemeral })).toMatchObject({
+        category: 'session',
+        message: expect.stringContaining('executor'),
+      });
     }
     expect(gateway.requests).toHaveLength(2);
   });
@@ -57,7 +60,9 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
     await expect.poll(() => processes().filter(({ env }) => env.includes(machine.home.root))).toEqual([]);
     const { events } = await run({ threadId: first.threadId });
 
-    expect(events.filter(({ type }) => type === 'notice')).toMatchObject([{ kind: 'retry', message: expect.stringContaining("cable broke") }]);
+    expect(events.filter(({ type }) => type === 'notice')).toMatchObject([
+      { kind: 'retry', message: expect.stringContaining('cable broke') },
+    ]);
     expect([callsOf(events)[0].text, streams.length]).toEqual(['there\n', 2]);
     expect(sent).toContain('on-purpose');
     for (const text of [env.GW_KEY, env.OPENAI_API_KEY, home.env.HOME, process.env.PATH, '127.0.0.1:'])
@@ -125,15 +130,16 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
     expect([gateway.requests, existsSync(join(home.cwd, 'ran'))]).toEqual([[], false]);
   });
 
-  test.each([null, 'ssh box', ['ssh', 'box'], {}, { command: 'ssh', url: 'ws://box' }, { url: 'https://box' }].map((it) => [it]))(
-    '%j is no executor',
-    async (executor) => {
-      await expect(runCodexTurn({ prompt: 'Go.', executor })).rejects.toMatchObject({
-        name: 'TypeError',
-        message: expect.stringContaining('`executor'),
-      });
-    },
-  );
+  test.each(
+    [null, 'ssh box', ['ssh', 'box'], {}, { command: 'ssh', url: 'ws://box' }, { url: 'https://box' }].map((it) => [
+      it,
+    ]),
+  )('%j is no executor', async (executor) => {
+    await expect(runCodexTurn({ prompt: 'Go.', executor })).rejects.toMatchObject({
+      name: 'TypeError',
+      message: expect.stringContaining('`executor'),
+    });
+  });
 
   test('checkCodex and doctor try the link, its Codex and its sandbox', async () => {
     const { options, cli } = await createShell(askPlace);

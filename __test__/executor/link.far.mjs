@@ -18,7 +18,9 @@ const busy = () =>
 test('at the start: the turn fails with the words of ssh, and the same server works once it is back', async () => {
   far.setDown(true);
   onTestFinished(() => far.setDown(false));
-  const { attempt, gateway } = await createWorld('server', [[shell('touch ran')], [say('Done.')]], { executor: far.executor });
+  const { attempt, gateway } = await createWorld('server', [[shell('touch ran')], [say('Done.')]], {
+    executor: far.executor,
+  });
   const { error } = await attempt({ cwd: far.cwd });
   expect(error).toMatchObject({ code: 'executor_unavailable', stderr: expect.stringContaining('Connection') });
   expect(gateway.requests).toEqual([]);

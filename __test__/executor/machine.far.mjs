@@ -1,5 +1,5 @@
 // Paths, variables and checks mean the far machine.
-import { existsSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 
 import { checkCodex } from 'codex-host';
 import { call, patch, say, shell } from 'codex-host/testing';
@@ -21,8 +21,8 @@ test('commands, patches, sub-agents, forks and reviews work in a folder that onl
   await turnOn(thread, { prompt: planForSubagent(shell('touch subagent')) });
   await act(await thread.fork(), [shell('touch fork')]);
   // To the gateway, a reviewer is a sub-agent.
-  const instructions = planForSubagent(shell('echo $FAR_VARIABLE'), say('{"findings":[]}'));
-  const review = await observe((listen) => thread.review({ type: 'custom', instructions }, {}, listen));
+  planForSubagent(shell('echo $FAR_VARIABLE'), say('{"findings":[]}'));
+  const review = await observe((listen) => thread.review({ type: 'baseBranch', branch: 'trunk' }, {}, listen));
 
   expect(far.sh('ls -A deep/er')).toBe('command\nfork\npatch\nsubagent\n');
   expect(callsOf(review.events)[0].text).toBe('far\n');
@@ -80,7 +80,10 @@ test("'development' commits in a far worktree, keeps git's settings, and leaves 
 test("commands get the far machine's variables without its secrets, and of the host's only what env gives", async () => {
   vi.stubEnv('INHERITED', 'from-the-host');
   onTestFinished(() => vi.unstubAllEnvs());
-  const executor = { ...far.executor, args: [...far.sshArgs, 'FAR_API_KEY=its-secret codex exec-server --listen stdio'] };
+  const executor = {
+    ...far.executor,
+    args: [...far.sshArgs, 'FAR_API_KEY=its-secret codex exec-server --listen stdio'],
+  };
   const { open, act } = await createFarStage(far, { executor, env: { GIVEN: 'given' } });
   const show = shell('echo $HOME $FAR_VARIABLE $GIVEN ${INHERITED-} ${FAR_API_KEY-} ${CODEX_HOME-}');
   const seen = async (options) => (await act(await open(options), [show])).calls[0].text;
@@ -115,6 +118,18 @@ test("tools, MCP servers, the guard and approvals stay here, and go by the far m
   expect([existsSync(`${outside}/erased`), far.sh('ls kept ~/wanted | grep -c file')]).toEqual([true, '1\n']);
 });
 
+test("the user's hook is refused where Codex would skip it, and runs here where it can", async () => {
+  const { open, act, server, home } = await createFarStage(far);
+  const addConfig = (text) => appendFileSync(`${home.codexHome}/config.toml`, text);
+  addConfig(`[[hooks.PreToolUse]]\nhooks = [{ type = "command", command = "touch ${home.root}/hooked" }]\n`);
+  const [{ key, currentHash }] = (await server.request('hooks/list', { cwds: [home.cwd] })).data[0].hooks;
+  addConfig(`[hooks.state.${JSON.stringify(key)}]\ntrusted_hash = "${currentHash}"\n`);
+
+  await expect(open()).rejects.toThrow(/would skip the hook/);
+  await act(await open({ cwd: '/tmp' }), [shell('true')]);
+  expect(existsSync(`${home.root}/hooked`)).toBe(true);
+});
+
 test('a far command that computes in silence goes on, and one that hangs is stopped', async () => {
   const { open, act } = await createFarStage(far);
   const run = async (command) =>
@@ -128,7 +143,8 @@ test('exec refuses a folder that is not here too, and a check finds a far sandbo
   const { fail, options } = await createWorld('exec', [], { executor: far.executor, cwd: far.cwd });
   expect((await fail({ cwd: far.cwd })).message).toMatch(/on this machine too/);
 
-  const confined = 'unshare -Ur sh -c "echo 0 >/proc/sys/user/max_user_namespaces; exec codex exec-server --listen stdio"';
+  const confined =
+    'unshare -Ur sh -c "echo 0 >/proc/sys/user/max_user_namespaces; exec codex exec-server --listen stdio"';
   const executor = { ...far.executor, args: [...far.sshArgs, confined] };
   const check = async (sandbox) => (await checkCodex({ ...options, executor, sandbox })).checks.at(-1);
   expect(await check('workspace-write')).toMatchObject({ id: 'sandbox', status: 'fail' });

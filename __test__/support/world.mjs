@@ -62,7 +62,14 @@ export async function createWorld(transport, replies, { editConfig, ...codex } =
   onTestFinished(() => home.remove());
   for (const database of inject('databases') ?? []) copyFileSync(database, join(home.codexHome, basename(database)));
   const wire = transport === 'exec' ? { transport } : {};
-  const options = { codexPath, ...wire, ...(executor && { executor }), ...home.options, ...codex, env: { ...home.env, ...codex.env } };
+  const options = {
+    codexPath,
+    ...wire,
+    ...(executor && { executor }),
+    ...home.options,
+    ...codex,
+    env: { ...home.env, ...codex.env },
+  };
   const server = transport === 'server' ? await startCodexServer(options) : undefined;
   onTestFinished(() => server?.close());
 

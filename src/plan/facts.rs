@@ -8,7 +8,7 @@ use super::disk::Disk;
 use super::layers::{Files, Layers};
 use super::remote::Remote;
 use super::user::UserConfig;
-use super::{Wire, remembered, rewrites, sandbox};
+use super::{Wire, remembered, remote, rewrites, sandbox};
 use crate::config::Tree;
 use crate::event::Failure;
 use crate::executor::{Executor, FileSystem};
@@ -97,14 +97,15 @@ impl Facts {
         off_thread(move || reading.finish_with(answer)).await?
     }
 
-    /// The settings and the folder with which to ask Codex for a guarded thread's `hooks`. None if it has none.
-    pub fn question_about_hooks(&self) -> Option<(Vec<String>, &Path)> {
+    /// The settings and the folder with which to ask Codex for the thread's `hooks`. None if none can matter.
+    pub fn question_about_hooks(&self, is_guarded: bool) -> Option<(Vec<String>, &Path)> {
         let mut settings = Tree::default();
         for name in ["hooks", "projects"] {
             settings.set(&[name], self.given.get(&[name]).cloned());
         }
         settings.set(&["features", "hooks"], true);
-        rewrites::may_have_any(&self.user.values).then(|| (settings.assignments(), self.disk.cwd.as_path()))
+        let may_rewrite = is_guarded && rewrites::may_have_any(&self.user.values);
+        (may_rewrite || remote::may_strand_hooks(self)).then(|| (settings.assignments(), self.disk.cwd.as_path()))
     }
 
     /// The variables that a thread runs with. On exec, the process already has the thread's own.
@@ -182,6 +183,7 @@ impl Reading {
         let user = UserConfig::new(layers, &given, &disk.project_names);
         match &mut remote {
             Some(remote) => {
+                remote.has_cwd_here = disk.has_cwd;
                 remote.is_only_there = !disk.has_cwd && disk.checkout.is_none();
                 disk = remote.survey(&disk.cwd, &options, &user)?;
             }

@@ -15,6 +15,7 @@ use crate::executor::{ENVIRONMENT_ID, Executor, Keeper, Machine, examine};
 use crate::install::Install;
 use crate::options::{CodexOptions, ThreadOptions};
 use crate::process::{Environment, Mark};
+use crate::protocol::request::Hook;
 
 /// In the `env` of Codex's process these are for Codex itself, as they name places on this machine.
 const PLACES: [&str; 7] = ["HOME", "USERPROFILE", "PATH", "TMPDIR", "CODEX_HOME", "CODEX_SQLITE_HOME", "SSH_AUTH_SOCK"];
@@ -30,6 +31,8 @@ pub struct Remote {
     pub kept_here: BTreeSet<String>,
     /// That of the commands. What the thread starts on this machine has another.
     pub mark: Mark,
+    /// Whether this machine has a folder at the path of `cwd` too.
+    pub has_cwd_here: bool,
     /// Whether this machine has no project at the path of `cwd`, whose config Codex could take.
     pub is_only_there: bool,
     /// The host's own.
@@ -60,6 +63,7 @@ impl Remote {
             env,
             kept_here,
             mark: Mark::unique(),
+            has_cwd_here: false,
             is_only_there: false,
             folder_here,
         })
@@ -105,6 +109,24 @@ pub fn keep_server_here(draft: &mut Draft, facts: &Facts, name: &str) {
     draft.config.set(&["mcp_servers", name, "cwd"], folder.to_string_lossy());
 }
 
+/// Codex starts a hook's command on this machine, in `cwd`, and says nothing if there is no such folder.
+pub fn may_strand_hooks(facts: &Facts) -> bool {
+    facts.remote.as_ref().is_some_and(|remote| !remote.has_cwd_here) && facts.user.values.get(&["hooks"]).is_some()
+}
+
+fn check_hooks(facts: &Facts) -> Result<(), Failure> {
+    let is_live = |hook: &&Hook| hook.enabled && ["trusted", "managed"].contains(&hook.trust_status.as_str());
+    match facts.hooks.iter().filter(is_live).find(|hook| hook.command.is_some() && may_strand_hooks(facts)) {
+        None => Ok(()),
+        Some(hook) => Err(Failure::config(format!(
+            "Codex would skip the hook {:?}, which runs on this machine and needs a folder {} here. \
+             Create that folder, or turn the hook off in config, under hooks.state.",
+            hook.key,
+            facts.disk.cwd.display()
+        ))),
+    }
+}
+
 /// Gives the thread's keeper, if it has an executor.
 pub fn settle(draft: &mut Draft, facts: &Facts, confinement: &Confinement) -> Result<Option<Keeper>, Failure> {
     let Some(Remote { executor, machine, mark, .. }) = &facts.remote else { return Ok(None) };
@@ -113,6 +135,7 @@ pub fn settle(draft: &mut Draft, facts: &Facts, confinement: &Confinement) -> Re
         true,
         "that is how a stored thread shows that it has an executor",
     )?;
+    check_hooks(facts)?;
     for secret in executor.secrets() {
         draft.redactor.add(secret);
     }

@@ -42,6 +42,14 @@ impl Work {
                     TurnSandbox::default()
                 },
             }),
+            // Codex would look for the merge base on this machine.
+            Self::Review(ReviewTarget::BaseBranch { branch }, _) if thread.plan.keeper.is_some() => {
+                let instructions = format!(
+                    "Review what would be merged into the branch {branch:?}. Find the merge base of HEAD and that \
+                     branch with `git merge-base`, read `git diff` from that commit, and report your findings by priority."
+                );
+                client.request(&StartReview { thread_id, target: &ReviewTarget::Custom { instructions } })
+            }
             Self::Review(target, _) => client.request(&StartReview { thread_id, target: &target }),
             Self::Compaction => {
                 let reply = client.request(&CompactThread { thread_id });

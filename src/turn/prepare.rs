@@ -121,9 +121,8 @@ async fn learn_hooks(
     install: &Install,
     wire_log: &WireLog,
 ) -> Result<(), Failure> {
-    if tools.is_some_and(|tools| tools.address.is_guarded)
-        && let Some((settings, cwd)) = facts.question_about_hooks()
-    {
+    let is_guarded = tools.is_some_and(|tools| tools.address.is_guarded);
+    if let Some((settings, cwd)) = facts.question_about_hooks(is_guarded) {
         facts.hooks = list_hooks(install, &settings, cwd, wire_log).await?;
     }
     Ok(())
