@@ -13,7 +13,7 @@ import { describe, expect, test } from 'vitest';
 
 import { createShell } from '../cli/command.mjs';
 import { processes, processesOf } from '../support/processes.mjs';
-import { callsOf, createWorld } from '../support/world.mjs';
+import { callsOf, createWorld, transports } from '../support/world.mjs';
 import { nearbyMachine } from './nearby.mjs';
 
 const askPlace = (_, index) => [index % 2 ? say('Done.') : shell('echo ${PLACE-here}')];
@@ -27,20 +27,23 @@ async function atAnAddress(machine, token) {
 }
 
 describe.runIf(process.platform === 'linux')('an executor', () => {
-  test.each(['default', 'exec'])('on %s, a thread that began behind a command never goes on here', async (wire) => {
-    const { run, fail, gateway } = await createWorld(wire, askPlace);
-    const { events, threadId } = await run({ executor: (await nearbyMachine()).command });
-    expect(callsOf(events)[0].text).toBe('there\n');
+  test.each(transports.filter((wire) => wire !== 'server'))(
+    'on %s, a thread that began behind a command never goes on here',
+    async (wire) => {
+      const { run, fail, gateway } = await createWorld(wire, askPlace);
+      const { events, threadId } = await run({ executor: (await nearbyMachine()).command });
+      expect(callsOf(events)[0].text).toBe('there\n');
 
-    // An ephemeral resume is a fork.
-    for (const ephemeral of [false, true]) {
-      expect(await fail({ threadId, ephemeral })).toMatchObject({
-        category: 'session',
-        message: expect.stringContaining('executor'),
-      });
-    }
-    expect(gateway.requests).toHaveLength(2);
-  });
+      // An ephemeral resume is a fork.
+      for (const ephemeral of [false, true]) {
+        expect(await fail({ threadId, ephemeral })).toMatchObject({
+          category: 'session',
+          message: expect.stringContaining('executor'),
+        });
+      }
+      expect(gateway.requests).toHaveLength(2);
+    },
+  );
 
   test('a function is called again after its stream breaks, and no key or variable is sent', async () => {
     const machine = await nearbyMachine();
@@ -100,7 +103,7 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
     await expect(knock()).rejects.toMatchObject({ code: 'ECONNREFUSED' });
   });
 
-  test.each(['default', 'exec', 'server'])('on %s, one that is down fails before any request', async (wire) => {
+  test.each(transports)('on %s, one that is down fails before any request', async (wire) => {
     const { fail, gateway } = await createWorld(wire, askPlace, { executor: DOWN });
     expect(await fail()).toMatchObject({
       code: 'executor_unavailable',

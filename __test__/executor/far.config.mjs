@@ -5,17 +5,19 @@ import base from '../../vitest.config.mjs';
 
 const core = base.test.projects[0].test;
 
-const project = (name, include, setup = []) => ({
-  test: { ...core, name, include, globalSetup: [core.globalSetup, setup].flat() },
+const project = (name, mode, include, setup = []) => ({
+  test: { ...core, name, include, env: { CODEX_HOST_TESTS: mode }, globalSetup: [core.globalSetup, setup].flat() },
 });
+
+const turns = (name, mode) => project(name, mode, ['__test__/turn/*.test.mjs'], '__test__/executor/far-setup.mjs');
 
 export default defineConfig({
   test: {
     maxWorkers: base.test.maxWorkers,
     projects: [
-      project('far', ['__test__/executor/*.far.mjs']),
-      project('turns', ['__test__/turn/*.test.mjs'], '__test__/executor/far-setup.mjs'),
-      project('oldest', ['__test__/turn/{work,stopping}.test.mjs'], '__test__/executor/far-setup.mjs'),
+      project('far', 'full', ['__test__/executor/*.far.mjs']),
+      turns('turns', 'full'),
+      turns('oldest', 'quick'),
     ],
   },
 });
