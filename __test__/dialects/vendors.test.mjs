@@ -4,6 +4,7 @@ import { join } from 'node:path';
 
 import { call, cutReply, patch, refuse, say, shell, startGateway, think } from 'codex-host/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 
 import { callsOf, createWorld, providersOf } from '../support/world.mjs';
 import { APIS, createSetting, PNG, toolOf } from './setting.mjs';
@@ -27,6 +28,17 @@ test.each(['deepseek', 'gemini', 'mistral'])('%s goes on with a thread that Clau
   expect(output).toEqual({ n: 2 });
   expect(sent(-1)).toMatch(/one\\n.*"reasoning_content":"Look\.".*two\\n/);
   expect(sent(-1)).not.toContain('Secret plan.');
+});
+
+test('Anthropic enforces a schema with bounds, which it is told of and which are checked afterwards', async () => {
+  const replies = [[say('{"scores":[3]}')], [say('{"scores":[9]}')]];
+  const { gateway, run, fail } = await createSetting({ api: 'anthropic' }, replies, { model: 'claude-haiku-4-5' });
+  const bounded = z.object({ scores: z.array(z.int().min(1).max(5)).max(3) });
+  expect((await run({ outputSchema: bounded })).output).toEqual({ scores: [3] });
+  expect(gateway.refusals).toEqual([]);
+  const { items } = gateway.requests[0].body.output_config.format.schema.properties.scores;
+  expect(items).toEqual({ type: 'integer', description: 'JSON Schema: {"minimum":1,"maximum":5}' });
+  expect((await fail({ outputSchema: bounded })).code).toBe('invalid_output');
 });
 
 test('OpenAI refuses tools with an effort on chat, and the cure that the error names works', async () => {

@@ -35,6 +35,7 @@ export interface AnthropicBody {
 }
 
 const FIELDS = ['model', 'max_tokens', 'stream', 'system', 'messages', 'tools', 'tool_choice', 'metadata'];
+const BOUND = /"((?:exclusiveM|m)(?:in|ax)imum|multipleOf|(?:min|max)Length|maxItems)":[-\d]/;
 const BINDING_BETA = 'thinking-binding-controls-2026-08-01';
 const TAKES_BUDGET = /claude-(3|\w+-4-[015])/;
 
@@ -65,6 +66,8 @@ function checkSettings({ body, headers }: Exchange<AnthropicBody>): void {
   demand(!thinking?.block_binding || mayBind, 'thinking.block_binding: Extra inputs are not permitted');
   const isClosed = !output?.format || output.format.schema.additionalProperties === false;
   demand(isClosed, "output_config.format.schema: 'additionalProperties' must be explicitly set to false");
+  const [, bound] = BOUND.exec(JSON.stringify(output?.format ?? {})) ?? [];
+  demand(!bound, `output_config.format.schema: property '${bound}' is not supported`);
   demand(JSON.stringify(body).split('"cache_control":').length <= 5, 'At most 4 blocks may have a breakpoint.');
 
   const names = new Set<string>();

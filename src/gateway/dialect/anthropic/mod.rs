@@ -1,6 +1,7 @@
 //! Anthropic's Messages API.
 
 pub mod request;
+mod schema;
 pub mod stream;
 
 use serde::{Deserialize, Serialize};

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::value::RawValue;
 
+use super::schema::narrowed;
 use super::{CALL_PLACE, Replay};
 use crate::gateway::dialect::Source;
 use crate::gateway::dialect::conversation::{Call, Part, Turn};
@@ -104,7 +105,7 @@ pub fn write(source: &Source, headers: &mut Vec<(&'static str, &'static str)>) -
     if effort.is_some() || format.is_some() {
         out.key("output_config").open("{").optional("effort", effort);
         if let Some(format) = format {
-            out.open(r#""format":{"type":"json_schema""#).field("schema", format.schema).close("}");
+            out.open(r#""format":{"type":"json_schema""#).field("schema", narrowed(format.schema)).close("}");
         }
         out.close("}");
     }
