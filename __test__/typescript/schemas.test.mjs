@@ -80,6 +80,15 @@ test('each library checks and transforms the output, and a refusal ends the even
     expect(readFileSync(error.activityLogPath, 'utf8')).toContain('does not match outputSchema');
   }
 
+  // Its JSON Schema would refuse each of these.
+  answer = '{"name":"Ada","code":" abc ","count":-1}';
+  const lenient = {
+    name: z.string().regex(/^[a-z]+$/i),
+    code: z.string().trim().max(3),
+    count: z.int().min(0).catch(0),
+  };
+  expect((await ask(z.object(lenient))).result.output).toEqual({ name: 'Ada', code: 'abc', count: 0 });
+
   answer = '{"link":"not a url"}';
   expect((await ask(z.object({ link: z.url() }))).error.code).toBe('invalid_output');
   const throwing = z.object({ link: z.string().transform((link) => new URL(link)) });

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::output::OutputSchema;
+use super::output::{Judge, OutputSchema};
 use crate::event::{ErrorCode, Event, Failure, Outcome};
 use crate::operation::Summary;
 
@@ -13,7 +13,7 @@ pub enum Expectation {
     Nothing,
     Message,
     /// With its JSON Schema.
-    Output(Value),
+    Output(Value, Judge),
     Review,
 }
 
@@ -62,9 +62,9 @@ impl Expectation {
             (Self::Message, Reached::Work) => {
                 return Some(Event::warning("The model ended its turn without a final message."));
             }
-            (Self::Output(_), Reached::Work) => Err(Failure::of(ErrorCode::InvalidOutput, NO_OUTPUT)),
-            (Self::Output(schema), Reached::Answer) => {
-                OutputSchema::new(schema).and_then(|schema| schema.parse(&outcome.text)).map(Some)
+            (Self::Output(..), Reached::Work) => Err(Failure::of(ErrorCode::InvalidOutput, NO_OUTPUT)),
+            (Self::Output(schema, judge), Reached::Answer) => {
+                OutputSchema::new(schema).and_then(|schema| schema.parse(&outcome.text, *judge)).map(Some)
             }
         };
         match judged {

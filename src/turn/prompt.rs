@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::answer::Expectation;
-use super::output::OutputSchema;
+use super::output::{Judge, OutputSchema};
 use super::supervisor::Job;
 use crate::event::{ErrorCode, Failure};
 use crate::options::{Image, Prompt, TurnInput};
@@ -13,6 +13,7 @@ use crate::process::off_thread;
 pub fn split(input: TurnInput) -> (Job, Prompt) {
     let output_schema = input.output_schema.map(Value::Object);
     let records_content = input.caller.tracer.as_ref().is_some_and(|tracer| tracer.records_content);
+    let judge = if input.caller.output_check.is_some() { Judge::Library } else { Judge::JsonSchema };
     let job = Job {
         caller: input.caller,
         traced_prompt: (records_content && !input.prompt.is_empty()).then(|| input.prompt.clone()),
@@ -22,7 +23,7 @@ pub fn split(input: TurnInput) -> (Job, Prompt) {
         wants_usage_events: input.usage_events,
         wants_reply_events: input.reply_events,
         is_aborted: input.is_aborted,
-        expectation: output_schema.clone().map_or(Expectation::Message, Expectation::Output),
+        expectation: output_schema.clone().map_or(Expectation::Message, |schema| Expectation::Output(schema, judge)),
     };
     (job, Prompt { text: input.prompt, images: input.images, output_schema })
 }

@@ -159,7 +159,11 @@ pub fn validator_of(schema: &Value) -> Result<Validator, String> {
 }
 
 fn build(schema: &Value) -> Result<Validator, ValidationError<'static>> {
-    let options = || jsonschema::options().offline();
+    // A schema that names its draft gets that draft's rule. In a Standard Schema's, the library checks the formats.
+    let options = || match schema.get("$schema") {
+        Some(_) => jsonschema::options().offline(),
+        None => jsonschema::options().offline().should_validate_formats(true),
+    };
     options().build(schema).or_else(|error| match schema.get("$schema") {
         Some(_) => Err(error),
         // MCP's default is 2020-12, but TypeBox writes draft 7 tuples without saying so.

@@ -16,6 +16,14 @@ use crate::event::{ErrorCode, Failure};
 use crate::host::mcp::validator_of;
 use shape::Shapes;
 
+/// Who decides whether an answer matches.
+#[derive(Clone, Copy)]
+pub enum Judge {
+    JsonSchema,
+    /// That of a Standard Schema, later on. Its JSON Schema loses a pattern's flags, a `trim` and a fallback value.
+    Library,
+}
+
 pub struct OutputSchema {
     shapes: Shapes,
     /// Of the host's own schema, with the rules that strict mode has no words for.
@@ -33,7 +41,7 @@ impl OutputSchema {
         self.shapes.strict()
     }
 
-    pub fn parse(&self, text: &str) -> Result<Value, Failure> {
+    pub fn parse(&self, text: &str, judge: Judge) -> Result<Value, Failure> {
         let answer: Value = serde_json::from_str(text)
             .or_else(|error| fenced(text).map_or(Err(error), serde_json::from_str))
             .map_err(|error| {
@@ -49,7 +57,11 @@ impl OutputSchema {
         if self.validator.is_valid(&answer) {
             return Ok(answer);
         }
-        Err(mismatch(&format!("at \"{}\": {}", error.instance_path(), error.masked())))
+        let problem = format!("at \"{}\": {}", error.instance_path(), error.masked());
+        match judge {
+            Judge::JsonSchema => Err(mismatch(&problem)),
+            Judge::Library => Ok(output),
+        }
     }
 }
 

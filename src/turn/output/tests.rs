@@ -1,9 +1,10 @@
 use serde_json::{Value, json};
 
+use super::Judge::JsonSchema;
 use super::OutputSchema;
 
 fn parsed(schema: Value, answer: Value) -> Value {
-    OutputSchema::new(&schema).unwrap().parse(&answer.to_string()).unwrap()
+    OutputSchema::new(&schema).unwrap().parse(&answer.to_string(), JsonSchema).unwrap()
 }
 
 fn object(name: &str, value: Value) -> Value {
@@ -24,7 +25,7 @@ fn a_rule_that_strict_mode_lacks_is_told_to_the_model_and_still_checked() {
         OutputSchema::new(&json!({ "type": "string", "pattern": "^(?!x)", "description": "A name." })).unwrap();
     let sent = json!({ "type": "string", "description": "A name.\nJSON Schema: {\"pattern\":\"^(?!x)\"}" });
     assert_eq!(schema.strict()["properties"]["value"], sent);
-    assert!(schema.parse(r#"{"value":"x"}"#).unwrap_err().message.contains("does not match"));
+    assert!(schema.parse(r#"{"value":"x"}"#, JsonSchema).unwrap_err().message.contains("does not match"));
 }
 
 #[test]
@@ -58,9 +59,9 @@ fn references_by_id_and_beside_other_rules_may_be_recursive() {
 fn json_is_read_from_one_markdown_fence_but_not_from_two() {
     let schema = OutputSchema::new(&json!({ "properties": { "a": { "type": "string" } } })).unwrap();
     for text in ["```json\n{\"a\":\"```\"}\n```", "Here:\r\n````\r\n{\"a\":\"```\"}\r\n````\r\nDone."] {
-        assert_eq!(schema.parse(text).unwrap(), json!({ "a": "```" }));
+        assert_eq!(schema.parse(text, JsonSchema).unwrap(), json!({ "a": "```" }));
     }
-    assert!(schema.parse("```json\n{}\n```\nor\n```json\n{}\n```").is_err());
+    assert!(schema.parse("```json\n{}\n```\nor\n```json\n{}\n```", JsonSchema).is_err());
 }
 
 #[test]
@@ -69,4 +70,16 @@ fn a_schema_that_is_wrong_or_multiplies_without_bound_is_refused() {
     assert!(refusal(json!({ "required": 1 })).starts_with("outputSchema is not a valid"));
     let choice = json!({ "anyOf": [{ "type": "string" }, { "minLength": 1 }] });
     assert!(refusal(json!({ "allOf": vec![choice; 40] })).contains("too large"));
+}
+
+#[test]
+fn a_format_is_checked_unless_the_schema_names_a_draft_in_which_it_only_annotates() {
+    let mut schema = object("link", json!({ "type": "string", "format": "uri" }));
+    let is_taken = |schema: &Value, link: &str| {
+        OutputSchema::new(schema).unwrap().parse(&json!({ "link": link }).to_string(), JsonSchema).is_ok()
+    };
+    assert!(is_taken(&schema, "https://example.com/a") && !is_taken(&schema, "not a url"));
+    assert!(is_taken(&object("link", json!({ "type": "string", "format": "our-own" })), "anything"));
+    schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+    assert!(is_taken(&schema, "not a url"));
 }
