@@ -74,8 +74,9 @@ impl Thread {
             (Some(id), _) if resumption.forks => Source::Fork(id, None),
             (Some(id), _) => Source::Resume(id),
         };
-        let watch = server.watch(&plan.mark).await?;
-        let mut loaded = Loaded::load(&server, &plan, source).await?;
+        // The watchdog starts while Codex loads the thread.
+        let (watch, loaded) = tokio::join!(server.watch(&plan.mark), Loaded::load(&server, &plan, source));
+        let (watch, mut loaded) = (watch?, loaded?);
         loaded.warnings.extend(resumption.warning);
         if let Source::Fork(_, Some(_)) = source {
             resumption.new_instructions = resumption_of(&server, &plan, &loaded.id).await?.new_instructions;
