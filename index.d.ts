@@ -520,6 +520,9 @@ type TurnEvent = {
   costUsd?: number;
   isSubagent: boolean;
 } | {
+  type: "open_calls";
+  count: number;
+} | {
   type: "usage";
   usage: Usage;
   model?: string;
@@ -563,7 +566,10 @@ interface TurnInput {
   activityLog?: ActivityLogOptions;
   /** Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
-  /** Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls. */
+  /**
+   * Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
+   * On a gateway it also adds `open_calls` events.
+   */
   replyEvents?: boolean;
 }
 /** What a turn came to. */

@@ -594,6 +594,7 @@ export type TurnEvent =
   | { type: "compaction" }
   | { type: "quota", quota: Quota }
   | { type: "reply_end", usage: Usage, model?: string, costUsd?: number, isSubagent: boolean }
+  | { type: "open_calls", count: number }
   | { type: "usage", usage: Usage, model?: string, costUsd?: number }
   | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
@@ -620,7 +621,10 @@ export interface TurnInput {
   activityLog?: ActivityLogOptions;
   /** Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
-  /** Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls. */
+  /**
+   * Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
+   * On a gateway it also adds `open_calls` events.
+   */
   replyEvents?: boolean;
 }
 

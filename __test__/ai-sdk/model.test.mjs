@@ -1,8 +1,12 @@
 // The real `ai` package on the real Codex. All tests share one provider, and so one server.
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
+import { context, SpanStatusCode } from '@opentelemetry/api';
+import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
+import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import {
   convertToModelMessages,
   createProviderRegistry,
@@ -15,7 +19,7 @@ import {
 } from 'ai';
 import { CodexError } from 'codex-host';
 import { createCodex } from 'codex-host/ai-sdk';
-import { call, code, createQuietHome, cutReply, refuse, say, shell, startGateway, think } from 'codex-host/testing';
+import { call, createQuietHome, cutReply, refuse, say, shell, startGateway, think } from 'codex-host/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 
@@ -130,13 +134,14 @@ test('a resumed thread is sent only what it does not have', async () => {
     'user: Second.',
     'output: {"sky":"sun over Oslo"}',
   ]);
+  expect(JSON.stringify(sent().input)).not.toContain('<turn_aborted>');
 });
 
 test.each([
-  ['gpt-5.5', generateText, askWeather('Oslo')],
-  ['gpt-6.3-astra', streamText, code('text(await tools.mcp__host_tools__weather({ city: "Oslo" }))')],
-])('on %s, the SDK runs its own tool once and the model gets the result', async (name, run, ask) => {
-  script([ask], [say('Sunny.')]);
+  ['gpt-5.5', generateText],
+  ['gpt-6.3-astra', streamText],
+])('on %s, the SDK runs its own tool once and the model gets the result', async (name, run) => {
+  script([askWeather('Oslo')], [say('Sunny.')]);
   const { asked, tools } = weatherTool();
   const result = await run({ model: codex(name), prompt: 'Go.', tools, stopWhen: stepCountIs(5) });
 
@@ -149,6 +154,57 @@ test.each([
     'user: Continue.',
   ]);
   expect(sent().input.find((item) => item.name === 'weather').namespace).toBe('mcp__host_tools');
+  // It is offered as a function, and not to scripts.
+  const offered = JSON.stringify(gateway.requests[0].body);
+  expect(offered).toContain('"name":"weather"');
+  expect(offered).not.toContain('mcp__host_tools__weather');
+});
+
+test('every call of a reply is in its step, however late Codex starts it', async () => {
+  // Codex announces a command only after the guard has answered.
+  const own = createCodex({ ...options, guard: ({ kind }) => (kind === 'command' ? sleep(500) : undefined) });
+  onTestFinished(() => own.close());
+  script([call('no_such_tool', {}), askWeather('Oslo'), shell('echo ran'), askWeather('Rome')]);
+  const { asked, tools } = weatherTool();
+  const result = await generateText({ model: own('gpt-5.5'), prompt: 'Go.', tools });
+
+  expect(asked.sort()).toEqual(['Oslo', 'Rome']);
+  const commands = result.toolResults.filter(({ toolName }) => toolName === 'Bash');
+  expect(commands).toMatchObject([{ output: { details: { exitCode: 0 } } }]);
+  expect(gateway.requests).toHaveLength(1);
+});
+
+test('a name with a hyphen comes back to the model as it knows it', async () => {
+  script([call('get_weather', { city: 'Oslo' }, { namespace: 'mcp__my_tools' })], [say('Sunny.')]);
+  const tools = { 'get-weather': weatherTool().tools.weather };
+  const providerOptions = { codex: { toolNamespace: 'my-tools' } };
+  await generateText({ model, prompt: 'Go.', tools, providerOptions, stopWhen: stepCountIs(2) });
+  const calls = sent().input.filter(({ type }) => type === 'function_call');
+  expect(calls).toMatchObject([{ name: 'get_weather', namespace: 'mcp__my_tools' }]);
+});
+
+test("each step is traced under its caller's span, and a call that is handed over is no error", async () => {
+  context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+  const exporter = new InMemorySpanExporter();
+  const tracer = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).getTracer('test');
+  const own = createCodex({ ...options, tracer, guard: () => tracer.startSpan('policy').end() });
+  onTestFinished(() => own.close());
+
+  for (const run of [generateText, streamText]) {
+    exporter.reset();
+    script([askWeather('Oslo')], [say('Sunny.')]);
+    const settings = { model: own('gpt-5.5'), prompt: 'Go.', tools: weatherTool().tools, stopWhen: stepCountIs(2) };
+    const [caller, result] = await tracer.startActiveSpan('caller', async (span) => [span, await run(settings)]);
+    expect(await result.text).toBe('Sunny.');
+
+    const { traceId, spanId } = caller.spanContext();
+    const spans = exporter.getFinishedSpans();
+    const turns = spans.filter((span) => span.name === 'invoke_agent codex');
+    expect(turns.map((span) => span.parentSpanContext.spanId)).toEqual([spanId, spanId]);
+    expect(spans.map(({ name }) => name)).toEqual(expect.arrayContaining(['policy', 'execute_tool weather']));
+    expect(spans.filter((span) => span.spanContext().traceId !== traceId)).toEqual([]);
+    expect(spans.map(({ status }) => status.code)).not.toContain(SpanStatusCode.ERROR);
+  }
 });
 
 test('a call that the guard blocks never reaches the SDK', async () => {

@@ -5,10 +5,10 @@ import type { Tool, TurnEvent } from 'codex-host';
 
 import type { Settings } from './settings.js';
 
-/** How long Codex gets to start the other calls of a whole reply. The model asks again for one that is later. */
-const SIBLINGS_MS = 200;
-/** How long the rest of that reply, and Codex's own calls in it, get to finish. */
-const REPLY_MS = 10_000;
+/** How long Codex's own calls get to finish, once the SDK has one to run. */
+const PATIENCE_MS = 10_000;
+/** Where Codex asks the model by itself, nothing tells how many calls a reply held. It gets this long to start them. */
+const UNCOUNTED_MS = 200;
 
 export class Handover {
   readonly tools: Tool[];
@@ -17,6 +17,7 @@ export class Handover {
   readonly #ending = new AbortController();
   readonly #running = new Set<string>();
   #isReplyWhole = false;
+  #openCalls?: number;
   #timer?: NodeJS.Timeout;
 
   constructor(tools: Settings['sdkTools']) {
@@ -36,17 +37,36 @@ export class Handover {
   }
 
   watch(event: TurnEvent): void {
-    if (event.type === 'reply_end' && !event.isSubagent) this.#isReplyWhole = true;
-    else if (event.type === 'usage') this.#isReplyWhole = false;
-    else if (event.type === 'tool_call_start') this.#running.add(event.toolCallId);
-    else if (event.type === 'tool_result') this.#running.delete(event.toolCallId);
-    else return;
+    switch (event.type) {
+      case 'reply_end':
+        if (!event.isSubagent) this.#isReplyWhole = true;
+        break;
+      case 'usage':
+        this.#isReplyWhole = false;
+        break;
+      case 'open_calls':
+        this.#openCalls = event.count;
+        break;
+      case 'tool_call_start':
+        this.#running.add(event.toolCallId);
+        break;
+      case 'tool_result':
+        this.#running.delete(event.toolCallId);
+        break;
+      default:
+        return;
+    }
     if (this.ids.size > 0) this.#schedule();
   }
 
+  /** Ends the turn once the SDK's calls are all that is left of the reply. */
   #schedule(): void {
-    const isSettled = this.#isReplyWhole && [...this.#running].every((id) => this.ids.has(id));
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#ending.abort(), isSettled ? SIBLINGS_MS : REPLY_MS).unref();
+    const end = (): void => this.#ending.abort();
+    // A tool may be called before its event has been read.
+    const areAlone = this.#running.size === this.ids.size && [...this.ids].every((id) => this.#running.has(id));
+    const isSettled = this.#isReplyWhole && areAlone;
+    if (isSettled && this.#openCalls === this.ids.size) return end();
+    this.#timer = setTimeout(end, isSettled && this.#openCalls === undefined ? UNCOUNTED_MS : PATIENCE_MS).unref();
   }
 }

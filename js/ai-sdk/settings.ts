@@ -24,7 +24,7 @@ const NO_SUCH_SETTING = [
 ] as const;
 
 /** Options that come from the call itself. */
-const FROM_THE_CALL = ['prompt', 'images', 'outputSchema', 'signal', 'tools', 'usageEvents'];
+const FROM_THE_CALL = ['prompt', 'images', 'outputSchema', 'signal', 'tools', 'usageEvents', 'replyEvents'];
 
 export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallOptions): Settings {
   const given = (call.providerOptions?.codex ?? {}) as ThreadOptions & Partial<TurnInput>;
@@ -43,7 +43,13 @@ export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallO
   const effort = call.reasoning === 'provider-default' ? undefined : call.reasoning;
   const tools = call.toolChoice?.type === 'none' ? [] : (call.tools ?? []);
   const lent = [...(defaults.tools ?? []), ...tools].map((tool) => tool.name);
-  const namespace = `mcp__${thread.toolNamespace ?? defaults.toolNamespace ?? 'host_tools'}`;
+  const namespace = asCodexSpells(`mcp__${thread.toolNamespace ?? defaults.toolNamespace ?? 'host_tools'}`);
+  const sdkTools = tools
+    .filter((tool) => tool.type === 'function')
+    .map(({ name, description, inputSchema }) => ({ name, description: description ?? name, inputSchema }));
+  if (sdkTools.length > 0) {
+    thread.configOverrides = [...forHandover(namespace), ...(thread.configOverrides ?? defaults.configOverrides ?? [])];
+  }
   return {
     thread: {
       model: defaults.model,
@@ -53,17 +59,28 @@ export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallO
     },
     history: history.map((item) => asTheModelCalls(item, lent, namespace)),
     input: { prompt, images, outputSchema: format?.schema, timeouts, budget, activityLog },
-    sdkTools: tools
-      .filter((tool) => tool.type === 'function')
-      .map(({ name, description, inputSchema }) => ({ name, description: description ?? name, inputSchema })),
+    sdkTools,
     warnings: warningsOf(call),
   };
+}
+
+function asCodexSpells(name: string): string {
+  return name.replaceAll('-', '_');
+}
+
+function forHandover(namespace: string): string[] {
+  return [
+    // A script would be cut off at its first call, and nobody knows how many it is about to make.
+    `features.code_mode.direct_only_tool_namespaces=${JSON.stringify([namespace])}`,
+    // Codex would tell the model that the user has interrupted it on purpose.
+    'agents.interrupt_message=false',
+  ];
 }
 
 /** Events name a tool as the host knows it. A model copies the calls in its history, so those get its own names. */
 function asTheModelCalls(item: HistoryItem, lent: string[], namespace: string): HistoryItem {
   if (item.type !== 'function_call') return item;
-  if (lent.includes(item.name)) return { ...item, namespace };
+  if (lent.includes(item.name)) return { ...item, name: asCodexSpells(item.name), namespace };
   if (item.name !== 'Bash') return item;
   return { ...item, name: 'exec_command', arguments: JSON.stringify({ cmd: JSON.parse(item.arguments).command }) };
 }

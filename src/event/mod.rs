@@ -90,6 +90,10 @@ pub enum Event {
         cost_usd: Option<f64>,
         is_subagent: bool,
     },
+    /// How many calls of the thread's latest reply have not returned, started or not. Only the relay knows.
+    OpenCalls {
+        count: u32,
+    },
     /// Of one model request.
     Usage {
         usage: Usage,

@@ -48,6 +48,8 @@ pub struct Progress {
     pub landmarks: Vec<Landmark>,
     /// The model requests that Codex has counted since the last read.
     pub replies: Vec<Reply>,
+    /// The ids of the thread's own calls that have returned since the last read.
+    pub returned: Vec<String>,
     /// Whether the work went on without an event, as when a model writes a long call.
     pub has_advanced: bool,
 }

@@ -83,7 +83,7 @@ impl Translator {
         use Notification::*;
         let out = &mut progress.events;
         match notification {
-            Log(record) => self.record(record, out),
+            Log(record) => self.record(record, progress),
             Warning { message } => self.items.warn(message, out),
             McpServerStatus { name, status, error } if status == "failed" => {
                 let cause = error.unwrap_or_else(|| "Codex gave no reason".to_owned());
@@ -193,7 +193,8 @@ impl Translator {
         }
     }
 
-    fn record(&mut self, Record { thread_id, kind, login }: Record, out: &mut Vec<Event>) {
+    fn record(&mut self, Record { thread_id, kind, login }: Record, progress: &mut Progress) {
+        let out = &mut progress.events;
         self.requests.login = login.or(self.requests.login);
         let agent = self.agent(&thread_id);
         match kind {
@@ -210,6 +211,7 @@ impl Translator {
                 self.items.returned(&tool, agent, out);
                 if agent.is_root && !tool.is_from_script() {
                     self.requests.call_returned();
+                    progress.returned.push(tool.call_id);
                 }
             }
         }

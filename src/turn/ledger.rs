@@ -26,7 +26,8 @@ impl Ledger {
             | Event::Usage { .. }
             | Event::Quota { .. }
             | Event::Compaction
-            | Event::ReplyEnd { .. } => {
+            | Event::ReplyEnd { .. }
+            | Event::OpenCalls { .. } => {
                 return;
             }
             Event::TextDelta { text } => self.message.get_or_insert_default().push_str(text),

@@ -64,6 +64,12 @@ impl Recorder {
         self.send();
     }
 
+    pub fn note_cancel(&mut self) {
+        if let Some(trace) = &mut self.trace {
+            trace.is_cancelled = true;
+        }
+    }
+
     /// Answers once all that was pushed has been passed on.
     pub fn confirm(&mut self, receipt: oneshot::Sender<()>) {
         self.batch.receipts.push(receipt);

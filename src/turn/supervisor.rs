@@ -169,6 +169,9 @@ impl Supervisor {
         self.messages.close();
         self.take_messages(&operation);
         self.host_calls.show_all(&mut self.recorder);
+        if matches!(ending, Err(Cut::Cancelled)) {
+            self.recorder.note_cancel();
+        }
 
         let mut last = Progress::default();
         let summary = operation.finish(ending.as_mut().ok(), self.job.timeouts.grace(), &mut last).await;
@@ -237,7 +240,7 @@ impl Supervisor {
         events.extend(self.commands.note(&events));
         events.retain(|event| match event {
             Event::Usage { .. } => self.job.wants_usage_events,
-            Event::ReplyEnd { .. } => self.job.wants_reply_events,
+            Event::ReplyEnd { .. } | Event::OpenCalls { .. } => self.job.wants_reply_events,
             _ => true,
         });
         self.recorder.push(events);

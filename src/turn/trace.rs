@@ -18,6 +18,8 @@ pub struct Trace {
     calls: HashMap<String, Span>,
     /// Only if content is recorded.
     prompt: Option<String>,
+    /// A call that the host cuts short has not failed.
+    pub is_cancelled: bool,
 }
 
 impl Trace {
@@ -28,7 +30,7 @@ impl Trace {
             "gen_ai.agent.name": "codex",
         });
         let turn = tracer.start(SpanRole::Turn, "invoke_agent codex", &attributes, SystemTime::now());
-        Self { tracer, turn, calls: HashMap::new(), prompt }
+        Self { tracer, turn, calls: HashMap::new(), prompt, is_cancelled: false }
     }
 
     pub fn record(&mut self, event: &Event) {
@@ -50,7 +52,7 @@ impl Trace {
             }
             Event::ToolResult { tool_call_id, result, .. } => {
                 let Some(mut span) = self.calls.remove(tool_call_id) else { return };
-                if result.is_error {
+                if result.is_error && !self.is_cancelled {
                     span.fail("tool_error");
                 }
                 if self.tracer.records_content {
@@ -64,7 +66,7 @@ impl Trace {
 
     /// Returns once the host has the whole tree, so that it may flush its exporter when the turn is over.
     pub async fn end(self, outcome: &Outcome, redactor: &Redactor) {
-        let Self { tracer, mut turn, calls, prompt } = self;
+        let Self { tracer, mut turn, calls, prompt, .. } = self;
         let reason = match (&outcome.failure, outcome.stop_reason) {
             (Some(_), _) => "error",
             (None, StopReason::Cancel) => "cancel",
