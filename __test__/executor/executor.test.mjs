@@ -57,11 +57,14 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
     };
     const env = { GW_KEY: 'the-gateways-key', OPENAI_API_KEY: 'the-login', GIVEN: 'on-purpose' };
     const editConfig = (config) => `${config}env_key = "GW_KEY"\n`;
-    const { run, home } = await createWorld('server', askPlace, { executor, env, editConfig });
+    const { run, home, server } = await createWorld('server', askPlace, { executor, env, editConfig });
     const first = await run({ guard: () => {} });
     streams[0].destroy(new Error('The cable broke.'));
-    await expect.poll(() => processes().filter(({ env }) => env.includes(machine.home.root))).toEqual([]);
+    const leftThere = () => processes().filter(({ env }) => env.includes(machine.home.root));
+    await expect.poll(leftThere).toEqual([]);
     const { events } = await run({ threadId: first.threadId });
+    await server.close();
+    await expect.poll(leftThere).toEqual([]);
 
     expect(events.filter(({ type }) => type === 'notice')).toMatchObject([
       { kind: 'retry', message: expect.stringContaining('cable broke') },

@@ -9,15 +9,17 @@ const project = (name, mode, include, setup = []) => ({
   test: { ...core, name, include, env: { CODEX_HOST_TESTS: mode }, globalSetup: [core.globalSetup, setup].flat() },
 });
 
-const turns = (name, mode) => project(name, mode, ['__test__/turn/*.test.mjs'], '__test__/executor/far-setup.mjs');
+const turns = (name, mode, files) =>
+  project(name, mode, [`__test__/turn/${files}.test.mjs`], '__test__/executor/far-setup.mjs');
 
 export default defineConfig({
   test: {
     maxWorkers: base.test.maxWorkers,
     projects: [
       project('far', 'full', ['__test__/executor/*.far.mjs']),
-      turns('turns', 'full'),
-      turns('oldest', 'quick'),
+      // The files that run commands, on every transport.
+      turns('turns', 'full', '{work,stopping,project,gateways}'),
+      turns('oldest', 'quick', '*'),
     ],
   },
 });
