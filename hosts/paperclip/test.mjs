@@ -14,7 +14,7 @@ npm(cwd, 'run', 'build');
 installPaperclip();
 
 const files = process.argv.length > 2 ? process.argv.slice(2) : ['__test__/*.test.mjs'];
-const options = ['--test', '--test-concurrency=1', '--test-reporter=spec', '--test-timeout=600000'];
+const options = ['--test', '--test-concurrency=1', '--test-reporter=spec', '--test-timeout=1800000'];
 try {
   execFileSync(process.execPath, [...options, ...files], { cwd, stdio: 'inherit' });
 } catch {

@@ -1,4 +1,4 @@
-// The override inside the real Paperclip server. A boot is slow, so all of these share one, in this order.
+// The override inside the real Paperclip server. A boot is slow, so all of these share one.
 import './server/install.mjs';
 import './server/runs.mjs';
 import './server/budgets.mjs';

@@ -34,35 +34,45 @@ const INACTIVE: Partial<AdapterExecutionResult> = {
 
 const BUDGET_SPENT = 'Codex was stopped because this run spent what was left of a budget. Raise it to go on.';
 
+/** Paperclip retries a task's failed run whatever its family, unless its code is one of a few such as this. */
+const NEEDS_OPERATOR = 'adapter_engine_unavailable';
+
 export function failed(error: CodexError): AdapterExecutionResult {
-  return { ...STOPPED, exitCode: error.exitCode || 1, errorMessage: error.message, ...classify(error) };
+  return {
+    ...STOPPED,
+    exitCode: error.exitCode || 1,
+    errorMessage: error.message,
+    resultJson: { ...CAN_CONTINUE, codexErrorCode: error.code },
+    ...(error.retryable ? temporary(error) : lasting(error)),
+  };
 }
 
-function classify(error: CodexError): Partial<AdapterExecutionResult> {
-  const errorFamily = error.retryable ? 'transient_upstream' : undefined;
+function temporary({ category, code, retryAfterMs }: CodexError): Partial<AdapterExecutionResult> {
+  if (category === 'rate_limit' && retryAfterMs !== undefined) {
+    const retryNotBefore = new Date(Date.now() + retryAfterMs).toISOString();
+    return { errorCode: 'provider_quota', errorFamily: 'provider_quota', retryNotBefore };
+  }
+  const errorCode = category === 'crash' ? 'codex_harness_crash' : 'codex_transient_upstream';
+  return { errorCode, errorFamily: 'transient_upstream', ...(code === 'idle_timeout' && INACTIVE) };
+}
+
+function lasting(error: CodexError): Partial<AdapterExecutionResult> {
   switch (error.category) {
-    case 'rate_limit': {
-      if (!error.retryable) return { errorCode: `codex_${error.code}` };
-      if (error.retryAfterMs === undefined) return { errorCode: 'codex_rate_limit', errorFamily };
-      const retryNotBefore = new Date(Date.now() + error.retryAfterMs).toISOString();
-      return { errorCode: 'provider_quota', errorFamily: 'provider_quota', retryNotBefore };
-    }
-    case 'gateway':
-      return { errorCode: error.retryable ? 'codex_transient_upstream' : `codex_${error.code}`, errorFamily };
-    case 'crash':
-      // Paperclip retries the first code whatever the family.
-      return { errorCode: error.code === 'codex_crashed' ? 'codex_harness_crash' : `codex_${error.code}`, errorFamily };
     case 'auth':
-      return { errorCode: 'codex_auth_required', errorMessage: `${error.message}\n${authAdvice(error)}` };
+      return { errorCode: NEEDS_OPERATOR, errorMessage: `${error.message}\n${authAdvice(error)}` };
+    case 'config':
+    case 'gateway':
+    case 'not_installed':
+    case 'rate_limit':
+      return { errorCode: NEEDS_OPERATOR };
+    case 'budget':
+      return { errorCode: 'budget_exhausted', errorMessage: BUDGET_SPENT };
     case 'timeout':
-      if (error.code === 'idle_timeout' || error.code === 'command_timeout') return { ...INACTIVE, errorFamily };
-      return error.retryable ? { errorCode: 'codex_transient_upstream', errorFamily } : { timedOut: true };
+      return error.code === 'command_timeout' ? INACTIVE : { timedOut: true };
     case 'context_window':
       return { errorCode: 'codex_context_window', clearSession: true };
-    case 'budget':
-      return { errorCode: 'codex_budget_spent', errorMessage: BUDGET_SPENT };
     default:
-      return { errorCode: `codex_${error.category}`, errorFamily };
+      return { errorCode: `codex_${error.code}` };
   }
 }
 

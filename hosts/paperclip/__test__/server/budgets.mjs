@@ -20,7 +20,7 @@ test('a run stops at what is left of its budget, and the agent is paused', async
 
   const [first, second] = [await paperclip.run(agent), await paperclip.run(agent)];
 
-  assert.deepEqual([first.status, second.errorCode], ['succeeded', 'codex_budget_spent']);
+  assert.deepEqual([first.status, second.errorCode], ['succeeded', 'budget_exhausted']);
   assert.equal(gateway.requests.length, 4);
   const paused = await until('the pause', async () => {
     const now = await api('GET', `/agents/${agent.id}`);

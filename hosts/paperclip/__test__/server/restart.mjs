@@ -25,7 +25,6 @@ async function installFormer() {
   const folder = join(INSTALLED_PACKAGE, '../codex-host-paperclip-former');
   cpSync(join(INSTALLED_PACKAGE, 'package.json'), join(folder, 'package.json'));
   cpSync(join(import.meta.dirname, '../harness/former-adapter.mjs'), join(folder, 'dist/index.js'));
-  if (process.env.FORMER_PACKAGE) cpSync(process.env.FORMER_PACKAGE, folder, { recursive: true });
   await paperclip.install(folder);
   return { folder, update: () => cpSync(INSTALLED_PACKAGE, folder, { recursive: true }) };
 }

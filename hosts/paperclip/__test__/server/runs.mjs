@@ -15,7 +15,7 @@ import {
   sent,
   until,
 } from '../harness/world.mjs';
-import { api, company, done, hire, paperclip } from './paperclip.mjs';
+import { api, company, done, hire, paperclip, statusOf } from './paperclip.mjs';
 
 test("Paperclip's own MCP tools reach the model, and answer", async () => {
   const namespace = 'mcp__paperclip_connections';
@@ -76,6 +76,17 @@ test('a usage limit schedules a retry for when it ends', async () => {
   assert.equal(retry.retryOfRunId, run.id);
   // Codex tells the time to the minute.
   assert.ok(Math.abs(Date.parse(retry.scheduledRetryAt) / 1000 - resetsAt) < 120, retry.scheduledRetryAt);
+});
+
+test('a request that the gateway will never take is not retried, and its issue waits for an operator', async () => {
+  await using gateway = await startGateway((_body, _index, response) => refuse(response, 400));
+  const agent = await hire('Refused', { env: formEnv(gateway) });
+
+  const { issue, run } = await paperclip.assign(agent, 'Ask the impossible');
+
+  assert.equal((await paperclip.finished(run)).resultJson.codexErrorCode, 'invalid_request');
+  await until('the issue to be blocked', async () => (await statusOf(issue)) === 'blocked', 20_000);
+  assert.deepEqual([(await paperclip.runsOf(agent)).length, gateway.requests.length], [1, 1]);
 });
 
 test('the environment test passes for a gateway key alone, and names a missing key', async () => {
