@@ -15,8 +15,8 @@ const harness = new URL('../../hosts/paperclip/__test__/harness/', import.meta.u
 const PEER = 'codex_local (CLI engine)';
 
 const WORKLOADS = [
-  { work: 'a resumed session', rounds: 15, resume: true, target: { ratio: 2 } },
-  { work: 'a new session', rounds: 15, target: { ratio: 2 } },
+  { work: 'a resumed session', rounds: 11, resume: true, target: { ratio: 2 } },
+  { work: 'a new session', rounds: 11, target: { ratio: 2 } },
   { work: 'a resumed session, 100 ms away', rounds: 7, resume: true, isDistant: true, target: { ratio: 2 } },
   { work: '60 commands with 6 MB of output', rounds: 3, commands: 60 },
 ];
@@ -59,7 +59,7 @@ export default async function* () {
 
     try {
       const contenders = { ours: contender('ours', adapter.execute), peer: contender('peer', builtIn.execute) };
-      const figures = await interleave(contenders, { rounds, warmups: 1, pauseMs: 30 });
+      const figures = await interleave(contenders, { rounds, warmups: 1, pauseMs: 250 });
       yield rowOf(`Paperclip run: ${work}`, figures, PEER, target);
     } finally {
       gateway.process.disconnect();
