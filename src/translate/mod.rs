@@ -8,6 +8,7 @@ pub mod log;
 pub mod quota;
 pub mod raw;
 mod requests;
+mod returns;
 mod review;
 pub mod server;
 pub mod stored;

@@ -5,6 +5,7 @@ use memchr::memmem;
 use super::item::{Agent, Items};
 use super::quota::quota_of;
 use super::requests::Requests;
+use super::returns::Returns;
 use super::review::Reviewer;
 use super::{Context, failure};
 use crate::event::{ErrorCode, Event, Failure, NoticeKind, Quota, Usage};
@@ -20,6 +21,7 @@ pub struct Translator {
     turn_id: String,
     items: Items,
     requests: Requests,
+    returns: Returns,
     zone: Option<String>,
     /// Why a hook has refused the prompt, until the model answers another.
     refusal: Option<String>,
@@ -41,6 +43,7 @@ impl Translator {
             turn_id,
             items,
             requests,
+            returns: Returns::default(),
             zone,
             refusal: None,
             quota: Quota::default(),
@@ -183,6 +186,9 @@ impl Translator {
             if let Some(reviewer) = &mut self.reviewer {
                 reviewer.note(&item);
             }
+            if let (true, Stage::Started, Some(id)) = (agent.is_root, &stage, item.call_id()) {
+                self.returns.note_shown(id, &mut progress.returned);
+            }
             self.items.push(item, stage, agent, progress);
         }
     }
@@ -208,10 +214,11 @@ impl Translator {
             }
             RecordKind::Denied { call_id } => self.items.denied(call_id),
             RecordKind::Returned(tool) => {
+                let has_item = self.items.has_item(&tool);
                 self.items.returned(&tool, agent, out);
                 if agent.is_root && !tool.is_from_script() {
                     self.requests.call_returned();
-                    progress.returned.push(tool.call_id);
+                    self.returns.note_logged(tool.call_id, has_item, &mut progress.returned);
                 }
             }
         }
