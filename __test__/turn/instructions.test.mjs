@@ -1,5 +1,5 @@
 // Long instructions that change a little: the model is sent the change alone.
-import { say } from 'codex-host/testing';
+import { say, shell, streamReply } from 'codex-host/testing';
 import { expect, test } from 'vitest';
 
 import { createStage } from '../person/support.mjs';
@@ -26,12 +26,37 @@ test.each([false, true])('a turn changes those of an open thread (ephemeral: %s)
   expect(toldTo(gateway)).toEqual(CHANGES);
 });
 
-test("a turn's instructions still hold after a compaction", async () => {
+test.each([false, true])("a turn's instructions still hold after a compaction (ephemeral: %s)", async (ephemeral) => {
   const { open, gateway } = await createStage();
-  const thread = await open({ instructions: ending('apples') });
+  const thread = await open({ instructions: ending('apples'), ephemeral });
   await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
   await thread.compact();
   await thread.runTurn({ prompt: 'Go.' });
   await thread.runTurn({ prompt: 'Go.' });
   expect(toldTo(gateway)).toEqual(CHANGES.slice(0, 4));
+});
+
+test("a turn's instructions come back after a compaction within it", async () => {
+  const full = { input_tokens: 265_000, output_tokens: 1, total_tokens: 265_001 };
+  const replies = [shell('true'), say('The gist.'), shell('true')];
+  const { server, gateway } = await createWorld('server', (_, index, response) =>
+    index === 0 ? streamReply(response, [replies[0]], full) : [replies[index] ?? say('Done.')],
+  );
+  const thread = await server.openThread({ model: 'gpt-5.5', instructions: ending('apples') });
+  await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
+  expect(JSON.stringify(gateway.requests.at(-1).body.input)).toContain('The gist.');
+  expect(toldTo(gateway)).toEqual(CHANGES.slice(0, 4));
+  await thread.runTurn({ prompt: 'Go.', instructions: ending('plums') });
+  expect(toldTo(gateway)).toEqual(CHANGES);
+});
+
+test('the changes still add up after a revert', async () => {
+  const { open, gateway } = await createStage();
+  const thread = await open({ instructions: ending('apples') });
+  await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
+  const { turnId } = await thread.runTurn({ prompt: 'Go.', instructions: ending('plums') });
+  await thread.revert(turnId);
+  await thread.runTurn({ prompt: 'Go.' });
+  // A change is stored ahead of its turn, so it outlasts the revert.
+  expect(toldTo(gateway)).toEqual([...CHANGES, '-Eat plums', '+Eat apples', '-Eat apples', '+Eat plums']);
 });

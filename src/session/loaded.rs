@@ -104,11 +104,11 @@ impl Loaded {
     }
 
     /// Adds a message to what the model is sent, without a turn.
-    pub async fn tell_model(&self, role: &str, text: &str) -> Result<(), Failure> {
+    pub fn tell_model(&self, role: &str, text: &str) -> impl Future<Output = Result<(), Failure>> + use<> {
         let items =
             vec![json!({ "type": "message", "role": role, "content": [{ "type": "input_text", "text": text }] })];
-        self.connection.client.request(&InjectItems { thread_id: &self.id, items }).await?;
-        Ok(())
+        let reply = self.connection.client.request(&InjectItems { thread_id: &self.id, items });
+        async move { reply.await.map(drop).map_err(Failure::from) }
     }
 
     fn new(connection: Arc<Connection>, id: String, model: Option<String>, route: Arc<Route>) -> Self {

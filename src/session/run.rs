@@ -36,6 +36,7 @@ struct Active {
     /// Without it, every request is declined.
     asking: Option<Asking>,
     reviewed_for: Option<Arc<Thread>>,
+    is_prompt: bool,
 }
 
 impl ServerTurn {
@@ -54,6 +55,7 @@ impl ServerTurn {
             None => ids.name_thread(&thread_id),
         }
         let choice = if let Work::Prompt(_, choice) = &work { Some(choice.clone()) } else { None };
+        let is_prompt = choice.is_some();
         let turn_id = work.start(&thread, loaded);
         // In a task, so that a turn whose caller has gone is still interrupted.
         let started = tokio::spawn(async move {
@@ -75,7 +77,9 @@ impl ServerTurn {
                 None => ids.name_turn(&turn_id),
             }
             let asking = person.map(|person| Asking::new(person, connection.client.clone()));
-            Ok(Self(Some(Active { thread, lease, connection, thread_id, turn_id, translator, asking, reviewed_for })))
+            let active =
+                Active { thread, lease, connection, thread_id, turn_id, translator, asking, reviewed_for, is_prompt };
+            Ok(Self(Some(active)))
         });
         started.await?
     }
@@ -85,12 +89,18 @@ impl Operation for ServerTurn {
     async fn read(&mut self, progress: &mut Progress) -> Option<Ending> {
         let active = self.0.as_mut()?;
         let wire_log = active.connection.client.log().clone();
+        let known = progress.events.len();
         let translate = |translator: &mut Translator, line: &str| {
             if !translator.push(line, progress) {
                 wire_log.unreadable(line);
             }
         };
-        active.read(translate).await
+        let ending = active.read(translate).await;
+        let has_compacted = progress.events.iter().skip(known).any(|event| matches!(event, Event::Compaction));
+        if has_compacted && let Some(loaded) = active.lease.0.as_ref() {
+            active.thread.note_compaction(loaded, active.is_prompt && ending.is_none());
+        }
+        ending
     }
 
     fn activity(&self) -> Activity {

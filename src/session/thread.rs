@@ -175,6 +175,19 @@ impl Thread {
         Ok(())
     }
 
+    /// A compaction has brought the plan's instructions back. In a turn that has others, this gives them again.
+    pub(super) fn note_compaction(&self, loaded: &Loaded, is_prompt: bool) {
+        let planned = self.plan.instructions.as_deref().unwrap_or_default();
+        let mut amended = self.amended.lock();
+        let Some(wanted) = amended.as_mut() else { return };
+        if !is_prompt {
+            planned.clone_into(wanted);
+        } else if let Some(message) = InForce::only(planned).message_for(wanted) {
+            // If it is refused, the next turn finds it missing from the thread's file.
+            tokio::spawn(loaded.tell_model("developer", &message));
+        }
+    }
+
     /// Has the model know of this in the thread's next turn.
     pub(super) async fn tell_model(&self, text: &str) -> Result<(), Failure> {
         self.hold().await?.loaded()?.tell_model("user", text).await
