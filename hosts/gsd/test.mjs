@@ -4,9 +4,10 @@ import { spawnSync } from 'node:child_process';
 import { build } from './build.mjs';
 
 build();
+// One file more than two cores can run, as a test spends part of its time waiting.
 const { status } = spawnSync(
   process.execPath,
-  ['--test', '--test-concurrency=2', '--test-timeout=900000', ...process.argv.slice(2), '__test__/*.test.mjs'],
+  ['--test', '--test-concurrency=3', '--test-timeout=900000', ...process.argv.slice(2), '__test__/*.test.mjs'],
   { cwd: import.meta.dirname, stdio: 'inherit' },
 );
 if (!process.env.GSD_BIN) {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { patch, refuse, say, shell } from 'codex-host/testing';
@@ -169,6 +170,35 @@ inEachHost(
       const { units } = JSON.parse(readFileSync(world.path('.gsd/metrics.json')));
       assert.equal(units.find(({ type }) => type === 'execute-task').cost.toFixed(2), '0.40');
       assert.equal(units.reduce((sum, { cost }) => sum + cost, 0).toFixed(2), '1.40');
+    });
+
+    test("the budget ceiling stops a unit half way, and GSD's own check agrees", async (t) => {
+      const script = (body) => (unitOf(body) ? model(body) : [say('Done.')]);
+      const world = await createWorld(t, host, script, { settings: { models: { 'gpt-5.5': PRICE } }, hostSettings });
+      put(join(world.env.HOME, '.gsd/PREFERENCES.md'), '---\nversion: 1\nbudget_ceiling: 0.55\n---\n');
+      const run = await runMilestone(world);
+
+      // The ledger leaves out the discussion, which comes before auto mode.
+      const paid = world.requests.map(({ body }) => unitOf(body)).filter((unit) => unit.startsWith('UNIT'));
+      assert.deepEqual([paid.length, paid.at(-1)], [6, 'UNIT: Execute Task']);
+      assert.match(run.notices.join('\n'), /budget_ceiling is reached/);
+
+      // GSD skips its own check in a standard run, but not in a custom workflow.
+      const steps = [{ id: 'one', name: 'One', prompt: 'Do it.' }];
+      put(world.path('.gsd/workflow-defs/custom.yaml'), { version: 1, name: 'custom', steps });
+      const next = world.rpc();
+      await next.send('prompt', { message: '/gsd workflow run custom' });
+      const notice = await next.waitFor(() => next.notices.find((text) => /ceiling.* reached/.test(text)));
+      assert.match(notice, /Budget ceiling \$0\.550? reached \(spent \$0\.600?\)/);
+    });
+
+    test('a check that has not ended is no evidence of a pass', async (t) => {
+      const hangs = shell(`sleep 600; ${CHECK}`, { yield_time_ms: 250 });
+      const isCheck = (body) => unitOf(body) === 'UNIT: Execute Task' && outputs(body).length === 1;
+      const world = await createWorld(t, host, (body) => (isCheck(body) ? [hangs] : model(body)), { hostSettings });
+      await runMilestone(world);
+      const evidence = JSON.parse(readFileSync(world.path('.gsd/safety/evidence-M001-S01-T01.json')));
+      assert.equal(evidence.find(({ kind }) => kind === 'bash').exitCode, 1);
     });
 
     test('exec: a milestone is finished, and `/gsd undo` finds only its own logs', async (t) => {

@@ -53,7 +53,9 @@ for (const cause of ['aborts', 'never returns']) {
     t.mock.method(Conversation.prototype, 'answer', async (_, reply) => reply.call(toolCall('add', {})));
     const close = t.mock.method(Conversation.prototype, 'close');
     const abort = new AbortController();
-    await new Provider({ host: {} }).stream(model, { messages: [] }, { signal: abort.signal }).result();
+    await new Provider({ host: {}, settings: { codex: {} } })
+      .stream(model, { messages: [] }, { signal: abort.signal })
+      .result();
     assert.equal(close.mock.callCount(), 0);
     if (cause === 'aborts') abort.abort();
     else t.mock.timers.tick(10 * 60_000);

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 
 import { refuse, say, shell } from 'codex-host/testing';
 
-import { createWorld, GSD, inEachHost, PACKAGE, put, serve } from './world.mjs';
+import { createWorld, inEachHost, PACKAGE, put, serve } from './world.mjs';
 
 const codexPath = join(PACKAGE, '../../node_modules/.bin/codex');
 
@@ -75,6 +75,9 @@ inEachHost((host) => {
     assert.equal(run.tools[0].text, 'on far');
     assert.match(run.tools[1].text, /The neighbour says no/);
     assert.match(await report(run), /executor/);
+    assert.match(run.notices.join(), /Unless that folder is shared/);
+    const lent = world.requests[0].body.tools.find(({ name }) => name === 'mcp__gsd_tools').tools;
+    assert.doesNotMatch(lent.map(({ name }) => name).join(), /bg_shell|gsd_exec/);
   });
 
   test("/codex shows a ChatGPT plan's quota", async (t) => {
@@ -105,13 +108,10 @@ inEachHost((host) => {
     assert.deepEqual((await run.send('get_state')).model.cost, { input: 5, output: 30, cacheRead: 0.5, cacheWrite: 5 });
   });
 
-  if (host !== GSD) return;
-
-  test('a budget ceiling that cannot count a model says so', async (t) => {
+  test('a model with no price is not free in silence', async (t) => {
     const world = await createWorld(t, host, [[say('Done.')]], { hostSettings: { defaultModel: 'codex-reaper:own' } });
-    put(join(world.env.HOME, '.gsd/PREFERENCES.md'), '---\nversion: 1\nbudget_ceiling: 5\n---\n');
     const run = world.rpc();
     await run.prompt('Go.');
-    assert.match(run.notices.join(), /no price for own, so budget_ceiling does not count it/);
+    assert.match(run.notices.join(), /no price for own, so its cost shows as zero/);
   });
 });

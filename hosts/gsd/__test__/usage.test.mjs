@@ -167,12 +167,16 @@ inEachHost((host) => {
     const hostSettings = { compaction: { keepRecentTokens: 20 } };
     const world = await createWorld(t, host, script, { settings, hostSettings });
     const run = world.rpc();
+    await run.prompt('Hi.');
     for (const commands of [9, 2, 2, 2, 0]) {
       commandsLeft = commands;
-      assert.equal(await run.prompt('Work.'), 'Done.');
+      assert.equal(await run.prompt('Work, pirate.'), 'Done.');
       await run.compacted();
     }
 
+    // What was added to the system prompt holds in each request, also in the first after a compaction.
+    const work = world.requests.filter(({ body }) => body.tools?.some(({ name }) => name === 'mcp__gsd_tools'));
+    assert.equal(work.filter((request) => count(request, 'Talk like a parrot') === 0).length, 1);
     assert.deepEqual(world.lines('runs'), ran);
     assert.equal(run.tools.length, 15);
     assert.ok(run.notices.includes('Codex has compacted its context.'));

@@ -1,6 +1,8 @@
 // Words a failure for the hosts, which decide whether to retry or compact by looking for words in the message.
 import type { CodexErrorDetails } from 'codex-host';
 
+import { CEILING_REACHED } from './budget.js';
+
 /** A stem of each phrase that one of the hosts takes for a passing fault. */
 const PASSING =
   /402|429|5[02]\d|overload|busy|demand|capacity|rate.?limit|too many|throttl|unavailable|server.?error|internal|api_error|provider.?returned|upstream|stream (?=was|idle|ended|disc|fail|has)|stream_exh|network|connection|socket|closed|fetch|failed, r|dns|getaddr|ECONN|ETIMED|EPIPE|ENOTF|EAI_|timed? ?out|terminat|retry (?=delay|your)|request again|ended (?=without|the)|in JSON at|end of JSON|SyntaxError|unexpected eof|expired|credits|afford|usage|quota|limit.*?reset|hit your/gi;
@@ -15,6 +17,7 @@ export type Failure = Error & Partial<CodexErrorDetails>;
 export function errorMessage(error: Failure): string {
   const { category, code, retryable, message } = error;
   if (category === 'context_window') return `context_length_exceeded: ${mask(message, PASSING)}`;
+  if (code === 'budget_spent') return `Codex: ${CEILING_REACHED}`;
   const inert = mask(mask(message, PASSING), OVERFLOW);
   // GSD's auto mode waits for these words to pass; neither host retries them at once.
   if (code === 'usage_limit' || code === 'quota_exceeded') return `Codex usage limit: ${inert}`;

@@ -6,6 +6,7 @@ import type { Failure } from './errors.js';
 import { commandOf, Hooks } from './hooks.js';
 import type { Host } from './host.js';
 import { type HostCall, Outbox } from './outbox.js';
+import { autoUnit, findProject } from './project.js';
 import { isPause, type Reply } from './reply.js';
 import type { ChatMessage, Request } from './request.js';
 import { lendable, type ToolRunner } from './tools.js';
@@ -46,7 +47,8 @@ export class Exchange implements ToolRunner {
     this.modelId = model.id;
     this.lent = lendable(tools, host);
     this.#lentNames = new Set(this.lent.map(({ name }) => name));
-    this.#tracker = new Tracker(rows, this.#outbox, tools, this.#lentNames);
+    const isAuto = autoUnit(findProject(host.cwd)) !== undefined;
+    this.#tracker = new Tracker(rows, this.#outbox, tools, this.#lentNames, isAuto);
     this.#hooks = new Hooks(options, firstReply.message, host.gsd !== undefined);
     if (interrupted) {
       this.#outbox.inherit(interrupted.#outbox);

@@ -54,11 +54,10 @@ export function hostModels(
   });
 }
 
-/** The hosts have no way to say that a cost is not known, and GSD's budget would take it for nothing. */
+/** The hosts have no way to say that a cost is not known. */
 export function warnOfNoPrice(host: Host, model = 'this model'): void {
-  if (!host.gsd || !readPreferences(findProject(host.cwd)).some(({ text }) => /^budget_ceiling:/m.test(text))) return;
   host.warnOnce(
-    `Codex knows no price for ${model}, so budget_ceiling does not count it. Add one to "models" in ${PROVIDER}.json.`,
+    `Codex knows no price for ${model}, so its cost shows as zero. Add one to "models" in ${PROVIDER}.json.`,
   );
 }
 

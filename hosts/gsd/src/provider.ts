@@ -5,6 +5,7 @@ import { Conversation } from './conversation.js';
 import { errorMessage } from './errors.js';
 import { type Apart, Reply } from './reply.js';
 import { readRequest, type Request, type RequestOptions } from './request.js';
+import { withoutLocalTools } from './tools.js';
 import type { Services } from './turn.js';
 
 /** How long a call from outside the session may take over a tool. If it comes back later, it gets a new thread. */
@@ -19,6 +20,7 @@ export class Provider {
 
   stream(model: Model<Api>, context: Context, options?: RequestOptions): Reply {
     const request = readRequest(model, context, options);
+    if (this.services.settings.codex.executor) request.tools = withoutLocalTools(request.tools);
     const sessionId = this.#sessionOf(request);
     const reply = new Reply(model, sessionId === undefined ? 'add' : this.#apart(model));
     this.#answer(request, reply, sessionId)

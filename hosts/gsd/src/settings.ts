@@ -31,10 +31,11 @@ const isName = (value: unknown): boolean => typeof value === 'string' && value !
 const isTable = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 const isCount = (value: unknown): boolean => Number.isInteger(value) && Number(value) > 0;
-const isModel = (value: unknown): boolean =>
-  isName(value) || (isTable(value) && isName(value.id) && isCount(value.contextWindow ?? 1));
+const isDescription = (value: unknown): value is Record<string, unknown> =>
+  isTable(value) && isCount(value.contextWindow ?? 1) && isCount(value.maxOutputTokens ?? 1);
+const isModel = (value: unknown): boolean => isName(value) || (isDescription(value) && isName(value.id));
 const areModels = (value: unknown): boolean =>
-  Array.isArray(value) ? value.every(isModel) : isTable(value) && Object.values(value).every(isTable);
+  Array.isArray(value) ? value.every(isModel) : isTable(value) && Object.values(value).every(isDescription);
 const oneOf = (...choices: unknown[]): Rule => [
   choices.map((choice) => JSON.stringify(choice)).join(' or '),
   (value) => choices.includes(value),
@@ -53,7 +54,13 @@ const RULES = new Map<string, Rule>([
   ['hiddenPaths', listOf('paths', isName)],
   ['inheritEnv', oneOf('all', 'no-secrets', 'core')],
   ['providers', ['an object', isTable]],
-  ['models', ['an object such as { "NAME": { "contextWindow": 128000 } }, or a list of names', areModels]],
+  [
+    'models',
+    [
+      'an object such as { "NAME": { "contextWindow": 128000 } }, or a list of names; a size is a number, without quotes',
+      areModels,
+    ],
+  ],
   ['executor', ['{ "command", "args" } or { "url", "token" }', isTable]],
   ['config', ['an object', isTable]],
   ['codexPath', ['a path', isName]],
@@ -76,7 +83,8 @@ function parse(text: string): SettingsFile {
     file = JSON.parse(text);
   } catch (error) {
     // The parser's message may quote the file, and so a key.
-    throw new Error(`not valid JSON${/ \(line \d+ column \d+\)$/.exec((error as Error).message)?.[0] ?? ''}`);
+    const place = / \(line \d+ column \d+\)$/.exec((error as Error).message)?.[0] ?? '';
+    throw new Error(`not valid JSON${place}, which allows no comments, trailing commas or unquoted words`);
   }
   if (!isTable(file)) throw new Error('must hold a JSON object');
   for (const [key, value] of Object.entries(file)) {

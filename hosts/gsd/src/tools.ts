@@ -11,6 +11,8 @@ export const TOOL_NAMESPACE = 'gsd_tools';
 const WRITERS = ['bash', 'powershell', 'async_bash', 'write', 'edit', 'hashline_edit'];
 /** These only repeat Codex's shell and patches. */
 const REPEATS = new Set([...WRITERS, 'await_job', 'cancel_job', 'read', 'hashline_read', 'grep', 'find', 'glob', 'ls']);
+/** These run commands or edit code by themselves, on the host. */
+const LOCAL = new Set(['bg_shell', 'gsd_exec', 'gsd_exec_search', 'lsp']);
 const MCP_NAME = /^[\w-]{1,64}$/;
 
 const TOOL_NOTE = `You are running inside another agent, whose instructions follow. Where they name its tools for running \
@@ -30,6 +32,11 @@ export function instructionsFor(systemPrompt: string): string {
 /** A host that has switched off all its ways to write means the model not to write. */
 export function mayWrite(tools: HostTool[]): boolean {
   return tools.some(({ name }) => WRITERS.includes(name));
+}
+
+/** With an executor, the model must not run or edit the host's copy of the project in place of the far one. */
+export function withoutLocalTools(tools: HostTool[]): HostTool[] {
+  return tools.filter(({ name }) => !LOCAL.has(name));
 }
 
 export function lendable(tools: HostTool[], host: Host): HostTool[] {

@@ -33,6 +33,8 @@ export class Tracker {
     private readonly outbox: Outbox,
     private readonly tools: Tool[],
     private readonly lentNames: Set<string>,
+    /** GSD's auto mode keeps the rows as evidence, and takes any that is no error for a pass. */
+    private readonly isEvidence: boolean,
   ) {}
 
   track(event: Extract<TurnEvent, { toolCallId: string }>): void {
@@ -183,7 +185,8 @@ export class Tracker {
     if (this.outbox.closed && !activity.result) throw new Error(NOT_RUN);
     activity.outlived = !activity.result;
     const output = activity.display(call.arguments.path, activity.outlived ? STILL_RUNNING : undefined);
-    if (activity.result?.isError) throw new Error(textOf(output.content));
+    const isError = activity.result ? activity.result.isError : this.isEvidence;
+    if (isError) throw new Error(textOf(output.content));
     return output;
   }
 }

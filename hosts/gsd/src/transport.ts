@@ -87,8 +87,10 @@ export class Transport {
     return (this.#open = { thread, options });
   }
 
-  /** Loading it again would end a dev server. That is not worth it only to hide a tool or to name another model. */
+  /** Loading it again would end a dev server. That is not worth it for a hidden tool, a model's name or instructions. */
   #serves({ options: loaded, hasBackground }: OpenThread, wanted: ThreadOptions): boolean {
+    // A compaction starts from the instructions that the thread was loaded with.
+    if (!hasBackground && loaded.instructions !== wanted.instructions) return false;
     const ignored = hasBackground ? MODEL_VARIABLES : [];
     const tools = loaded.tools?.filter(
       ({ name }) => !hasBackground || wanted.tools?.some((tool) => tool.name === name),

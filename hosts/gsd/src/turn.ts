@@ -1,10 +1,12 @@
 // The options of a Codex turn, from the host's request, the user's settings and the project.
 import type { GuardVerdict, ThreadOptions, TurnInput } from 'codex-host';
 
+import { budgetFor } from './budget.js';
 import type { Dialogs } from './dialogs.js';
 import type { Exchange } from './exchange.js';
 import { type Host, slugOf } from './host.js';
 import { effortFor } from './models.js';
+import { loadPreferences } from './preferences.js';
 import { activityLog, autoUnit, findProject } from './project.js';
 import type { Request } from './request.js';
 import type { Rows } from './rows.js';
@@ -36,7 +38,7 @@ export interface Services {
 
 export interface TurnPlan {
   options: ThreadOptions;
-  input: Pick<TurnInput, 'timeouts' | 'activityLog' | 'usageEvents' | 'replyEvents'>;
+  input: Pick<TurnInput, 'timeouts' | 'budget' | 'activityLog' | 'usageEvents' | 'replyEvents'>;
 }
 
 /** `current` gives the turn under way, since a loaded thread keeps its tools and guard for later turns. */
@@ -61,7 +63,8 @@ export async function planTurn(
     // The host's system prompt has the project's AGENTS.md already.
     config: { project_doc_max_bytes: 0, ...chosen.config },
   };
-  const timeouts = { ...(await timeoutsFor(host, project)), guardMs: GUARD_MS };
+  const preferences = await loadPreferences(host, project);
+  const timeouts = { ...timeoutsFor(host, project, preferences), guardMs: GUARD_MS };
   const isWarm = settings.transport === 'server';
   const input = { timeouts, replyEvents: true, usageEvents: isWarm };
   const readOnly = { sandbox: 'read-only', writableRoots: undefined } as const;
@@ -75,6 +78,12 @@ export async function planTurn(
   if (project.strayLink && !opens(chosen, project.strayLink)) {
     host.warnOnce(
       `.gsd links to ${project.strayLink}, which holds no GSD state. To let Codex write there, add it to writableRoots.`,
+    );
+  }
+  if (settings.codex.executor) {
+    host.warnOnce(
+      `Codex works in ${host.cwd} on the executor's machine. Unless that folder is shared with this one, ` +
+        "the host's own tools, checks and commits do not see its changes.",
     );
   }
   const isChat = isWarm && autoUnit(project) === undefined;
@@ -96,6 +105,10 @@ export async function planTurn(
           ? KEEP_LINK
           : current().guard(action),
     },
-    input: { ...input, activityLog: settings.activityLog ? activityLog(project) : undefined },
+    input: {
+      ...input,
+      budget: budgetFor(project, preferences, request.messages),
+      activityLog: settings.activityLog ? activityLog(project) : undefined,
+    },
   };
 }
