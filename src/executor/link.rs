@@ -235,7 +235,10 @@ impl Link {
 
     /// Takes what is ours, and gives the way to Codex for the rest. A login script may print anything, which is dropped.
     fn route(&self, message: &str) -> Option<ToCodex> {
-        let envelope: Envelope = serde_json::from_str(message).ok()?;
+        // Its last words may lack a line break, and then share a line with the reply to our first request.
+        let after_banner =
+            || serde_json::from_str(&message[message.find(&format!(r#"{{"id":"{OUR_PREFIX}1""#))?..]).ok();
+        let envelope: Envelope = serde_json::from_str(message).ok().or_else(after_banner)?;
         let Params { process_id, seq: number, stream, chunk, exit_code, .. } = envelope.process();
         let Envelope { id, method, result, error, .. } = envelope;
         let mut state = self.state.lock();
