@@ -27,7 +27,9 @@ pub struct Excludes {
 impl Excludes {
     /// A value for `GIT_CONFIG_PARAMETERS`, by which `git -c` passes settings on. Other repositories are not affected.
     pub fn parameter(&self, git_folder: &Path) -> String {
-        let setting = format!("includeIf.gitdir:{}.path={}", git_folder.display(), self.file("gitconfig").display());
+        // The folder is a pattern within a key, which a line break or `=` would end.
+        let folder = git_folder.to_string_lossy().replace(['\n', '='], "?");
+        let setting = format!("includeIf.gitdir:{folder}.path={}", self.file("gitconfig").display());
         format!("'{}'", setting.replace('\'', r"'\''"))
     }
 
