@@ -44,6 +44,8 @@ export function encode(given: unknown, facts?: object): Encoded {
     const handler = handlerOf(name, value);
     if (handler) handlers.push([name, handler]);
   }
+  // A thread's `env` is compared with the host's variables as they are now.
+  if (given.env !== undefined) facts ??= processFacts();
   return {
     json: toJson({ ...facts, options, complaint }),
     prompt: typeof given.prompt === 'string' ? given.prompt : undefined,

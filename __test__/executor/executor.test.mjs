@@ -9,7 +9,7 @@ import { PassThrough, Duplex } from 'node:stream';
 
 import { checkCodex, runCodexTurn } from 'codex-host';
 import { say, shell } from 'codex-host/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import { createShell } from '../cli/command.mjs';
 import { processes, processesOf } from '../support/processes.mjs';
@@ -24,6 +24,19 @@ async function atAnAddress(machine, token) {
   const { stdout } = machine.start(['exec-server', '--listen', 'ws://127.0.0.1:0', ...auth]);
   const [url] = await once(createInterface(stdout), 'line');
   return url;
+}
+
+/** An executor that keeps all that is sent to `machine`. */
+function tapped(machine) {
+  const streams = [];
+  let sent = '';
+  async function executor() {
+    const [far, tap] = [machine.stream(), new PassThrough()];
+    tap.on('data', (chunk) => (sent += chunk)).pipe(far);
+    streams.push(far);
+    return Duplex.from({ readable: far, writable: tap });
+  }
+  return { executor, streams, sent: () => sent };
 }
 
 describe.runIf(process.platform === 'linux')('an executor', () => {
@@ -47,18 +60,11 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
 
   test('a function is called again after its stream breaks, and no key or variable is sent', async () => {
     const machine = await nearbyMachine();
-    const streams = [];
-    let sent = '';
-    const executor = async () => {
-      const [far, tap] = [machine.stream(), new PassThrough()];
-      tap.on('data', (chunk) => (sent += chunk)).pipe(far);
-      streams.push(far);
-      return Duplex.from({ readable: far, writable: tap });
-    };
-    const env = { GW_KEY: 'the-gateways-key', OPENAI_API_KEY: 'the-login', GIVEN: 'on-purpose' };
+    const { executor, streams, sent } = tapped(machine);
+    const env = { GW_KEY: 'the-gateways-key', OPENAI_API_KEY: 'the-login' };
     const editConfig = (config) => `${config}env_key = "GW_KEY"\n`;
     const { run, home, server } = await createWorld('server', askPlace, { executor, env, editConfig });
-    const first = await run({ guard: () => {} });
+    const first = await run({ guard: () => {}, env: { GIVEN: 'on-purpose' } });
     streams[0].destroy(new Error('The cable broke.'));
     const leftThere = () => processes().filter(({ env }) => env.includes(machine.home.root));
     await expect.poll(leftThere).toEqual([]);
@@ -70,9 +76,29 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
       { kind: 'retry', message: expect.stringContaining('cable broke') },
     ]);
     expect([callsOf(events)[0].text, streams.length]).toEqual(['there\n', 2]);
-    expect(sent).toContain('on-purpose');
+    expect(sent()).toContain('on-purpose');
     for (const text of [env.GW_KEY, env.OPENAI_API_KEY, home.env.HOME, process.env.PATH, '127.0.0.1:'])
-      expect(sent).not.toContain(text);
+      expect(sent()).not.toContain(text);
+  });
+
+  test("neither a server's env nor a copy of process.env is sent, but a variable that is named is", async () => {
+    onTestFinished(() => vi.unstubAllEnvs());
+    const { executor, sent } = tapped(await nearbyMachine());
+    const settings = { executor, env: { TENANT_B: 'another-threads-key' } };
+    const { run, options } = await createWorld('server', askPlace, settings);
+    vi.stubEnv('OF_THE_HOST', 'only-inherited');
+    vi.stubEnv('CHOSEN_TOKEN', 'chosen-by-name');
+    await run();
+    await run({ env: { ...options.env, A: 'beside-the-servers' } });
+    await run({ env: { ...process.env, A: 'beside-the-hosts' } });
+    const single = await createWorld('default', askPlace, { executor });
+    await single.run({ env: { ...process.env, ...single.home.env, A: 'in-one-turn' } });
+
+    for (const text of ['another-threads-key', 'only-inherited', 'chosen-by-name', process.env.PATH])
+      expect(sent()).not.toContain(text);
+    await run({ env: { CHOSEN_TOKEN: process.env.CHOSEN_TOKEN } });
+    for (const text of ['beside-the-servers', 'beside-the-hosts', 'in-one-turn', 'chosen-by-name'])
+      expect(sent()).toContain(text);
   });
 
   test('an address takes its token, and the CLI takes both', async () => {

@@ -84,12 +84,46 @@ test("commands get the far machine's variables without its secrets, and of the h
     ...far.executor,
     args: [...far.sshArgs, 'FAR_API_KEY=its-secret codex exec-server --listen stdio'],
   };
-  const { open, act } = await createFarStage(far, { executor, env: { GIVEN: 'given' } });
+  const { open, act } = await createFarStage(far, { executor, env: { INHERITED: 'from-the-server' } });
   const show = shell('echo $HOME $FAR_VARIABLE $GIVEN ${INHERITED-} ${FAR_API_KEY-} ${CODEX_HOME-}');
   const seen = async (options) => (await act(await open(options), [show])).calls[0].text;
 
-  expect(await seen()).toBe(`${far.home} far given\n`);
-  expect(await seen({ inheritEnv: 'all', env: { HOME: '/own' } })).toBe('/own far given its-secret\n');
+  expect(await seen({ env: { GIVEN: 'given' } })).toBe(`${far.home} far given\n`);
+  expect(await seen({ inheritEnv: 'all', env: { HOME: '/own' } })).toBe('/own far its-secret\n');
+});
+
+test("'development' installs a package and commits, in a folder with an awkward name", async () => {
+  const { open, act, server } = await createFarStage(far);
+  const enter = `cd "$(printf 'it\\047s \\042a\\042\\n\\044b=c')"`;
+  far.sh(`${enter.replace('cd', 'mkdir')}; ${enter}; echo {} >package.json; echo s >'s e'; mkdir package`);
+  far.sh(`${enter}; echo '{"name":"dep","version":"1.0.0"}' >package/package.json; tar czf dep.tgz package; ${START}`);
+  const cwd = `${far.cwd}/it's "a"\n$b=c`;
+  const thread = await open({ sandbox: 'development', cwd, protectedPaths: ["the 'plan'"], hiddenPaths: ['s e'] });
+  const turn = await act(thread, [
+    shell(`npm install --offline ./dep.tgz && git add -A && ${COMMIT} -m Work`, {
+      yield_time_ms: 30_000,
+    }),
+    shell(`echo x >"the 'plan'"`),
+    shell("cat 's e'"),
+    shell('git config core.editor evil'),
+  ]);
+  await server.close();
+
+  expect(errors(turn), turn.calls[0].text).toEqual([false, true, true, true]);
+  expect(far.sh(`${enter}; git log -1 --format=%s; ls node_modules; ls -d the* 2>&- || :`)).toBe('Work\ndep\n');
+});
+
+test('a program that only the profile puts on PATH is found through a login shell, or a PATH in env', async () => {
+  far.sh(`mkdir -p ~/nvm; ln -sf /bin/echo ~/nvm/from-nvm; echo "PATH=$HOME/nvm:$PATH" >~/.profile`);
+  onTestFinished(() => void far.sh('rm ~/.profile'));
+  const inLoginShell = { ...far.executor, args: [...far.sshArgs, 'bash -lc "exec codex exec-server --listen stdio"'] };
+  const [plain, login] = [await createFarStage(far), await createFarStage(far, { executor: inLoginShell })];
+  const fails = async ({ open, act }, options) =>
+    errors(await act(await open({ sandbox: 'development', ...options }), [shell('from-nvm')]))[0];
+
+  expect(await fails(plain)).toBe(true);
+  expect(await fails(plain, { env: { PATH: `${far.home}/nvm:/usr/bin:/bin` } })).toBe(false);
+  expect(await fails(login)).toBe(false);
 });
 
 test("tools, MCP servers, the guard and approvals stay here, and go by the far machine's files", async () => {

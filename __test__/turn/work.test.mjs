@@ -162,7 +162,9 @@ describe.each(transports)('%s', (transport) => {
     const replies = [[shell('echo "$GIVEN ${GONE-unset} $KEPT"')], [say('Done.')]];
     const { run } = await createWorld(transport, replies, { env: { GONE: 'here', KEPT: 'kept' } });
     const { events } = await run({ env: { GIVEN: 'a "b"', GONE: undefined } });
-    expect(callsOf(events)[0].text).toBe('a "b" unset kept\n');
+    // A server's variables do not cross to an executor.
+    const kept = executor && transport === 'server' ? '' : 'kept';
+    expect(callsOf(events)[0].text).toBe(`a "b" unset ${kept}\n`);
   });
 
   test('an ephemeral turn stores nothing, also on a resumed thread', async () => {

@@ -26,12 +26,9 @@ impl TurnCall {
     }
 
     fn read(request: &mut Request, prompt: Option<String>) -> Result<Self, OptionError> {
-        let call = Self {
-            codex: request.codex()?,
-            thread: request.options.read()?,
-            host: request.options.read()?,
-            input: request.input(prompt)?,
-        };
+        let thread = request.note_copied_variables(request.options.read()?);
+        let call =
+            Self { codex: request.codex()?, thread, host: request.options.read()?, input: request.input(prompt)? };
         let need_a_server = [
             ("usageEvents", call.input.usage_events),
             ("keepBackground", call.thread.keep_background),
@@ -107,7 +104,14 @@ impl Fixed {
     fn thread(&self, given: &Given) -> Result<(ThreadOptions, HostOptions), OptionError> {
         self.check(given, Group::Codex)?;
         let merged = given.or(&self.0.clone().without("env"));
-        Ok((merged.read()?, merged.read()?))
+        let mut thread: ThreadOptions = merged.read()?;
+        if !thread.env.is_empty() {
+            let servers = self.0.read::<CodexOptions>()?.env;
+            if servers.iter().all(|(name, value)| thread.env.get(name) == Some(value)) {
+                thread.copied_variables.extend(servers.into_iter().filter_map(|(name, value)| value.and(Some(name))));
+            }
+        }
+        Ok((thread, merged.read()?))
     }
 }
 
@@ -122,6 +126,7 @@ impl ServerTurnCall {
     pub fn parse(json: &str, prompt: Option<String>, server: &Fixed) -> Result<Self, OptionError> {
         let request = Request::parse_any(json, "runTurn")?;
         let (thread, host) = server.thread(&request.options)?;
+        let thread = request.note_copied_variables(thread);
         let input = request.input(prompt)?;
         request.finish(Self { thread, host, input })
     }
@@ -139,6 +144,7 @@ impl OpenCall {
         let request = Request::parse_any(json, "openThread")?;
         request.refuse(Group::Turn)?;
         let (thread, host) = server.thread(&request.options)?;
+        let thread = request.note_copied_variables(thread);
         let fixed = Fixed(request.options.or(&server.0));
         request.finish(Self { thread, host, fixed })
     }

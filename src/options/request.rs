@@ -1,5 +1,6 @@
 //! What `js/options.ts` sends for one call, and the rules on which option may stand where.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -12,7 +13,7 @@ use crate::process::Environment;
 #[serde(rename_all = "camelCase")]
 pub(super) struct Request {
     pub options: Given,
-    /// Only for a call that starts Codex. It comes from JavaScript, as a worker's is invisible to Rust.
+    /// Only for a call that starts Codex or has `env`. It comes from JavaScript, as a worker's is invisible to Rust.
     #[serde(default)]
     pub process_env: Environment,
     #[serde(default)]
@@ -81,6 +82,17 @@ impl Request {
             Some(name) => Err(group.misplaced(name)),
             None => Ok(()),
         }
+    }
+
+    /// An `env` that repeats most of `process.env` is a copy of it, and no choice of variables.
+    pub fn note_copied_variables(&self, mut thread: ThreadOptions) -> ThreadOptions {
+        let is_repeated = |name: &String, value: &String| thread.env.get(name).and_then(Option::as_ref) == Some(value);
+        let repeated = self.process_env.iter().filter(|(name, value)| is_repeated(name, value));
+        let names = BTreeSet::from_iter(repeated.map(|(name, _)| name.clone()));
+        if names.len() * 2 > self.process_env.iter().count() {
+            thread.copied_variables.extend(names);
+        }
+        thread
     }
 
     /// Takes the variables out of the request.

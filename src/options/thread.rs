@@ -1,6 +1,6 @@
 //! The options that hold for a whole conversation.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,10 @@ pub struct ThreadOptions {
     #[serde(skip)]
     #[cfg_attr(test, ts(skip))]
     pub is_reviewer: bool,
+    /// Not an option: the names that are in `env` only because it began as a copy of `process.env` or the server's.
+    #[serde(skip)]
+    #[cfg_attr(test, ts(skip))]
+    pub copied_variables: BTreeSet<String>,
 }
 
 /// What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace.

@@ -42,13 +42,7 @@ pub struct Remote {
 impl Remote {
     pub async fn reach(executor: &Arc<Executor>, install: &Install, options: &ThreadOptions) -> Result<Self, Failure> {
         let machine = executor.reach().await?.machine;
-        // On a server, a thread's own `env` is for its commands alone.
-        let is_threads_own = |name: &str| {
-            let given = options.env.get(name).and_then(Option::as_deref);
-            given.is_some_and(|value| install.env.get(name) != Some(value))
-        };
-        let places = PLACES.into_iter().filter(|name| !is_threads_own(name));
-        let kept_here = BTreeSet::from_iter(places.chain(LOGIN_VARIABLES).map(String::from));
+        let kept_here = variables_kept_here(install, options);
         let folder_here = std::env::current_dir().unwrap_or_else(|_| install.home.clone());
         let mut env = machine.env.clone();
         for name in install.passed.iter().chain(options.env.keys()).filter(|name| !kept_here.contains(*name)) {
@@ -83,6 +77,20 @@ impl Remote {
         }
         Ok(disk)
     }
+}
+
+/// Only what the host has chosen for this thread's commands may cross.
+fn variables_kept_here(install: &Install, options: &ThreadOptions) -> BTreeSet<String> {
+    // Any of a server's variables may be the key of a thread that is yet to come.
+    let is_servers = |name: &&String| install.env.get(name).is_some() && !options.env.contains_key(*name);
+    let servers = install.passed.iter().filter(is_servers);
+    let is_threads_own = |name: &str| {
+        let given = options.env.get(name).and_then(Option::as_deref);
+        given.is_some_and(|value| install.env.get(name) != Some(value))
+    };
+    let places = PLACES.into_iter().filter(|name| !is_threads_own(name));
+    let for_codex = places.chain(LOGIN_VARIABLES).map(String::from);
+    servers.chain(&options.copied_variables).cloned().chain(for_codex).collect()
 }
 
 /// `threads` are the options that its threads are known to have, and `facts` are theirs.

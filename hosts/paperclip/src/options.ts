@@ -74,7 +74,10 @@ export function splitOptions(
     if (rest.executor) return PLACES.includes(name);
     return ofRun !== undefined && (name.startsWith('PAPERCLIP_') || ofRun.some((text) => value.includes(text)));
   }
-  const threads = Object.entries(all).filter(isThreads);
+  // Only a thread's own variables reach an executor, while hooks and MCP servers here have the server's.
+  const isShared = ([name, value]: [string, string | undefined]): boolean =>
+    Boolean(rest.executor) && value !== undefined && name !== PROVIDERS_VARIABLE && name !== 'CODEX_HOME';
+  const threads = Object.entries(all).filter((entry) => isThreads(entry) || isShared(entry));
   const servers = Object.entries(all).filter((entry) => !isThreads(entry));
   return {
     server: { ...rest, env: { ...withoutServerVariables(), ...Object.fromEntries(servers) } },
