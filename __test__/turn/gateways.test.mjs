@@ -5,7 +5,15 @@ import { refuse, say, shell } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { processes } from '../support/processes.mjs';
-import { callsOf, createWorld, filesHolding, gatewayFor, providersOf, transports } from '../support/world.mjs';
+import {
+  callsOf,
+  createWorld,
+  executor,
+  filesHolding,
+  gatewayFor,
+  providersOf,
+  transports,
+} from '../support/world.mjs';
 
 const OLD_CREDENTIALS = 'experimental_bearer_token = "old-token"\nhttp_headers = { X-Old = "old-header" }\n';
 
@@ -182,7 +190,8 @@ describe.each(transports)('%s', (transport) => {
     const { events } = await run();
 
     expect(gateway.requests[0].headers.authorization).toBe('Bearer key-in-a-file');
-    expect(callsOf(events)[0].text).toBe('the-blue-team\n');
+    // A server's variables do not cross to an executor.
+    expect(callsOf(events)[0].text).toBe(executor && transport === 'server' ? '\n' : 'the-blue-team\n');
   });
 
   test("with no model_provider, the user's selection stands, in our definition if we have one", async () => {
