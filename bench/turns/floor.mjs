@@ -24,8 +24,8 @@ export async function bareServer(home) {
   };
   await request('initialize', { clientInfo: { name: 'floor', version: '0' } });
 
-  async function openThread() {
-    const { id: threadId } = (await request('thread/start', { cwd: home.cwd, model: MODEL })).thread;
+  async function openThread({ config } = {}) {
+    const { id: threadId } = (await request('thread/start', { cwd: home.cwd, model: MODEL, config })).thread;
     return {
       async runTurn({ prompt }) {
         request('turn/start', { threadId, input: [{ type: 'text', text: prompt }] });
