@@ -1,16 +1,17 @@
 // How runs resume, fail and stop, and what they leave in the log.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { startCodexServer } from 'codex-host';
-import { patch, refuse, say, shell, startGateway, think } from 'codex-host/testing';
+import { patch, quietConfig, refuse, say, shell, startGateway, think } from 'codex-host/testing';
 
 import { MOST_IDLE } from '../dist/warm.js';
 import { resuming, startHost, transcriptOf } from './harness/adapter.mjs';
 import { SERVER_FOLDER } from './harness/install.mjs';
-import { callThenAnswer, codexProcesses, formEnv, gatewayEnv, sent, until } from './harness/world.mjs';
+import { callThenAnswer, codexProcesses, formEnv, gatewayEnv, processesOfRun, sent, until } from './harness/world.mjs';
 
 const silence = () => new Promise(() => {});
 const refusing = (status, error) => (_body, _index, response) => refuse(response, status, error);
@@ -138,6 +139,52 @@ test("a kept Codex serves the agent's next run with that run's variables, and fe
   const runs = await Promise.all(agents.map((agent) => host.run({}, { agent })));
   assert.deepEqual(runs.map(({ errorMessage }) => errorMessage).filter(Boolean), []);
   await until('the oldest to end', () => running().length === MOST_IDLE);
+});
+
+test('a session that a kept Codex resumes has no token, variable or process of its earlier run', async () => {
+  const linger = shell('sleep 600', { yield_time_ms: 250 });
+  await using host = await startHost([
+    [linger],
+    [say('Done.')],
+    [shell('env', { yield_time_ms: 30_000 })],
+    [say('Done.')],
+  ]);
+
+  const first = await host.run({}, { runId: 'run-1', authToken: 'token-1', context: { issueId: 'issue-1' } });
+  const kept = codexProcesses(host.companyHome);
+  await until("the first run's command to end", () => processesOfRun('run-1').length === 0, 20_000);
+  const second = await host.run({}, { runId: 'run-2', authToken: 'token-2', ...resuming(first) });
+
+  assert.deepEqual([codexProcesses(host.companyHome), second.sessionId], [kept, first.sessionId]);
+  const { output } = second.request.body.input.at(-1);
+  assert.match(output, /PAPERCLIP_API_KEY=token-2/);
+  assert.doesNotMatch(output + readFileSync(`/proc/${kept[0]}/environ`), /token-1|run-1|issue-1/);
+});
+
+test("an agent's next run follows a change of its key, its gateway or its home's provider", async () => {
+  await using host = await startHost();
+  await using other = await startGateway([[say('From the other.')]]);
+  const first = await host.run({ env: formEnv(host.gateway, 'key-1') });
+
+  const rekeyed = await host.run({ env: formEnv(host.gateway, 'key-2') }, resuming(first));
+  await host.run({ env: formEnv(other, 'key-3') }, resuming(first));
+  const plain = await host.run();
+  writeFileSync(join(host.companyHome, 'config.toml'), quietConfig(other.url));
+  const moved = await host.run({}, resuming(plain));
+
+  const keys = [rekeyed.request, other.requests[0], plain.request].map(({ headers }) => headers.authorization);
+  assert.deepEqual(keys, ['Bearer key-2', 'Bearer key-3', undefined]);
+  assert.equal(moved.summary, 'From the other.');
+});
+
+test('a kept Codex that has died is replaced', async () => {
+  await using host = await startHost();
+  const first = await host.run();
+  const [pid] = codexProcesses(host.companyHome);
+  process.kill(Number(pid), 'SIGKILL');
+  await until('it to be gone', () => !existsSync(`/proc/${pid}`));
+
+  assert.partialDeepStrictEqual(await host.run({}, resuming(first)), { exitCode: 0, sessionId: first.sessionId });
 });
 
 test("an outage goes to the agent's fallback, which has its own API, key, model and price", async () => {
