@@ -22,7 +22,7 @@ import { say, shell, startGateway } from 'codex-host/testing';
 
 import { billing } from '../dist/billing.js';
 import { builtIn, resuming, startHost } from './harness/adapter.mjs';
-import { codexProcesses, formEnv, gatewayEnv, sent } from './harness/world.mjs';
+import { codexProcesses, formEnv, gatewayEnv, remembered, sent } from './harness/world.mjs';
 
 function write(path, content) {
   mkdirSync(dirname(path), { recursive: true });
@@ -175,6 +175,33 @@ test('a session on a gateway passes from the built-in to codex-host and back, un
   assert.match(sent(gateway.requests[2]), /Answer 0\..*Answer 1\./);
 });
 
+test('the built-in sends nothing anywhere for an agent whose gateway it would ignore', async () => {
+  await using host = await startHost();
+  write(join(host.home.codexHome, 'auth.json'), { OPENAI_API_KEY: 'the-users' });
+  const config = { extraArgs: ['--skip-git-repo-check'], env: formEnv(host.gateway) };
+
+  for (const engine of ['auto', 'cli', 'acp']) {
+    const run = host.run({ ...config, engine }, { execute: builtIn.execute });
+    const { errorMessage } = await run.catch((error) => ({ errorMessage: error.message }));
+    assert.match(errorMessage, /\/dev\/null/, engine);
+  }
+
+  assert.deepEqual(host.gateway.requests, []);
+});
+
+test("an agent that is given a gateway in its form keeps its history, in its own home or its company's", async () => {
+  await using host = await startHost();
+  await using gateway = await startGateway([[say('From the gateway.')]]);
+
+  for (const env of [{}, { CODEX_HOME: host.agentHome }]) {
+    const before = await host.run({ env });
+    const after = await host.run({ env: { ...formEnv(gateway), OPENAI_API_KEY: 'for-openai' } }, resuming(before));
+    assert.deepEqual(remembered(gateway.requests.at(-1)), ['Done.'], after.log);
+  }
+
+  assert.doesNotMatch(JSON.stringify(gateway.requests.map(({ headers }) => headers)), /for-openai/);
+});
+
 test('a gateway gets nothing of a provider in config.toml that has its id', async () => {
   await using host = await startHost(undefined, (config) => `${config}http_headers = { X-Old = "old-secret" }\n`);
   await using gateway = await startGateway([[say('Done.')]]);
@@ -209,7 +236,7 @@ test("a gateway's key is not made Codex's login, though it is named OPENAI_API_K
   await using gateway = await startGateway([[say('Done.')]]);
   process.env.CODEX_HOST_LOG = join(host.home.root, 'wire.log');
 
-  await host.run({ env: formEnv(gateway, 'the-gateways-key') });
+  await host.run({ env: gatewayEnv(gateway, 'the-gateways-key', 'team', 'OPENAI_API_KEY') });
 
   assert.equal(gateway.requests[0].headers.authorization, 'Bearer the-gateways-key');
   assert.match(read(process.env.CODEX_HOST_LOG), /turn\/start/);

@@ -181,22 +181,26 @@ test('a new session gets the instructions and both templates; a woken one gets o
 
 const NOWHERE = 'http://127.0.0.1:1/v1';
 const somewhere = gatewayEnv({ baseUrl: NOWHERE }, 'hunter2');
+const inForm = { CODEX_GATEWAY_URL: NOWHERE, CODEX_HOME: '/dev/null' };
 const onBuiltIn = { extraArgs: ['--profile', 'hunter2'] };
 
 const REFUSED = [
   [{ env: { CODEX_GATEWAY_URI: NOWHERE, OPENAI_API_KEY: 'hunter2' } }, /CODEX_GATEWAY_URI is not a setting/],
   [{ env: { CODEX_GATEWAY_API: 'chat', OPENAI_API_KEY: 'hunter2' } }, /CODEX_GATEWAY_API needs CODEX_GATEWAY_URL/],
+  [{ env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_KEY: 'hunter2' } }, /needs CODEX_HOME=\/dev\/null/],
+  [{ env: { ...inForm, OPENAI_API_KEY: 'hunter2' } }, /Put the gateway's key in CODEX_GATEWAY_KEY/],
+  [{ env: { ...inForm, CODEX_GATEWAY_PRICE: '0,5,1,5' } }, /Write decimals with a point/],
   [{ env: { CODEX_FALLBACK_URL: NOWHERE } }, /CODEX_FALLBACK_URL needs CODEX_GATEWAY_URL/],
   [{ env: { CODEX_GATEWAY_URL: 'hunter2.example' } }, /CODEX_GATEWAY_URL must be an address/],
-  [{ env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_API: 'soap' } }, /CODEX_GATEWAY_API must be one of/],
-  [{ env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_PRICE: '3' } }, /CODEX_GATEWAY_PRICE must be dollars/],
-  [{ env: { CODEX_GATEWAY_URL: NOWHERE, ...somewhere } }, /both CODEX_GATEWAY_URL and PAPERCLIP_CODEX_PROVIDERS/],
+  [{ env: { ...inForm, CODEX_GATEWAY_API: 'soap' } }, /CODEX_GATEWAY_API must be one of/],
+  [{ env: { ...inForm, CODEX_GATEWAY_PRICE: '3' } }, /CODEX_GATEWAY_PRICE must be dollars/],
+  [{ env: { ...inForm, ...somewhere } }, /both CODEX_GATEWAY_URL and PAPERCLIP_CODEX_PROVIDERS/],
   [{ extraArgs: ['-c', 'model_provider=gw'], env: somewhere }, /model_provider/],
   [{ cwd: 'relative/folder' }, /must be an absolute path/],
   [{ env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /providers.*JSON/i],
   [{ ...onBuiltIn, env: { PAPERCLIP_CODEX_PROVIDERS: '{"providers":' } }, /gateway is unusable.*support --profile/],
-  [{ ...onBuiltIn, env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_GATEWAY_API: 'chat' } }, /only the Responses API/],
-  [{ ...onBuiltIn, env: { CODEX_GATEWAY_URL: NOWHERE, CODEX_FALLBACK_URL: NOWHERE } }, /has no fallbacks/],
+  [{ ...onBuiltIn, env: { ...inForm, CODEX_GATEWAY_API: 'chat' } }, /only the Responses API/],
+  [{ ...onBuiltIn, env: { ...inForm, CODEX_FALLBACK_URL: NOWHERE } }, /has no fallbacks/],
   [
     { extraArgs: ['-c', 'approval_policy=on-request', '-c', 'model_provider=gw'], env: somewhere },
     /of approval_policy/,

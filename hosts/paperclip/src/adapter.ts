@@ -3,6 +3,7 @@ import type { ServerAdapterModule } from '@paperclipai/adapter-utils';
 
 import { testEnvironment } from './check.js';
 import { execute } from './execute.js';
+import { NO_HOME } from './gateway.js';
 
 // After a reinstall, the registered adapter is an earlier override, perhaps from another copy of this package.
 const BUILT_IN = Symbol.for('codex-host-paperclip.built-in');
@@ -13,7 +14,8 @@ type Override = ServerAdapterModule & { [BUILT_IN]?: ServerAdapterModule };
 const GATEWAY_DOC = `
 Gateways (codex-host): each agent can have its own, through env. No OpenAI login is needed then.
 - CODEX_GATEWAY_URL: the root of its API, such as https://gateway.example/v1
-- OPENAI_API_KEY: its key
+- CODEX_GATEWAY_KEY: its key
+- CODEX_HOME: must be ${NO_HOME} beside CODEX_GATEWAY_URL
 - CODEX_GATEWAY_API: responses (default), chat or anthropic
 - CODEX_GATEWAY_PRICE: dollars for a million input and output tokens, such as 3,15
 - CODEX_FALLBACK_URL, CODEX_FALLBACK_KEY, CODEX_FALLBACK_API, CODEX_FALLBACK_MODEL: a second gateway, for outages

@@ -1,4 +1,6 @@
 // An agent's gateways, from its variables. Paperclip's form for `codex_local` takes no other field of ours.
+import { devNull } from 'node:os';
+
 import { parseJson, parseObject } from '@paperclipai/adapter-utils/server-utils';
 import type { ModelSettings, Price, Provider, Providers } from 'codex-host';
 
@@ -8,6 +10,12 @@ export const PROVIDERS_VARIABLE = 'PAPERCLIP_CODEX_PROVIDERS';
 
 /** Paperclip starts no run without a login or an `OPENAI_API_KEY`. This value satisfies it, and is sent nowhere. */
 export const NO_KEY = 'unused';
+
+/**
+ * The `CODEX_HOME` of an agent with `CODEX_GATEWAY_URL`. Paperclip then demands no login. The built-in adapter, which
+ * would ignore the address and ask OpenAI, cannot start in it if it ever serves the agent again.
+ */
+export const NO_HOME = devNull;
 
 type Env = Record<string, string | undefined>;
 
@@ -44,6 +52,7 @@ export function readGateways(env: Env): Gateways | undefined {
     return chosen ? { json: chosen, isDefault: json === undefined } : undefined;
   }
   if (json) throw refusal(`This agent has both CODEX_GATEWAY_URL and ${PROVIDERS_VARIABLE}. Remove one of them.`);
+  refuseLeaks(env);
 
   const providers: Providers = { providers: { [first.id]: first.provider }, model_provider: first.id };
   const fallback = readProvider(env, 'FALLBACK');
@@ -83,7 +92,22 @@ function value(env: Env, role: Role, setting: string): string | undefined {
   return env[`CODEX_${role}_${setting}`]?.trim() || undefined;
 }
 
-/** A misspelt address would otherwise send the gateway's key to OpenAI. */
+function refuseLeaks(env: Env): void {
+  if (apiKey(env) && !value(env, 'GATEWAY', 'KEY')) {
+    throw refusal(
+      "OPENAI_API_KEY is not sent to CODEX_GATEWAY_URL. Put the gateway's key in CODEX_GATEWAY_KEY, or remove " +
+        'OPENAI_API_KEY if the gateway needs none.',
+    );
+  }
+  if (env.CODEX_HOME?.trim() !== NO_HOME) {
+    throw refusal(
+      `CODEX_GATEWAY_URL needs CODEX_HOME=${NO_HOME} in this agent's environment variables. That keeps Paperclip's ` +
+        'built-in adapter from sending its prompts to OpenAI if codex-host is ever paused or removed.',
+    );
+  }
+}
+
+/** A misspelt address would otherwise send the agent's prompts to OpenAI. */
 function refuseUnused(env: Env): void {
   for (const name of Object.keys(env).filter((candidate) => env[candidate]?.trim())) {
     const [, role, setting] = /^CODEX_(GATEWAY|FALLBACK)(?:_|$)(.*)/.exec(name) ?? [];
@@ -109,8 +133,7 @@ function readProvider(env: Env, role: Role): { id: string; provider: Provider } 
   if (!url || !['http:', 'https:'].includes(url.protocol)) {
     throw refusal(`CODEX_${role}_URL must be an address such as https://gateway.example/v1.`);
   }
-  const ownKey = value(env, role, 'KEY') && `CODEX_${role}_KEY`;
-  const envKey = ownKey ?? (role === 'GATEWAY' && apiKey(env) ? 'OPENAI_API_KEY' : undefined);
+  const envKey = value(env, role, 'KEY') && `CODEX_${role}_KEY`;
   const api = value(env, role, 'API')?.toLowerCase();
   if (api && !APIS.includes(api)) throw refusal(`CODEX_${role}_API must be one of ${APIS.join(', ')}.`);
   return { id: url.host, provider: { base_url: address, env_key: envKey, wire_api: api } };
@@ -125,6 +148,10 @@ function readPrice(env: Env, role: Role): Price | undefined {
   const [input = 0, output = 0, cacheRead = input, cacheWrite = input] = figures.map((figure) =>
     Number(figure.replace('$', '')),
   );
+  // As when 2,5 stands for two and a half.
+  if (cacheRead > input) {
+    throw refusal(`CODEX_${role}_PRICE makes cached tokens dearer than others. Write decimals with a point: 2.5,10.`);
+  }
   return { input, output, cacheRead, cacheWrite };
 }
 

@@ -1,4 +1,5 @@
 // A run's Codex home. It is the one that the built-in adapter uses, so that both find the same sessions and logins.
+import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve, sep } from 'node:path';
@@ -12,7 +13,7 @@ import {
 import { prepareCodexRuntimeConfig, stripManagedCodexProviderBlocks } from 'codex-host';
 
 import { isRegularFile, link, linkTarget, readIfPresent, store } from './files.js';
-import { PROVIDERS_VARIABLE } from './gateway.js';
+import { NO_HOME, PROVIDERS_VARIABLE } from './gateway.js';
 import type { Subject } from './route.js';
 
 /** Where Codex keeps an agent's settings, skills and sessions. */
@@ -46,7 +47,8 @@ export function usersHome(): string {
 export async function prepareHome({ companyId, agentId, config }: Subject): Promise<Home> {
   const company = companyFolder(companyId);
   const shared = join(company, 'codex-home');
-  const path = resolve(asString(parseObject(config.env).CODEX_HOME, '').trim() || shared);
+  const named = asString(parseObject(config.env).CODEX_HOME, '').trim();
+  const path = named === NO_HOME ? formerHome(company, agentId) : resolve(named || shared);
   const home: Home = { path, owner: ownerOf(path, company) };
   await mkdir(path, { recursive: true, mode: 0o700 });
   if (home.owner !== 'operator') await seed(home, usersHome());
@@ -60,6 +62,12 @@ export async function prepareHome({ companyId, agentId, config }: Subject): Prom
   await seed(connectors, path);
   await link(join(path, 'auth.json'), join(connectors.path, 'auth.json'));
   return connectors;
+}
+
+/** Where Paperclip has kept an agent's sessions: one that had an OpenAI key was given a home of its own. */
+function formerHome(company: string, agentId: string): string {
+  const own = join(company, 'agents', agentId, 'codex-home');
+  return existsSync(own) ? own : join(company, 'codex-home');
 }
 
 function ownerOf(path: string, company: string): Home['owner'] {

@@ -69,7 +69,12 @@ export function gatewayEnv(gateway, key, id = 'team', keyName = 'GW_PASS') {
 
 /** The same, as an operator writes it in the form. */
 export function formEnv(gateway, key = 'the-gateways-key') {
-  return { CODEX_GATEWAY_URL: gateway.baseUrl, CODEX_GATEWAY_API: gateway.api, OPENAI_API_KEY: key };
+  return {
+    CODEX_GATEWAY_URL: gateway.baseUrl,
+    CODEX_GATEWAY_API: gateway.api,
+    CODEX_GATEWAY_KEY: key,
+    CODEX_HOME: '/dev/null',
+  };
 }
 
 /** Everything that the model was sent in a request, as one string. */
