@@ -65,7 +65,7 @@ export class Transcript {
         return [];
       case 'tool_call_end':
         // Paperclip shows a patch that applied as one line.
-        return call && call.name !== 'apply_patch' ? [started(call)] : [];
+        return call && call.name !== 'apply_patch' && !mayComment(call) ? [started(call)] : [];
       case 'tool_result':
         this.#calls.delete(event.toolCallId);
         return call ? finished(call, event.result) : [];
@@ -103,6 +103,14 @@ function itemOf({ id, name, input }: Call): Line {
   return { id, type: 'tool_use', name, input: input.length < MAX_LINE / 2 ? args : input };
 }
 
+/**
+ * A task's page cuts the transcript at each comment, and shows a command as stopped if its end comes after the cut.
+ * So the start of one that calls Paperclip is logged with its end.
+ */
+function mayComment({ name, input }: Call): boolean {
+  return name === 'Bash' && input.includes('PAPERCLIP_API_');
+}
+
 function started(call: Call): Line {
   return { type: 'item.started', item: { ...itemOf(call), status: 'in_progress' } };
 }
@@ -112,7 +120,8 @@ function finished(call: Call, { content, isError, details }: ToolResult): Line[]
   const output = content.map((block) => (block.type === 'text' ? block.text : `[${block.type}]`)).join('\n');
   if (call.name === 'Bash') {
     const exitCode = parseObject(details).exitCode ?? null;
-    return [completed({ ...itemOf(call), aggregated_output: output, exit_code: exitCode, status })];
+    const end = completed({ ...itemOf(call), aggregated_output: output, exit_code: exitCode, status });
+    return mayComment(call) ? [started(call), end] : [end];
   }
   const result = completed({ id: call.id, type: 'tool_use', name: call.name, content: output, status });
   if (call.name !== 'apply_patch') return [result];

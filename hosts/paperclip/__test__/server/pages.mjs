@@ -77,5 +77,6 @@ test("the task's page and the transcript show a run's work as they do for the bu
     for (const text of [during, after]) assert.match(text, failure);
     assert.match(transcript, /The hinges need counting[^]*EXECUTED 2 COMMANDS/);
   }
+  assert.doesNotMatch(ours.after, /stopped/, 'the command that closed the issue has ended');
   assert.match(ours.transcript, /Cost\n\$0\.00\d[^]*back door\s+Completed/);
 });
