@@ -244,6 +244,17 @@ test("a gateway's key is not made Codex's login, though it is named OPENAI_API_K
   assert.doesNotMatch(read(`/proc/${codexProcesses(host.companyHome)[0]}/environ`), /the-gateways-key/);
 });
 
+test('OpenAI does not get the key of a gateway that was defined but not selected', async () => {
+  await using host = await startHost(undefined, onOpenAi);
+  write(join(host.home.codexHome, 'auth.json'), { OPENAI_API_KEY: 'the-users' });
+  const providers = { team: { base_url: 'http://127.0.0.1:1/v1', env_key: 'OPENAI_API_KEY' } };
+  const env = { PAPERCLIP_CODEX_PROVIDERS: JSON.stringify({ providers }), OPENAI_API_KEY: 'the-gateways-key' };
+
+  const { request } = await host.run({ env });
+
+  assert.equal(request.headers.authorization, 'Bearer the-users');
+});
+
 test("a gateway that is named openai is billed by its address, and not to the user's subscription", async () => {
   await using host = await startHost();
   write(join(host.home.codexHome, 'auth.json'), login('user'));

@@ -88,6 +88,12 @@ export function outline({ json }: Gateways): { id?: string; provider: Provider; 
   return { id, provider: parseObject(id && parseObject(providers)[id]), hasFallbacks };
 }
 
+/** Whether any gateway, selected or not, takes its key from `variable`. */
+export function takesKeyFrom({ json }: Gateways, variable: string): boolean {
+  const providers = Object.values(parseObject(parseObject(parseJson(json)).providers));
+  return providers.some((provider) => parseObject(provider).env_key === variable);
+}
+
 function value(env: Env, role: Role, setting: string): string | undefined {
   return env[`CODEX_${role}_${setting}`]?.trim() || undefined;
 }

@@ -6,7 +6,7 @@ import { buildPaperclipEnv, parseObject, sanitizeInheritedPaperclipEnv } from '@
 import type { McpServer, ServerOptions, ThreadOptions } from 'codex-host';
 
 import { readIfPresent, revisionOf } from './files.js';
-import { apiKey, NO_KEY, outline, PROVIDERS_VARIABLE, readModels } from './gateway.js';
+import { apiKey, NO_KEY, outline, PROVIDERS_VARIABLE, readModels, takesKeyFrom } from './gateway.js';
 import type { Ours } from './route.js';
 import type { Workplace } from './workplace.js';
 
@@ -58,6 +58,7 @@ export function codexOptions(
 
 /** Whether Codex is to log in with the agent's key. A gateway's must not become a login, which is for OpenAI. */
 function standsInForLogin({ home, gateways }: Ours): boolean {
+  if (gateways && takesKeyFrom(gateways, 'OPENAI_API_KEY')) return false;
   const selected = gateways && outline(gateways);
   if (selected?.id && !selected.provider.requires_openai_auth) return false;
   // As in the built-in, any other home keeps its own login.
