@@ -6,7 +6,7 @@ import { test } from 'node:test';
 
 import { quietConfig, say, startGateway } from 'codex-host/testing';
 
-import { callThenAnswer, CLOSE_ISSUE, gatewayEnv, remembered } from '../harness/world.mjs';
+import { callThenAnswer, CLOSE_ISSUE, formEnv, gatewayEnv, remembered } from '../harness/world.mjs';
 import { api, done, hire, paperclip, run } from './paperclip.mjs';
 
 test("agents on both of the built-in's engines keep their sessions through an install and an uninstall", async (t) => {
@@ -57,6 +57,19 @@ test("agents on both of the built-in's engines keep their sessions through an in
   await round('during', ['Said before.']);
   await paperclip.uninstall();
   await round('after', ['Said before.', 'Said during.']);
+});
+
+test('after an uninstall, an agent with a gateway in its form fails and sends nothing', async () => {
+  await using gateway = await startGateway([done()]);
+  const agent = await hire('Left behind', { env: formEnv(gateway) });
+  await paperclip.uninstall();
+
+  const ended = await paperclip.finished(await paperclip.wake(agent));
+  await api('POST', `/agents/${agent.id}/pause`, {});
+
+  assert.equal(ended.status, 'failed');
+  assert.match(ended.error, /\/dev\/null/);
+  assert.deepEqual([gateway.requests, paperclip.stray.requests], [[], []]);
 });
 
 test("the override keeps the built-in's models, login and other abilities", async () => {

@@ -52,7 +52,8 @@ async function watchTask(page, name) {
     .getByText(/^Worked/)
     .first()
     .click();
-  await page.getByText('Ran commands').click();
+  await page.getByText('Ran commands').first().waitFor();
+  for (const group of await page.getByText('Ran commands').all()) await group.click();
   await page.getByText('no oil can').first().waitFor();
   const after = await photograph('after');
 
@@ -77,6 +78,6 @@ test("the task's page and the transcript show a run's work as they do for the bu
     for (const text of [during, after]) assert.match(text, failure);
     assert.match(transcript, /The hinges need counting[^]*EXECUTED 2 COMMANDS/);
   }
-  assert.doesNotMatch(ours.after, /stopped/, 'the command that closed the issue has ended');
+  assert.match(ours.after, /Ran a command\s+curl/, 'the command that closed the issue has ended');
   assert.match(ours.transcript, /Cost\n\$0\.00\d[^]*back door\s+Completed/);
 });
