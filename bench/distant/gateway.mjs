@@ -19,6 +19,8 @@ const gateway = createSecureServer({ key, cert, allowHTTP1: true }, async (reque
   const done = input.slice(promptAt).filter(({ type }) => type === 'function_call_output').length;
   streamReply(response, [done < wanted ? shell('true') : say('sixteen letters ')]);
 });
+// Node's window of 64 kB for a whole connection would stall every other request for a round trip.
+gateway.on('session', (session) => session.setLocalWindowSize(2 ** 24));
 await once(gateway.listen(0, '127.0.0.1'), 'listening');
 
 /** Passes bytes on late. Nothing sets out before `notBefore`. */
