@@ -4,27 +4,25 @@ import { readFileSync, writeFileSync } from 'node:fs';
 const CHARTED = [
   '100 ms away: a follow-up turn, warm server',
   '100 ms away: a follow-up turn, runCodexTurn',
-  'Server: a follow-up turn (peer: exec)',
-  'Server: a new persistent thread (peer: exec)',
-  'Server: 16 turns at once (peer: exec)',
-  "Server: 16 turns at once, Codex's memory (peer: exec)",
-  'Server: a new persistent thread, like for like',
-  'Server: 5,000 deltas, main-thread CPU',
+  '100 ms away: a first turn',
+  'Pi, 100 ms away: a follow-up prompt',
+  'Paperclip run: a resumed session, 100 ms away',
+  'Warm server: a follow-up turn',
+  'Warm server: a new thread',
+  'Warm server: 16 turns at once',
   'runCodexTurn: a whole turn',
-  'exec: a whole turn',
-  'exec: a turn with 150 tools, main-thread CPU',
-  'Replay mixed lines, 12 MB: main-thread CPU, callback',
-  'Bridge, 1 tool, 16 calls at once: time per call',
+  'AI SDK: generateText',
+  'CLI: codex-host run',
+  'Relay to chat: time added to a 1 MB history',
 ];
-const [LABELS, BARS, ROW, TOP] = [370, 300, 26, 40];
+const [LABELS, BARS, ROW, TOP] = [300, 370, 26, 40];
 
 const docs = new URL('../docs/', import.meta.url);
 const table = readFileSync(new URL('performance.md', docs), 'utf8')
   .split('\n')
   .map((line) => line.split('|').map((cell) => cell.trim()));
 const all = table.map(([, work, , peer, , ratio]) => ({ work, peer, ratio: Number.parseFloat(ratio) }));
-// Where a row has several peers, the fastest is shown.
-const rows = CHARTED.map((name) => all.filter(({ work }) => work === name).toSorted((a, b) => a.ratio - b.ratio)[0]);
+const rows = CHARTED.map((name) => all.find(({ work }) => work === name));
 
 const scale = BARS / Math.max(...rows.map(({ ratio }) => ratio));
 const height = TOP + rows.length * ROW + 28;
