@@ -12,6 +12,8 @@ const FIRST_STEPS = {
   command: () => [think('Looking.'), shell('echo out; sleep 600 >/dev/null 2>&1 &', { login: false })],
   tool: (id) => [say('Asking.', 'commentary'), call('echo', { id }, { namespace: 'mcp__host_tools' })],
   hang: () => [hang()],
+  // A chat reply is one message, so the answer needs a reply of its own.
+  flood: () => [say('word '.repeat(2000), 'commentary'), shell('echo out', { login: false })],
   escalate: () => [
     shell('echo out', { login: false, sandbox_permissions: 'require_escalated', justification: 'Why.' }),
   ],
@@ -19,12 +21,10 @@ const FIRST_STEPS = {
 };
 
 function replyTo(work, id, step) {
-  const answer = say(JSON.stringify({ id }), 'final_answer');
   if (work === 'loop') return [shell('echo out', { login: false })];
   if (step === 0 && work in FIRST_STEPS) return FIRST_STEPS[work](id);
   if (work === 'hang') return [say('Still waiting.', 'commentary'), hang()];
-  if (work === 'flood') return [say('word '.repeat(2000), 'commentary'), answer];
-  return [answer];
+  return [say(JSON.stringify({ id }), 'final_answer')];
 }
 
 export async function startModel() {
