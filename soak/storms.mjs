@@ -20,12 +20,23 @@ function kill(pid) {
   }
 }
 
-async function killedCodex({ plans, playAll, dice, rig }) {
+/** Calls `strike` again and again, at most `gapMs` apart, until all turns have ended. */
+async function keepStriking({ plans, playAll, dice }, gapMs, strike) {
   const endings = ['stop', 'crash'];
   const played = playAll(exposed(plans, endings)).then(() => true);
-  while (!(await Promise.race([played, sleep(1 + dice.below(rig.spanMs))]))) codexProcesses(rig.options).forEach(kill);
-  // The last kill may not have been noticed yet. After this turn it has.
+  while (!(await Promise.race([played, sleep(1 + dice.below(gapMs))]))) strike();
+  // The last strike may not have been noticed yet. After this turn it has.
   await playAll([{ ...plans[0], id: `${plans[0].id}-after`, endings }]);
+}
+
+function killedCodex(round) {
+  const { spanMs, options } = round.rig;
+  return keepStriking(round, spanMs, () => codexProcesses(options).forEach(kill));
+}
+
+function cutLink(round) {
+  const { spanMs, executor } = round.rig;
+  return keepStriking(round, 2 * spanMs, executor.cut);
 }
 
 async function terminatedWorker({ plans, count, dice, rig: { options, logs, isWarm, spanMs, baseUrls } }) {
@@ -52,13 +63,6 @@ async function closedServer({ plans, playAll, dice, rig }) {
   await sleep(dice.below(rig.spanMs));
   await Promise.all([rig.server.close(), played]);
   rig.server = await startCodexServer(rig.options);
-}
-
-async function cutLink({ plans, playAll, dice, rig }) {
-  const endings = ['stop', 'crash'];
-  const played = playAll(exposed(plans, endings)).then(() => true);
-  while (!(await Promise.race([played, sleep(1 + dice.below(2 * rig.spanMs))]))) rig.executor.cut();
-  await playAll([{ ...plans[0], id: `${plans[0].id}-after`, endings }]);
 }
 
 export function stormsOf({ isWarm, executor }) {
