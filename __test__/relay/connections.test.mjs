@@ -1,5 +1,6 @@
 // How the relay reaches a gateway. `check/network.test.mjs` has the certificate and HTTP proxy variables.
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -43,7 +44,8 @@ async function relayTo(baseUrl, env) {
 
 const answer = (request, response) => request.resume().on('end', () => streamReply(response, [say('OK')]));
 
-test('one HTTP/2 connection is opened before the first request, and serves all of them', async () => {
+/** A gateway with TLS and HTTP/2, and the variables with which it is trusted. */
+function secureGateway(options) {
   const folder = mkdtempSync(join(tmpdir(), 'certificates-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const issue = (name, more) => {
@@ -53,14 +55,38 @@ test('one HTTP/2 connection is opened before the first request, and serves all o
   issue('ca', '-days 2');
   issue('gw', '-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1');
   const [key, cert] = ['gw.key', 'gw.pem'].map((name) => readFileSync(join(folder, name)));
-  const server = createSecureServer({ key, cert }, answer);
+  const server = createSecureServer({ key, cert, ...options }, answer);
+  return { server, env: { SSL_CERT_FILE: join(folder, 'ca.pem') } };
+}
+
+test('one HTTP/2 connection is opened before the first request, and serves all of them', async () => {
+  const { server, env } = secureGateway();
   let sessions = 0;
   server.on('session', () => sessions++);
   const connected = once(server, 'session');
 
-  const ask = await relayTo(`https://127.0.0.1:${await portOf(server)}/v1`, { SSL_CERT_FILE: join(folder, 'ca.pem') });
+  const ask = await relayTo(`https://127.0.0.1:${await portOf(server)}/v1`, env);
   await connected;
   expect([await ask(), ...(await Promise.all([ask(), ask(), ask()])), sessions]).toEqual([true, true, true, true, 1]);
+});
+
+test.each([
+  ['X25519:P-256', false],
+  ['P-384', true],
+])('a gateway with the TLS groups %s is reached, and asks for a second greeting: %s', async (ecdhCurve, asksAgain) => {
+  const { server, env } = secureGateway({ ecdhCurve });
+  const port = await portOf(server);
+  const heard = [];
+  const tap = createTcpServer((client) => {
+    const far = connect(port, '127.0.0.1').on('data', (bytes) => heard.push(bytes));
+    pipeline(client, far, client, () => {});
+  });
+  const ask = await relayTo(`https://127.0.0.1:${await portOf(tap)}/v1`, env);
+
+  expect(await ask()).toBe(true);
+  // RFC 8446, section 4.1.3.
+  const retryMarker = createHash('sha256').update('HelloRetryRequest').digest();
+  expect(Buffer.concat(heard).includes(retryMarker)).toBe(asksAgain);
 });
 
 test('a kept connection that the gateway closes as a request sets out costs no retry', async () => {

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{self, kx_group};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
@@ -50,8 +52,7 @@ impl Authorities {
             certificates.extend(read(&file.path()));
         }
 
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake or NASM")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(crypto_provider());
         let verifier = Verifier::new_with_extra_roots(certificates, Arc::clone(&provider))?;
         let config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
@@ -60,6 +61,13 @@ impl Authorities {
             .with_no_client_auth();
         Ok(Trust { config, useless_variable })
     }
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake or NASM")]
+fn crypto_provider() -> CryptoProvider {
+    // The greeting has a key for the first group alone. A server that wants another takes a round trip to say so.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    CryptoProvider { kx_groups, ..ring::default_provider() }
 }
 
 fn read(path: &Path) -> Vec<CertificateDer<'static>> {
