@@ -26,7 +26,7 @@ use url::Url;
 use calls::Calls;
 use conversation::Conversation;
 pub use fault::{Fault, classify, classify_words};
-use json::Text;
+use json::{Text, Writer};
 pub use quirks::{Quirks, Shape};
 pub use reader::{Ending, Reader};
 pub use request::requested_model;
@@ -140,6 +140,16 @@ struct Source<'a> {
 impl Source<'_> {
     fn effort(&self) -> Option<&str> {
         self.body.effort().filter(|_| !self.target.quirks.no_effort)
+    }
+
+    /// Writes the tools for either of OpenAI's APIs, which differ only in what stands around each.
+    fn write_functions(&self, start: &str, end: &str, out: &mut Writer) {
+        if self.tools.list.is_empty() {
+            return;
+        }
+        self.tools.write(start, "parameters", end, out);
+        let is_parallel = self.body.parallel_tool_calls.filter(|_| !self.target.quirks.no_parallel_flag);
+        out.optional("tool_choice", self.body.tool_choice).optional("parallel_tool_calls", is_parallel);
     }
 
     /// The schema for the upstream to enforce.

@@ -119,6 +119,16 @@ impl<'a> Tools<'a> {
         self.list.push(Tool { name: Name { kind, namespace, name, flat }, preface, declared });
     }
 
+    /// Writes `tools`. Each stands between `start` and `end`, with its schema under `schema_key`.
+    pub fn write(&self, start: &str, schema_key: &str, end: &str, out: &mut Writer) {
+        out.key("tools").open("[");
+        for tool in &self.list {
+            tool.write(schema_key, out.open(start));
+            out.close(end);
+        }
+        out.close("]");
+    }
+
     /// Also for a tool that the history has and the request no longer offers.
     pub fn flat_name(&self, namespace: Option<&str>, name: &str) -> String {
         let namespace = namespace.filter(|namespace| *namespace != DEFAULT_NAMESPACE);
@@ -152,7 +162,7 @@ fn shorten(flat: &str, identity: &str) -> String {
 
 impl Tool<'_> {
     /// Writes `name`, `description`, and the schema under `schema_key`.
-    pub fn write(&self, schema_key: &str, out: &mut Writer) {
+    fn write(&self, schema_key: &str, out: &mut Writer) {
         let mut description = self.declared.description.as_ref().map(Text::borrowed);
         if self.name.kind == Kind::Freeform {
             let own = description.unwrap_or_default();

@@ -38,18 +38,14 @@ pub fn write(source: &Source, headers: &mut Vec<(&'static str, &'static str)>) -
     out.open("{").field("model", model).field("stream", true).field("max_tokens", max_tokens);
 
     if !tools.list.is_empty() {
-        out.key("tools").open("[");
-        for tool in &tools.list {
-            tool.write("input_schema", out.open("{"));
-            out.close("}");
-        }
+        tools.write("{", "input_schema", "}", &mut out);
         let choice = match body.tool_choice {
             Some("required") => "any",
             Some("none") => "none",
             _ => "auto",
         };
         let is_serial = body.parallel_tool_calls == Some(false) && choice != "none" && !quirks.no_parallel_flag;
-        out.close("]").key("tool_choice").open("{").field("type", choice);
+        out.key("tool_choice").open("{").field("type", choice);
         out.optional("disable_parallel_tool_use", is_serial.then_some(true)).close("}");
     }
 

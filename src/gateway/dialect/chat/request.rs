@@ -24,7 +24,7 @@ struct Rules {
 }
 
 pub fn write(source: &Source) -> Writer {
-    let Source { target, model, body, tools, conversation, .. } = source;
+    let Source { target, model, body, conversation, .. } = source;
     let quirks = target.quirks;
     let is_openai = target.is_openai(model);
     let family = model.to_lowercase();
@@ -54,15 +54,7 @@ pub fn write(source: &Source) -> Writer {
     }
     out.close("]");
 
-    if !tools.list.is_empty() {
-        out.key("tools").open("[");
-        for tool in &tools.list {
-            tool.write("parameters", out.open(r#"{"type":"function","function":{"#));
-            out.close("}}");
-        }
-        out.close("]").optional("tool_choice", body.tool_choice);
-        out.optional("parallel_tool_calls", body.parallel_tool_calls.filter(|_| !quirks.no_parallel_flag));
-    }
+    source.write_functions(r#"{"type":"function","function":{"#, "}}", &mut out);
     if let Some(effort) = source.effort() {
         write_effort(source, effort, &mut out);
     }

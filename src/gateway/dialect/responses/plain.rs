@@ -7,7 +7,7 @@ use crate::gateway::dialect::conversation::{Part, Turn};
 use crate::gateway::dialect::json::Writer;
 
 pub fn write(source: &Source) -> Writer {
-    let Source { target, model, body, tools, conversation, .. } = source;
+    let Source { target, model, body, conversation, .. } = source;
     let quirks = target.quirks;
     let is_openai = target.is_openai(model);
     let mut out = Writer::with_capacity(source.capacity);
@@ -24,15 +24,7 @@ pub fn write(source: &Source) -> Writer {
     }
     out.close("]");
 
-    if !tools.list.is_empty() {
-        out.key("tools").open("[");
-        for tool in &tools.list {
-            tool.write("parameters", out.open(r#"{"type":"function","strict":false"#));
-            out.close("}");
-        }
-        out.close("]").optional("tool_choice", body.tool_choice);
-        out.optional("parallel_tool_calls", body.parallel_tool_calls.filter(|_| !quirks.no_parallel_flag));
-    }
+    source.write_functions(r#"{"type":"function","strict":false"#, "}", &mut out);
     let summary =
         body.reasoning.as_ref().and_then(|reasoning| reasoning.summary.as_deref()).filter(|_| !quirks.no_effort);
     if source.effort().or(summary).is_some() {
