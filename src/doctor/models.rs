@@ -12,7 +12,7 @@ use super::setup::Setup;
 use crate::config::Tree;
 use crate::event::{ErrorCategory, Failure};
 use crate::gateway::models::Price;
-use crate::gateway::price::{list_price, load_table_ahead};
+use crate::gateway::price::list_price;
 use crate::install::Install;
 use crate::options::{CodexOptions, ThreadOptions};
 use crate::process::Launch;
@@ -79,7 +79,6 @@ pub async fn list_models(codex: CodexOptions, thread: ThreadOptions) -> Result<V
     install.renew_login().await;
     let mut launch = with_settings(&install, &["debug", "models"], &config, &[OWN_CATALOG]);
     launch.cwd = thread.cwd.filter(|_| !install.has_executor);
-    load_table_ahead();
     let models = catalog(launch).await?;
     let priced = |model: Model| Model { price: list_price(&model.id), ..model };
     off_thread(move || models.into_iter().map(priced).collect()).await

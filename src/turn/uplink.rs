@@ -28,7 +28,7 @@ impl Uplink {
         route: &Route,
         wire: Wire,
     ) -> Result<Self, Failure> {
-        price::load_table_ahead();
+        price::load_ahead(facts.model(options), route.chain().map(|chain| chain.first.address.url()));
         let Some(chain) = route.chain() else { return Ok(Self::default()) };
         let relay = Relay::start(chain, &options.models, &route.known_keys, &facts.env(options, wire), facts.cwd())?;
         let mut uplink = Self { relay: Some(relay.into()), catalog: None };

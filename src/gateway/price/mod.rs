@@ -1,8 +1,10 @@
 //! Works out what a request cost: by the host's price, else the gateway's own figure, else an offline table.
 
+mod table;
+
 use std::sync::Once;
 
-use genai_prices::{Calculator, PriceCalculation, PriceRequest, UsageKey};
+use genai_prices::{PriceCalculation, PriceRequest, UsageKey};
 use url::Url;
 
 use super::models::{Dollars, Models, Price};
@@ -27,10 +29,14 @@ pub struct Bill {
     pub cost_usd: Option<f64>,
 }
 
-/// Starts to decode the table, which takes tens of milliseconds, so that the first reply need not wait for it.
-pub fn load_table_ahead() {
+/// Starts to decode a model's part of the table, so that the first reply of the process need not wait for it.
+pub fn load_ahead(model: Option<&str>, gateway: Option<&Url>) {
     static STARTED: Once = Once::new();
-    STARTED.call_once(|| drop(tokio::task::spawn_blocking(Calculator::bundled)));
+    STARTED.call_once(|| {
+        // Codex's default is one of OpenAI's.
+        let (model, gateway) = (model.unwrap_or("gpt-").to_owned(), gateway.cloned());
+        tokio::task::spawn_blocking(move || look_up(&model, gateway.as_ref(), Usage::default()));
+    });
 }
 
 impl<'a> Tariff<'a> {
@@ -75,9 +81,7 @@ fn at_price(price: Price, usage: Usage) -> f64 {
 
 /// Blocks while the table loads.
 pub fn context_window(model: &str) -> Option<u64> {
-    let found = look_up(model, None, Usage::default())?;
-    let maker = Calculator::bundled().find_provider(Some(&found.provider_id), None).ok()??;
-    maker.models().find(|model| model.id() == found.model_id)?.context_window()
+    table::context_window(&look_up(model, None, Usage::default())?)
 }
 
 /// The maker's price for a short request. Blocks while the table loads.
@@ -107,16 +111,15 @@ fn look_up(model: &str, gateway: Option<&Url>, usage: Usage) -> Option<PriceCalc
         (UsageKey::CACHE_WRITE_TOKENS, usage.cache_write_tokens as f64),
         (UsageKey::OUTPUT_TOKENS, usage.output_tokens as f64),
     ]);
-    let table = Calculator::bundled();
     let address = gateway.map(super::address::public);
-    let seller = address.as_deref().and_then(|address| table.find_provider(None, Some(address)).ok()?);
+    let seller = address.as_deref().and_then(table::seller_at);
     let request = match (seller, model.split_once('/')) {
-        (Some(seller), _) => PriceRequest::new(model, &counts).with_provider_id(seller.id()),
+        (Some(seller), _) => PriceRequest::new(model, &counts).with_provider_id(seller),
         // A gateway that the table does not know is taken to charge what the model's maker does.
         (None, Some((maker, model))) => PriceRequest::new(model, &counts).with_provider_id(maker),
         (None, None) => PriceRequest::new(model, &counts),
     };
-    table.calculate(&request).ok()
+    table::calculate(&request)
 }
 
 #[cfg(test)]
