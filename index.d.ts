@@ -349,8 +349,8 @@ type ReviewTarget = {
 };
 /** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
 type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
-/** `'cancel'` when the host ended the turn. */
-type StopReason = "stop" | "cancel";
+/** `'cancel'` when the host ended the turn, and `'tool'` when a tool with `endsTurn` did. */
+type StopReason = "stop" | "cancel" | "tool";
 /** One turn of a stored thread. */
 interface StoredTurn {
   /** The `turnId` of its result. */
@@ -520,9 +520,6 @@ type TurnEvent = {
   costUsd?: number;
   isSubagent: boolean;
 } | {
-  type: "open_calls";
-  count: number;
-} | {
   type: "usage";
   usage: Usage;
   model?: string;
@@ -566,10 +563,7 @@ interface TurnInput {
   activityLog?: ActivityLogOptions;
   /** Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
-  /**
-   * Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
-   * On a gateway it also adds `open_calls` events.
-   */
+  /** Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls. */
   replyEvents?: boolean;
 }
 /** What a turn came to. */
@@ -618,20 +612,20 @@ type Parsed<Schema, Otherwise = unknown> = Schema extends {
 } ? Output : Otherwise : Otherwise;
 type ArgumentsOf<Schema> = Parsed<Schema, any>;
 /** A tool whose arguments have the type of its schema. */
-interface ToolOf<Schema> extends Pick<Tool, 'name' | 'description'> {
+interface ToolOf<Schema> extends Pick<Tool, 'name' | 'description' | 'endsTurn'> {
   /** A JSON Schema, or a Standard Schema such as Zod's. */
   inputSchema: Schema & object;
   /** Gets arguments that match the schema, as a Standard Schema has transformed them. */
   execute: Tool<ArgumentsOf<Schema>>['execute'];
 }
-/** With an `outputSchema`, a turn that was not cancelled has `output`. */
+/** With an `outputSchema`, a turn that the model ended has `output`. */
 type ResultOf<Schema> = Schema extends {
   readonly '~standard': unknown;
 } ? Omit<TurnResult, 'output' | 'stopReason'> & ({
   stopReason: 'stop';
   output: Parsed<Schema>;
 } | {
-  stopReason: 'cancel';
+  stopReason: 'cancel' | 'tool';
   output?: undefined;
 }) : TurnResult;
 /** The schema of each tool. The `[]` makes TypeScript infer each one by itself. */
@@ -721,6 +715,8 @@ interface Tool<Args = any> {
   description: string;
   /** A JSON Schema, or a Standard Schema such as Zod's. */
   inputSchema: object;
+  /** Once it has succeeded, the turn ends when the other calls of that reply have returned. */
+  endsTurn?: boolean;
   /** Gets arguments that match the schema, as a Standard Schema has transformed them. A throw becomes an error result for the model. */
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }

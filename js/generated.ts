@@ -451,8 +451,8 @@ export type ReviewTarget =
 /** What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace. */
 export type Sandbox = "read-only" | "workspace-write" | "development" | "danger-full-access";
 
-/** `'cancel'` when the host ended the turn. */
-export type StopReason = "stop" | "cancel";
+/** `'cancel'` when the host ended the turn, and `'tool'` when a tool with `endsTurn` did. */
+export type StopReason = "stop" | "cancel" | "tool";
 
 /** One turn of a stored thread. */
 export interface StoredTurn {
@@ -594,7 +594,6 @@ export type TurnEvent =
   | { type: "compaction" }
   | { type: "quota", quota: Quota }
   | { type: "reply_end", usage: Usage, model?: string, costUsd?: number, isSubagent: boolean }
-  | { type: "open_calls", count: number }
   | { type: "usage", usage: Usage, model?: string, costUsd?: number }
   | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
@@ -621,10 +620,7 @@ export interface TurnInput {
   activityLog?: ActivityLogOptions;
   /** Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it. */
   usageEvents?: boolean;
-  /**
-   * Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
-   * On a gateway it also adds `open_calls` events.
-   */
+  /** Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls. */
   replyEvents?: boolean;
 }
 

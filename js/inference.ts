@@ -15,17 +15,17 @@ export type Parsed<Schema, Otherwise = unknown> = Schema extends {
 export type ArgumentsOf<Schema> = Parsed<Schema, any>;
 
 /** A tool whose arguments have the type of its schema. */
-export interface ToolOf<Schema> extends Pick<Tool, 'name' | 'description'> {
+export interface ToolOf<Schema> extends Pick<Tool, 'name' | 'description' | 'endsTurn'> {
   /** A JSON Schema, or a Standard Schema such as Zod's. */
   inputSchema: Schema & object;
   /** Gets arguments that match the schema, as a Standard Schema has transformed them. */
   execute: Tool<ArgumentsOf<Schema>>['execute'];
 }
 
-/** With an `outputSchema`, a turn that was not cancelled has `output`. */
+/** With an `outputSchema`, a turn that the model ended has `output`. */
 export type ResultOf<Schema> = Schema extends { readonly '~standard': unknown }
   ? Omit<TurnResult, 'output' | 'stopReason'> &
-      ({ stopReason: 'stop'; output: Parsed<Schema> } | { stopReason: 'cancel'; output?: undefined })
+      ({ stopReason: 'stop'; output: Parsed<Schema> } | { stopReason: 'cancel' | 'tool'; output?: undefined })
   : TurnResult;
 
 /** The schema of each tool. The `[]` makes TypeScript infer each one by itself. */

@@ -101,11 +101,12 @@ function encodeOption(name: string, value: unknown, complain: Complain): unknown
 
 function encodeTool(tool: Tool, path: string, complain: Complain): Fields {
   if (typeof tool?.execute !== 'function') throw new TypeError(`The option \`${path}.execute\` must be a function`);
-  const { name, description, inputSchema, execute } = tool;
+  const { name, description, inputSchema, endsTurn, execute } = tool;
   const encoded: Fields = {
     name,
     description,
     inputSchema: toJsonSchema(inputSchema, `${path}.inputSchema`),
+    endsTurn,
     execute: encodeFunction(execute),
   };
   // The other fields of a class's instance are its state, not options.

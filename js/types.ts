@@ -103,6 +103,8 @@ export interface Tool<Args = any> {
   description: string;
   /** A JSON Schema, or a Standard Schema such as Zod's. */
   inputSchema: object;
+  /** Once it has succeeded, the turn ends when the other calls of that reply have returned. */
+  endsTurn?: boolean;
   /** Gets arguments that match the schema, as a Standard Schema has transformed them. A throw becomes an error result for the model. */
   execute(args: Args, call: ToolCall): Awaitable<string | McpToolResult>;
 }

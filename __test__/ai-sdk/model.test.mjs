@@ -1,6 +1,8 @@
 // The real `ai` package on the real Codex. All tests share one provider, and so one server.
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
@@ -19,7 +21,20 @@ import {
 } from 'ai';
 import { CodexError } from 'codex-host';
 import { createCodex } from 'codex-host/ai-sdk';
-import { call, createQuietHome, cutReply, refuse, say, shell, startGateway, think } from 'codex-host/testing';
+import {
+  call,
+  code,
+  createQuietHome,
+  cutReply,
+  patch,
+  refuse,
+  say,
+  sendEvent,
+  shell,
+  startGateway,
+  streamReply,
+  think,
+} from 'codex-host/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 
@@ -160,18 +175,34 @@ test.each([
   expect(offered).not.toContain('mcp__host_tools__weather');
 });
 
-test('every call of a reply is in its step, however late Codex starts it', async () => {
-  // Codex announces a command only after the guard has answered.
-  const own = createCodex({ ...options, guard: ({ kind }) => (kind === 'command' ? sleep(500) : undefined) });
-  onTestFinished(() => own.close());
-  script([call('no_such_tool', {}), askWeather('Oslo'), shell('echo ran'), askWeather('Rome')]);
-  const { asked, tools } = weatherTool();
-  const result = await generateText({ model: own('gpt-5.5'), prompt: 'Go.', tools });
+test.each([
+  ['a gateway', {}],
+  ['a provider that Codex asks by itself', { requires_openai_auth: true }],
+])('on %s, every call of a reply runs in its step, however late it comes', async (_, settings) => {
+  const own = await createQuietHome(gateway);
+  await writeFile(join(own.codexHome, 'auth.json'), '{"OPENAI_API_KEY":"sk-login"}');
+  const providers = { providers: { mine: { base_url: gateway.baseUrl, ...settings } }, model_provider: 'mine' };
+  const provider = createCodex({ ...options, ...own.options, sandbox: options.sandbox, providers });
+  onTestFinished(() => provider.close().then(own.remove));
 
-  expect(asked.sort()).toEqual(['Oslo', 'Rome']);
-  const commands = result.toolResults.filter(({ toolName }) => toolName === 'Bash');
-  expect(commands).toMatchObject([{ output: { details: { exitCode: 0 } } }]);
-  expect(gateway.requests).toHaveLength(1);
+  // A patch and a script wait for all the calls before them.
+  const later = {
+    'gpt-5.5': patch('*** Add File: gpt-5.5.txt\n+ran'),
+    'gpt-6.3-astra': code('await tools.exec_command({ cmd: "sleep 0.1; echo ran > gpt-6.3-astra.txt" })'),
+  };
+  for (const [name, action] of Object.entries(later)) {
+    script(async (response) => {
+      sendEvent(response, 'response.output_item.done', { item: askWeather('Oslo') });
+      await sleep(300);
+      streamReply(response, [call('no_such_tool', {}), action, askWeather('Rome')]);
+    });
+    const { asked, tools } = weatherTool();
+    const result = await generateText({ model: provider(name), prompt: 'Go.', tools });
+
+    expect([result.finishReason, asked, gateway.requests.length]).toEqual(['tool-calls', ['Oslo', 'Rome'], 1]);
+    expect(await readFile(join(own.cwd, `${name}.txt`), 'utf8')).toBe('ran\n');
+    expect([result.usage.inputTokens, result.warnings]).toEqual([100, []]);
+  }
 });
 
 test('a name with a hyphen comes back to the model as it knows it', async () => {

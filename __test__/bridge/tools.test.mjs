@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { call, say, shell } from 'codex-host/testing';
+import { call, say, shell, streamReply } from 'codex-host/testing';
 import { describe, expect, test, vi } from 'vitest';
 
 import { callsOf, createWorld, gatewayFor, transports } from '../support/world.mjs';
@@ -127,4 +127,26 @@ test("the token is not in argv or the model's shell, and the bridge is gone when
   expect(Number(/tool_timeout_sec=(\d+)/.exec(argv)[1])).toBeGreaterThan(24 * 3600);
   const [url] = /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(argv);
   await expect(fetch(url)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } });
+});
+
+test('a tool with endsTurn ends the turn once it succeeds, also in a full thread, and the thread goes on', async () => {
+  const full = { input_tokens: 260_000, output_tokens: 1, total_tokens: 260_001 };
+  const { run, gateway } = await createWorld('server', (_, index, response) => {
+    if (index === 0) return [hostCall('add', { a: 'one' })];
+    if (index === 1) return [hostCall('add', { a: 40, b: 2 })];
+    if (index === 2) return streamReply(response, [hostCall('add', { a: 1, b: 1 })], full);
+    if (index === 3) return [say('A summary.')];
+  });
+  const tools = [{ ...add, endsTurn: true }];
+  const { stopReason, events, threadId } = await run({ tools, outputSchema: { type: 'object' } });
+  expect([stopReason, gateway.requests.length]).toEqual(['tool', 2]);
+  expect(events.filter(({ type }) => type === 'notice')).toEqual([]);
+
+  const second = await run({ tools, threadId, guard() {} });
+  expect([second.stopReason, second.events.some(({ type }) => type === 'compaction')]).toEqual(['tool', true]);
+  expect(JSON.stringify(gateway.requests[2].body)).toContain('sum=42');
+  expect(JSON.stringify(gateway.requests[2].body)).not.toContain('ended this turn');
+
+  const exec = await createWorld('exec', [done]);
+  expect((await exec.fail({ tools })).message).toContain('endsTurn');
 });

@@ -48,7 +48,7 @@ export async function generate(
 
   const parts = new Parts(collect, handover, true);
   const outcome = await runStep(server, defaults, settings, handover, call.abortSignal, (event) => parts.push(event));
-  const ending = finish(outcome, handover, parts);
+  const ending = finish(outcome, parts);
   const notices = parts.notices.map((message) => ({ type: 'other' as const, message }));
   return { ...ending, content, response: responseOf(outcome), warnings: [...settings.warnings, ...notices] };
 }
@@ -84,7 +84,7 @@ export async function stream(
         if (call.includeRawChunks) send({ type: 'raw', rawValue: event });
         parts.push(event);
       });
-      const ending = finish(outcome, handover, parts);
+      const ending = finish(outcome, parts);
       send({ type: 'response-metadata', ...responseOf(outcome) });
       send({ type: 'finish', ...ending });
     } catch (error) {
@@ -121,31 +121,22 @@ async function runStep(
   const server = await start();
   const hasSdkTools = handover.tools.length > 0;
   const options = hasSdkTools ? { ...thread, tools: [...(defaults.tools ?? []), ...handover.tools] } : thread;
-  const turn = {
-    ...input,
-    usageEvents: hasSdkTools,
-    replyEvents: hasSdkTools,
-    signal: signal ? AbortSignal.any([signal, handover.signal]) : handover.signal,
-  };
-  const listen: OnEvent = (event) => {
-    handover.watch(event);
-    onEvent(event);
-  };
+  const turn = { ...input, signal };
 
   async function afterHistory(): Promise<TurnResult> {
     const opened = await server.openThread(options);
     try {
       await server.request('thread/inject_items', { threadId: opened.id, items: history });
-      return await opened.runTurn(turn, listen);
+      return await opened.runTurn(turn, onEvent);
     } finally {
       await opened.close();
     }
   }
 
   try {
-    const result = await (history.length > 0 ? afterHistory() : server.runTurn({ ...options, ...turn }, listen));
+    const result = await (history.length > 0 ? afterHistory() : server.runTurn({ ...options, ...turn }, onEvent));
     signal?.throwIfAborted();
-    if (result.stopReason === 'cancel' && !handover.signal.aborted) {
+    if (result.stopReason === 'cancel') {
       const details = { category: 'session', code: 'thread_closed', threadId: result.threadId } as const;
       throw new CodexError('The provider was closed during this call. Await its calls before close().', details);
     }
@@ -156,12 +147,12 @@ async function runStep(
   }
 }
 
-function finish(outcome: TurnResult | CodexError, handover: Handover, parts: Parts): Ending {
+function finish(outcome: TurnResult | CodexError, parts: Parts): Ending {
   if (outcome instanceof CodexError) {
     parts.end(outcome.text ?? '');
     return endingOf(outcome, { unified: 'length', raw: outcome.code }, parts);
   }
-  if (handover.signal.aborted) return endingOf(outcome, { unified: 'tool-calls', raw: undefined }, parts);
+  if (outcome.stopReason === 'tool') return endingOf(outcome, { unified: 'tool-calls', raw: undefined }, parts);
   parts.end(outcome.output === undefined ? outcome.text : JSON.stringify(outcome.output));
   return endingOf(outcome, { unified: 'stop', raw: outcome.stopReason }, parts);
 }

@@ -81,7 +81,7 @@ export class Parts {
     const call = this.#calls.get(toolCallId);
     this.#calls.delete(toolCallId);
     if (!call) return;
-    if (this.#handover.signal.aborted && this.#handover.ids.has(toolCallId)) {
+    if (this.#handover.ids.has(toolCallId)) {
       return this.#send({ type: 'tool-call', ...call });
     }
     if (this.#isSdkTool(toolName)) this.#send({ type: 'tool-call', ...call, ...RUN_BY_CODEX });

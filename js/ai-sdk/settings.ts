@@ -24,7 +24,7 @@ const NO_SUCH_SETTING = [
 ] as const;
 
 /** Options that come from the call itself. */
-const FROM_THE_CALL = ['prompt', 'images', 'outputSchema', 'signal', 'tools', 'usageEvents', 'replyEvents'];
+const FROM_THE_CALL = ['prompt', 'images', 'outputSchema', 'signal', 'tools'];
 
 export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallOptions): Settings {
   const given = (call.providerOptions?.codex ?? {}) as ThreadOptions & Partial<TurnInput>;
@@ -48,7 +48,9 @@ export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallO
     .filter((tool) => tool.type === 'function')
     .map(({ name, description, inputSchema }) => ({ name, description: description ?? name, inputSchema }));
   if (sdkTools.length > 0) {
-    thread.configOverrides = [...forHandover(namespace), ...(thread.configOverrides ?? defaults.configOverrides ?? [])];
+    // A script would go on without the call's result.
+    const outsideScripts = `features.code_mode.direct_only_tool_namespaces=${JSON.stringify([namespace])}`;
+    thread.configOverrides = [outsideScripts, ...(thread.configOverrides ?? defaults.configOverrides ?? [])];
   }
   return {
     thread: {
@@ -66,15 +68,6 @@ export function readSettings(defaults: ServerOptions, call: LanguageModelV4CallO
 
 function asCodexSpells(name: string): string {
   return name.replaceAll('-', '_');
-}
-
-function forHandover(namespace: string): string[] {
-  return [
-    // A script would be cut off at its first call, and nobody knows how many it is about to make.
-    `features.code_mode.direct_only_tool_namespaces=${JSON.stringify([namespace])}`,
-    // Codex would tell the model that the user has interrupted it on purpose.
-    'agents.interrupt_message=false',
-  ];
 }
 
 /** Events name a tool as the host knows it. A model copies the calls in its history, so those get its own names. */

@@ -123,11 +123,7 @@ impl Entries {
                 return Some(self.calls.remove(index).into_entry());
             }
             // The result holds the whole output, and the completion the whole usage.
-            Event::ToolOutputDelta { .. }
-            | Event::Usage { .. }
-            | Event::Quota { .. }
-            | Event::ReplyEnd { .. }
-            | Event::OpenCalls { .. } => {}
+            Event::ToolOutputDelta { .. } | Event::Usage { .. } | Event::Quota { .. } | Event::ReplyEnd { .. } => {}
             Event::ToolResult { tool_call_id, tool_name, result } => {
                 let (is_error, content) = (result.is_error, &result.content);
                 let details = result.details.as_ref().map(|details| &details.value);

@@ -20,7 +20,9 @@ pub fn host_tools_if_any(options: HostOptions, callbacks: Callbacks) -> Option<H
 
 pub fn host_tools(options: HostOptions, callbacks: Callbacks) -> HostTools {
     let spec = |Tool { name, description, input_schema, .. }| ToolSpec { name, description, input_schema };
+    let ending = options.tools.iter().filter(|tool| tool.ends_turn);
     HostTools {
+        ending_tools: ending.map(|tool| tool.name.clone()).collect(),
         tools: options.tools.into_iter().map(spec).collect(),
         namespace: options.tool_namespace,
         is_guarded: options.guard.is_some(),

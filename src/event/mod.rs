@@ -90,10 +90,6 @@ pub enum Event {
         cost_usd: Option<f64>,
         is_subagent: bool,
     },
-    /// How many calls of the thread's latest reply have not returned, started or not. Only the relay knows.
-    OpenCalls {
-        count: u32,
-    },
     /// Of one model request.
     Usage {
         usage: Usage,
@@ -155,7 +151,7 @@ pub enum NoticeKind {
     SoftTimeout,
 }
 
-/// `'cancel'` when the host ended the turn.
+/// `'cancel'` when the host ended the turn, and `'tool'` when a tool with `endsTurn` did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -163,6 +159,7 @@ pub enum StopReason {
     #[default]
     Stop,
     Cancel,
+    Tool,
 }
 
 impl Event {

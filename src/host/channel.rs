@@ -1,5 +1,7 @@
 //! The one channel by which the host's tools, guard and person report to the running turn.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
@@ -18,6 +20,8 @@ pub enum Message {
         shown: Option<oneshot::Sender<()>>,
     },
     Result(Event),
+    /// The turn is to end with the calls of this reply. The sender is dropped once Codex has been told.
+    EndTurn(oneshot::Sender<()>),
     /// A tool, the guard or a person has begun to work, which is not idleness.
     Busy,
     Done,
@@ -32,6 +36,8 @@ pub struct Channel {
     pub ids: Ids,
     pub caller: CallerId,
     pub tracer: Option<Tracer>,
+    /// Set by a tool that ends the turn.
+    pub is_ending: Arc<AtomicBool>,
 }
 
 impl Channel {

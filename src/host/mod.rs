@@ -46,6 +46,8 @@ pub trait Host: Send + Sync {
 #[derive(Clone)]
 pub struct HostTools {
     pub tools: Vec<ToolSpec>,
+    /// The names of those that end the turn.
+    pub ending_tools: Vec<String>,
     pub namespace: Option<String>,
     pub is_guarded: bool,
     pub host: Arc<dyn Host>,
@@ -67,16 +69,28 @@ pub struct ToolServer {
 
 impl ToolServer {
     /// Blocks while it checks the schemas.
-    pub fn start(HostTools { tools, namespace, is_guarded, host }: HostTools) -> Result<Self, Failure> {
+    pub fn start(HostTools { tools, ending_tools, namespace, is_guarded, host }: HostTools) -> Result<Self, Failure> {
         let toolset = Toolset::shared(tools)?;
-        let service =
-            Service { toolset: toolset.clone(), is_guarded, host, place: Default::default(), turn: Default::default() };
+        let can_end_turn = !ending_tools.is_empty();
+        let service = Service {
+            toolset: toolset.clone(),
+            ending_tools,
+            is_guarded,
+            host,
+            place: Default::default(),
+            turn: Default::default(),
+        };
         let service = Arc::new(service);
         let bridge = Bridge::start(toolset, service.clone()).map_err(|error| {
             Failure::new(ErrorCategory::Crash, format!("The tool bridge could not start on 127.0.0.1: {error}"))
         })?;
-        let address =
-            BridgeAddress { url: bridge.url().to_owned(), token: bridge.token().clone(), namespace, is_guarded };
+        let address = BridgeAddress {
+            url: bridge.url().to_owned(),
+            token: bridge.token().clone(),
+            namespace,
+            is_guarded,
+            can_end_turn,
+        };
         Ok(Self { bridge, service, address })
     }
 

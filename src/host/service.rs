@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -16,7 +17,7 @@ use super::guard::hook::{Action, Request, Verdict};
 use super::mcp::{self, ToolHost, Toolset};
 use crate::event::{Event, ToolCall, ToolResult};
 use crate::executor::Executor;
-use crate::operation::{Ids, Origin};
+use crate::operation::{END_OF_TURN, Ids, Origin};
 use crate::options::{CallerId, Timeouts};
 use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
 use crate::process::off_thread;
@@ -25,6 +26,7 @@ const CANCELLED: &str = "The call was cancelled.";
 
 pub struct Service {
     pub toolset: Arc<Toolset>,
+    pub ending_tools: Vec<String>,
     pub is_guarded: bool,
     pub host: Arc<dyn Host>,
     /// Known once the plan is, which needs the bridge's address.
@@ -52,10 +54,7 @@ impl ToolHost for Service {
                 let verdict = request.while_wanted(request.answer_hook(call)).await;
                 verdict.unwrap_or_else(|| Verdict::Block(CANCELLED.into())).to_hook_reply()
             }
-            PROOF_TOOL if self.is_guarded => {
-                request.report(Message::HooksAreLive);
-                Verdict::Allow.to_hook_reply()
-            }
+            PROOF_TOOL if self.is_guarded || !self.ending_tools.is_empty() => request.answer_prompt_hook(),
             _ if call.meta.contains_key("callId") => mcp::for_codex(request.run_tool(call).await),
             _ => request.run_tool(call).await,
         }
@@ -114,7 +113,11 @@ impl Served<'_> {
                     return ToolResult::error(CANCELLED);
                 }
             }
-            self.execute(&id, &call).await
+            let result = self.execute(&id, &call).await;
+            if !result.is_error && self.service.ending_tools.contains(&call.name) {
+                self.end_turn().await;
+            }
+            result
         });
         let result = result.await.unwrap_or_else(|| ToolResult::error(CANCELLED));
         if self.turn.is_some() {
@@ -143,6 +146,23 @@ impl Served<'_> {
             tracer.caught_up().await;
         }
         self.service.host.execute(self.caller(), id, &call.name, &call.arguments).await
+    }
+
+    /// Codex must know before the call returns, or it could ask the model again.
+    async fn end_turn(&self) {
+        let Some(turn) = &self.turn else { return };
+        turn.is_ending.store(true, Ordering::Release);
+        let (told, is_told) = oneshot::channel();
+        turn.send(Message::EndTurn(told));
+        let _ = is_told.await;
+    }
+
+    fn answer_prompt_hook(&self) -> ToolResult {
+        self.report(Message::HooksAreLive);
+        if self.turn.as_ref().is_some_and(|turn| turn.is_ending.load(Ordering::Acquire)) {
+            return ToolResult::text(json!({ "decision": "block", "reason": END_OF_TURN }).to_string());
+        }
+        Verdict::Allow.to_hook_reply()
     }
 
     async fn answer_hook(&self, call: mcp::ToolCall) -> Verdict {

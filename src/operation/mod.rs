@@ -41,6 +41,10 @@ pub trait Operation: Send {
 
 pub type Ending = Result<(), Failure>;
 
+/// Steers a turn that a tool has ended. Codex reads a steer after a reply's last call and before its next request,
+/// and completes the turn when our hook refuses it, with these same words.
+pub const END_OF_TURN: &str = "A tool of the host has ended this turn.";
+
 /// What one read brought.
 #[derive(Default)]
 pub struct Progress {
@@ -48,8 +52,6 @@ pub struct Progress {
     pub landmarks: Vec<Landmark>,
     /// The model requests that Codex has counted since the last read.
     pub replies: Vec<Reply>,
-    /// The ids of the thread's own calls that have returned since the last read.
-    pub returned: Vec<String>,
     /// Whether the work went on without an event, as when a model writes a long call.
     pub has_advanced: bool,
 }

@@ -49,6 +49,8 @@ pub struct Tool {
     /// Unparsed, as options are read on the main thread.
     pub input_schema: Box<RawValue>,
     pub execute: Function,
+    #[serde(default)]
+    pub ends_turn: bool,
 }
 
 /// Stands where the host gave a function. The binding holds the function itself, under the option's name.

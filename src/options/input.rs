@@ -38,7 +38,6 @@ pub struct TurnInput {
     /// Adds a `usage` event after each model request and its tool calls. `transport: 'exec'` refuses it.
     pub usage_events: bool,
     /// Adds a `reply_end` event for each model request, a sub-agent's too, without waiting for its tool calls.
-    /// On a gateway it also adds `open_calls` events.
     pub reply_events: bool,
     #[serde(skip)]
     #[cfg_attr(test, ts(skip))]

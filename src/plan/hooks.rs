@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::draft::Draft;
-use super::rewrites;
+use super::{Wire, rewrites};
 use crate::config::Tree;
 use crate::event::Failure;
 use crate::protocol::request::Hook;
@@ -12,6 +12,8 @@ use crate::protocol::request::Hook;
 /// No host tool can have these names, and the bridge does not list them: hooks reach them, the model cannot.
 pub const GUARD_TOOL: &str = "codex-host.guard";
 pub const PROOF_TOOL: &str = "codex-host.proof";
+
+const ON_PROMPT: (&str, &str) = ("UserPromptSubmit", "user_prompt_submit");
 
 /// The bridge keeps the real limit, so that it can tell the model why.
 const HOOK_TIMEOUT_SECONDS: u32 = 24 * 3600;
@@ -36,17 +38,33 @@ pub(super) fn install(draft: &mut Draft, server: &str, users: &[Hook]) -> Result
     ours.set(&["features", "unified_exec_tty"], false);
     let mut keys = vec![
         add(&mut ours, ("PreToolUse", "pre_tool_use"), None, handler(server, GUARD_TOOL, action)),
-        add(
-            &mut ours,
-            ("UserPromptSubmit", "user_prompt_submit"),
-            None,
-            handler(server, PROOF_TOOL, json!({ "cwd": "${cwd}" })),
-        ),
+        add(&mut ours, ON_PROMPT, None, prompt_handler(server)),
     ];
     keys.extend(rewrites::forbid(&mut ours, users)?);
     let assignments = ours.assignments();
     config.lay(ours);
     Ok(Hooks { assignments, keys })
+}
+
+/// Lets a tool end the turn, as [`crate::operation::END_OF_TURN`] tells. A guard brings the same hook.
+pub(super) fn allow_ending(draft: &mut Draft, server: &str, is_guarded: bool) -> Result<(), Failure> {
+    if draft.wire == Wire::Exec {
+        let message = "A tool with endsTurn cannot be used with transport: 'exec' or startToolBridge. Leave it out.";
+        return Err(Failure::config(message));
+    }
+    draft.require(&["features", "hooks"], true, "a tool ends the turn through a hook")?;
+    draft.require(&["features", "instant_interrupt"], false, "a tool that ends the turn would cut its reply short")?;
+    if !is_guarded {
+        let mut handler = prompt_handler(server);
+        // An older Codex lacks this setting, and would not trust a hook that has it.
+        handler.as_object_mut().map(|settings| settings.shift_remove("onFailure"));
+        add(&mut draft.config, ON_PROMPT, None, handler);
+    }
+    Ok(())
+}
+
+fn prompt_handler(server: &str) -> Value {
+    handler(server, PROOF_TOOL, json!({ "cwd": "${cwd}" }))
 }
 
 fn handler(server: &str, tool: &str, input: Value) -> Value {

@@ -29,6 +29,8 @@ pub struct BridgeAddress {
     pub token: Secret,
     pub namespace: Option<String>,
     pub is_guarded: bool,
+    /// Whether one of its tools has `endsTurn`.
+    pub can_end_turn: bool,
 }
 
 /// What a host adds to a Codex that it starts itself.
@@ -128,6 +130,9 @@ fn add_bridge(
     table["tool_timeout_sec"] = TOOL_TIMEOUT_SECONDS.into();
     draft.config.set(&["mcp_servers", &name], unattended(table));
     let hooks = bridge.is_guarded.then(|| hooks::install(draft, &name, users_hooks)).transpose()?;
+    if bridge.can_end_turn {
+        hooks::allow_ending(draft, &name, bridge.is_guarded)?;
+    }
     Ok((name, hooks))
 }
 

@@ -63,7 +63,13 @@ impl Case {
             mark: Mark::unique(),
         };
         let token = Secret::new("bridge-token");
-        let bridge = BridgeAddress { url: "http://127.0.0.1:1/mcp".into(), token, namespace: None, is_guarded: true };
+        let bridge = BridgeAddress {
+            url: "http://127.0.0.1:1/mcp".into(),
+            token,
+            namespace: None,
+            is_guarded: true,
+            can_end_turn: false,
+        };
         let bridge = self.is_guarded.then_some(&bridge);
         Plan::new(
             &facts,

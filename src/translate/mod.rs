@@ -8,7 +8,6 @@ pub mod log;
 pub mod quota;
 pub mod raw;
 mod requests;
-mod returns;
 mod review;
 pub mod server;
 pub mod stored;

@@ -5,11 +5,10 @@ use memchr::memmem;
 use super::item::{Agent, Items};
 use super::quota::quota_of;
 use super::requests::Requests;
-use super::returns::Returns;
 use super::review::Reviewer;
 use super::{Context, failure};
 use crate::event::{ErrorCode, Event, Failure, NoticeKind, Quota, Usage};
-use crate::operation::{Activity, Ending, Landmark, Origin, Progress, Summary};
+use crate::operation::{Activity, END_OF_TURN, Ending, Landmark, Origin, Progress, Summary};
 use crate::protocol::item::{Fields, Item, Stage};
 use crate::protocol::log::{Record, RecordKind};
 use crate::protocol::notification::{HookRun, Notification, Turn, TurnStatus};
@@ -21,7 +20,6 @@ pub struct Translator {
     turn_id: String,
     items: Items,
     requests: Requests,
-    returns: Returns,
     zone: Option<String>,
     /// Why a hook has refused the prompt, until the model answers another.
     refusal: Option<String>,
@@ -43,7 +41,6 @@ impl Translator {
             turn_id,
             items,
             requests,
-            returns: Returns::default(),
             zone,
             refusal: None,
             quota: Quota::default(),
@@ -186,9 +183,6 @@ impl Translator {
             if let Some(reviewer) = &mut self.reviewer {
                 reviewer.note(&item);
             }
-            if let (true, Stage::Started, Some(id)) = (agent.is_root, &stage, item.call_id()) {
-                self.returns.note_shown(id, &mut progress.returned);
-            }
             self.items.push(item, stage, agent, progress);
         }
     }
@@ -214,11 +208,9 @@ impl Translator {
             }
             RecordKind::Denied { call_id } => self.items.denied(call_id),
             RecordKind::Returned(tool) => {
-                let has_item = self.items.has_item(&tool);
                 self.items.returned(&tool, agent, out);
                 if agent.is_root && !tool.is_from_script() {
                     self.requests.call_returned();
-                    self.returns.note_logged(tool.call_id, has_item, &mut progress.returned);
                 }
             }
         }
@@ -228,7 +220,7 @@ impl Translator {
         let agent = self.agent(thread_id);
         let is_for_call = run.event_name == "preToolUse";
         let reason = run.entries.iter().map(|entry| entry.text.trim()).collect::<Vec<_>>().join(" ");
-        if run.status == "completed" {
+        if run.status == "completed" || reason == END_OF_TURN {
             return;
         }
         if is_for_call {

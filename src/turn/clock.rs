@@ -39,10 +39,7 @@ impl Clock {
         // A command that prints while the model is silent has been left in the background.
         // A quota may come of another thread's reply, and so may the end of one.
         let is_aside = |event: &Event| {
-            matches!(
-                event,
-                Event::ToolOutputDelta { .. } | Event::Quota { .. } | Event::ReplyEnd { .. } | Event::OpenCalls { .. }
-            )
+            matches!(event, Event::ToolOutputDelta { .. } | Event::Quota { .. } | Event::ReplyEnd { .. })
         };
         if events.iter().any(|event| !is_retry(event) && !is_aside(event)) {
             self.idle_since = None;

@@ -38,11 +38,7 @@ impl Commands {
         for event in events {
             match event {
                 // A model that polls a hung command makes requests, and gets nowhere.
-                Event::Usage { .. }
-                | Event::ReplyEnd { .. }
-                | Event::OpenCalls { .. }
-                | Event::Quota { .. }
-                | Event::Notice { .. } => continue,
+                Event::Usage { .. } | Event::ReplyEnd { .. } | Event::Quota { .. } | Event::Notice { .. } => continue,
                 Event::ToolCallStart { tool_call_id, tool_name, .. } => {
                     let calls = if tool_name == "Bash" { &mut self.running } else { &mut self.other_calls };
                     calls.insert(tool_call_id.clone());

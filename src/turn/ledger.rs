@@ -26,8 +26,7 @@ impl Ledger {
             | Event::Usage { .. }
             | Event::Quota { .. }
             | Event::Compaction
-            | Event::ReplyEnd { .. }
-            | Event::OpenCalls { .. } => {
+            | Event::ReplyEnd { .. } => {
                 return;
             }
             Event::TextDelta { text } => self.message.get_or_insert_default().push_str(text),

@@ -20,7 +20,7 @@ use crate::event::{Event, Failure, Outcome, StopReason};
 use crate::executor::Link;
 use crate::gateway::account::Budget;
 use crate::host::{Channel, Message, ToolServer, unguarded};
-use crate::operation::{Activity, Ending, Ids, Operation, Progress, Summary};
+use crate::operation::{Activity, END_OF_TURN, Ending, Ids, Operation, Progress, Summary};
 use crate::options::{Caller, LogOptions, Timeouts};
 use crate::process::off_thread;
 use crate::stored::failures::FailedTurn;
@@ -46,6 +46,7 @@ pub struct Job {
 /// Why the host's side ended an operation that Codex had not.
 enum Cut {
     Cancelled,
+    ByTool,
     Failed(Failure),
 }
 
@@ -59,6 +60,7 @@ pub struct Supervisor {
     messages: mpsc::UnboundedReceiver<Message>,
     host_calls: HostCalls,
     are_hooks_live: bool,
+    is_ended_by_tool: bool,
     link: Option<Arc<Link>>,
 }
 
@@ -68,7 +70,14 @@ impl Supervisor {
         let allowance = Allowance { budget: job.budget, silence: job.timeouts.model() };
         let (caller, tracer) = (job.caller.id, job.caller.tracer.clone());
         let trace = tracer.clone().map(|tracer| Trace::start(tracer, job.traced_prompt.take()));
-        let channel = Channel { sender, guard_limit: job.timeouts.guard(), ids: Ids::default(), caller, tracer };
+        let channel = Channel {
+            sender,
+            guard_limit: job.timeouts.guard(),
+            ids: Ids::default(),
+            caller,
+            tracer,
+            is_ending: Arc::default(),
+        };
         let setup = Setup::new(channel, allowance);
         let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone(), trace));
         let (host_calls, commands) = (HostCalls::default(), Commands::default());
@@ -83,6 +92,7 @@ impl Supervisor {
                 messages,
                 host_calls,
                 are_hooks_live: false,
+                is_ended_by_tool: false,
                 link: None,
             },
             setup,
@@ -205,6 +215,7 @@ impl Supervisor {
                     if std::mem::take(&mut progress.has_advanced) {
                         self.clock.note_progress();
                     }
+                    let has_compacted = progress.events.iter().any(|event| matches!(event, Event::Compaction));
                     self.show(progress.events.drain(..).collect());
                     for landmark in progress.landmarks.drain(..) {
                         self.host_calls.reach(landmark, &mut self.recorder);
@@ -212,6 +223,10 @@ impl Supervisor {
                     self.check_tools(tools, ending.as_ref()).map_err(Cut::Failed)?;
                     if let Some(ending) = ending {
                         return Ok(ending);
+                    }
+                    // Codex would now ask the model before it reads its steers.
+                    if has_compacted && self.is_ended_by_tool {
+                        return Err(Cut::ByTool);
                     }
                 }
                 failure = cut_of(self.link.as_deref()) => return Err(Cut::Failed(failure)),
@@ -240,7 +255,7 @@ impl Supervisor {
         events.extend(self.commands.note(&events));
         events.retain(|event| match event {
             Event::Usage { .. } => self.job.wants_usage_events,
-            Event::ReplyEnd { .. } | Event::OpenCalls { .. } => self.job.wants_reply_events,
+            Event::ReplyEnd { .. } => self.job.wants_reply_events,
             _ => true,
         });
         self.recorder.push(events);
@@ -261,6 +276,11 @@ impl Supervisor {
             }
             Message::Result(result) if self.recorder.ledger.awaits(&result) => self.show(vec![result]),
             Message::Result(_) => {}
+            Message::EndTurn(told) => {
+                self.is_ended_by_tool = true;
+                let steered = self.turn.steer(END_OF_TURN.to_owned());
+                tokio::spawn(async { drop((steered.await, told)) });
+            }
             Message::Busy => self.host_calls.busy += 1,
             Message::Done => {
                 self.host_calls.busy -= 1;
@@ -275,6 +295,11 @@ impl Supervisor {
         let Some(tools) = tools.filter(|_| has_output || ending == Some(&Ok(()))) else { return Ok(()) };
         if tools.address.is_guarded && has_output && !self.are_hooks_live {
             return Err(unguarded("Codex did not call its hook"));
+        }
+        if self.is_ended_by_tool && !self.are_hooks_live {
+            let message =
+                "A tool cannot end the turn, as Codex did not call its hook. Check that no policy turns hooks off.";
+            return Err(Failure::config(message));
         }
         tools.check_connected()
     }
@@ -293,6 +318,7 @@ impl Supervisor {
         let progress = Reached::of(&summary, ledger.has_output);
         outcome.set_spending(summary.spending);
         let ending = match ending.map(|ending| ending.and_then(|()| self.commands.take_refusal().map_or(Ok(()), Err))) {
+            Ok(Ok(())) if self.is_ended_by_tool => Err(Cut::ByTool),
             Ok(Ok(())) => {
                 let notice = self.job.expectation.judge(&mut outcome, progress);
                 self.recorder.push(notice);
@@ -304,6 +330,7 @@ impl Supervisor {
         match ending {
             Ok(()) => {}
             Err(Cut::Cancelled) => outcome.stop_reason = StopReason::Cancel,
+            Err(Cut::ByTool) => outcome.stop_reason = StopReason::Tool,
             Err(Cut::Failed(failure)) => outcome.failure = Some(failure),
         }
         if let Some(failure) = &mut outcome.failure {

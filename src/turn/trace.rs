@@ -70,6 +70,7 @@ impl Trace {
         let reason = match (&outcome.failure, outcome.stop_reason) {
             (Some(_), _) => "error",
             (None, StopReason::Cancel) => "cancel",
+            (None, StopReason::Tool) => "tool_call",
             (None, StopReason::Stop) => "stop",
         };
         turn.set("gen_ai.response.finish_reasons", [reason]);

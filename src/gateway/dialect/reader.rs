@@ -1,12 +1,10 @@
 //! Reads an upstream's stream, and writes the one that Codex expects.
 
-use std::collections::HashSet;
-
 use serde::Deserialize;
 
 use super::calls::Calls;
 use super::fault::start_of;
-use super::reply::{Kind, Reply};
+use super::reply::Reply;
 use super::seal::Seal;
 use super::sse::{self, Splitter};
 use super::{Dialect, Fault, anthropic, chat, classify_words, responses};
@@ -45,8 +43,6 @@ pub struct Ending {
     pub cost_usd: Option<f64>,
     /// Whether the text is the model's refusal to answer.
     pub is_refusal: bool,
-    /// Of the calls that Codex was given.
-    pub call_ids: HashSet<String>,
     pub fault: Option<Fault>,
 }
 
@@ -83,10 +79,8 @@ impl Events {
     }
 
     fn ending(self, fault: Option<Fault>) -> Ending {
-        let Reply { report, model, is_refusal, pieces, .. } = self.reply;
-        let calls = pieces.iter().filter(|piece| piece.kind == Kind::Call && fault.is_none());
-        let call_ids = calls.filter_map(|call| call.item["call_id"].as_str()).map(str::to_owned).collect();
-        Ending { usage: report.usage(self.dialect), cost_usd: report.cost_usd(), model, is_refusal, call_ids, fault }
+        let Reply { report, model, is_refusal, .. } = self.reply;
+        Ending { usage: report.usage(self.dialect), cost_usd: report.cost_usd(), model, is_refusal, fault }
     }
 }
 

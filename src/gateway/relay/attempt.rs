@@ -136,9 +136,6 @@ impl<'a> Attempt<'a> {
             _ => reader.abandon(),
         };
         self.book(&ending);
-        if !ending.call_ids.is_empty() && !self.exchange.is_subagent() {
-            self.exchange.turn.report(Report::Called(ending.call_ids));
-        }
         outlet.has_open_text |= has_spoken;
         match (end, ending.fault) {
             (End::Cancelled, _) => Step::Done(Outcome::Cancelled),

@@ -25,8 +25,6 @@ pub enum Report {
     Alive,
     /// What one attempt used, also one that failed.
     Used { used: ModelUsage, is_subagent: bool },
-    /// The ids of the calls in a reply of the thread itself.
-    Called(HashSet<String>),
     /// With `follows_text`, Codex is sent an [`super::ABANDONED_MARK`] where the notice belongs.
     Notice { kind: NoticeKind, message: String, follows_text: bool },
     /// The budget has refused a sub-agent's request, so the turn must end with this.

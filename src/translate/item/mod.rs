@@ -178,11 +178,6 @@ impl Items {
         self.denied.insert(call_id);
     }
 
-    /// Whether this is a command that the wire shows too.
-    pub fn has_item(&self, record: &ToolRecord) -> bool {
-        record.name == "exec_command" && record.is_success && !self.denied.contains(&record.call_id)
-    }
-
     /// Takes the record of a call that has returned to the model.
     pub fn returned(&mut self, record: &ToolRecord, agent: Agent, out: &mut Vec<Event>) {
         let is_denied = self.denied.remove(&record.call_id);

@@ -61,7 +61,6 @@ impl<Op: Operation> Operation for Metered<Op> {
                 (ending, stop)
             }
         };
-        progress.returned.clear();
         self.was_stopped = ending.is_none() && stop.is_some();
         ending.or(stop.map(Err))
     }

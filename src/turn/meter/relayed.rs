@@ -1,6 +1,6 @@
 //! Merges the relay's reports with Codex's events. On a relayed gateway the relay's count is the turn's.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use crate::event::{Event, Failure, NoticeKind, Usage};
 use crate::gateway::relay::{Report, Serving};
@@ -17,14 +17,12 @@ pub struct Relayed {
     usage_events: Vec<Event>,
     /// Until Codex shows the end of the text that was given up.
     notices: VecDeque<Event>,
-    /// Of the thread's latest reply.
-    open_calls: HashSet<String>,
 }
 
 impl Relayed {
     pub fn new(serving: Serving, wire: Wire) -> Self {
-        let (reply_ends, usage_events, notices, open_calls) = Default::default();
-        Self { serving, wire, reply_ends, usage_events, notices, open_calls }
+        let (reply_ends, usage_events, notices) = Default::default();
+        Self { serving, wire, reply_ends, usage_events, notices }
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -58,12 +56,6 @@ impl Relayed {
             match report {
                 Report::Asked => {}
                 Report::Alive => progress.has_advanced = true,
-                // Exec does not tell which calls have returned.
-                Report::Called(_) if self.wire == Wire::Exec => {}
-                Report::Called(ids) => {
-                    self.open_calls = ids;
-                    ahead.push(self.count_open_calls());
-                }
                 Report::Used { used, is_subagent } => {
                     let (usage, model, cost_usd) = (used.usage, Some(used.model), used.cost_usd);
                     let end = Event::ReplyEnd { usage, model: model.clone(), cost_usd, is_subagent };
@@ -105,16 +97,7 @@ impl Relayed {
         }
         let place = place.min(progress.events.len());
         progress.events.splice(place..place, ahead);
-        for id in &progress.returned {
-            if self.open_calls.remove(id) {
-                progress.events.push(self.count_open_calls());
-            }
-        }
         stop
-    }
-
-    fn count_open_calls(&self) -> Event {
-        Event::OpenCalls { count: self.open_calls.len() as u32 }
     }
 
     /// No token is spent after this.
