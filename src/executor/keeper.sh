@@ -4,6 +4,10 @@ trap '' HUP INT TERM PIPE
 mark=$1 before=$2 text= held=
 shift 2
 
+# The exec-server started our parent, and put a folder of its own on PATH.
+server=$(sed -n 's/^PPid:[[:space:]]*//p' "/proc/$PPID/status")
+own_folder=$(printf %s "$PATH" | tr : '\n' | grep -m 1 '/codex-arg0[^/]*$')
+
 # The watchdog ends with its whole process group.
 sweep() { setsid sh -c 'eval "$WATCHDOG"' codex-host-watchdog "$@" </dev/null >/dev/null 2>&1 8<&-; }
 
@@ -66,3 +70,8 @@ while read -r order receipt; do
 done
 sweep "$mark" commands 0 "$@"
 if [ -n "$held" ] && flock -u 8 && flock -n 8 && [ "$held" -ef /proc/$$/fd/8 ]; then rm -f "$held"; fi
+
+# The exec-server may be about to exit, and then kills its file helpers. Nobody waits for this.
+exec >/dev/null 8<&-
+export HELPERS="$own_folder" OWNER="$server"
+sweep "$mark" helpers 2 &

@@ -88,6 +88,11 @@ impl Child {
         let files = launch.files.into_iter().map(PrivateFile::write).collect::<io::Result<_>>()?;
         let mut command = Command::new(launch.program);
         command.args(launch.args).env_clear().envs(launch.env.iter()).env(launch.mark.variable(), Mark::CODEX);
+        if cfg!(target_os = "linux")
+            && let Some(path) = launch.env.filled("PATH")
+        {
+            command.env("PATH", format!("{path}:{}", launch.mark.path_entry()));
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(cwd) = launch.cwd {
             command.current_dir(cwd);

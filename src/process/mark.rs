@@ -28,6 +28,7 @@ pub(super) struct SandboxPaths {
 
 /// Which of the marked processes to end.
 #[derive(Clone, Copy)]
+#[cfg_attr(windows, allow(dead_code))]
 pub(super) enum Reach {
     Commands,
     Everything,
@@ -54,6 +55,11 @@ impl Mark {
         &self.variable
     }
 
+    /// Marks Codex's sandboxed file helpers, which inherit no variable but PATH. Nobody can make this folder.
+    pub(super) fn path_entry(&self) -> String {
+        format!("/proc/{}", self.variable)
+    }
+
     /// Whether a sandbox has left something for a sweep to remove. Blocks on the file system.
     pub fn has_placeholders(&self) -> bool {
         #[cfg(unix)]
@@ -68,9 +74,8 @@ impl Mark {
     /// Kills the commands, and all that they started.
     pub async fn sweep(&self) {
         let mark = self.clone();
-        let sweep = move || Group::new(&mark, Reach::Commands, Duration::ZERO, &[]).map(|group| group.finish());
         // Whatever a failed sweep leaves ends with the thread.
-        let _ = tokio::task::spawn_blocking(sweep).await;
+        let _ = tokio::task::spawn_blocking(move || Group::sweep(&mark)).await;
     }
 
     /// For a thread whose Codex has another mark.

@@ -13,6 +13,8 @@ mod output;
 pub mod placeholders;
 mod scratch;
 mod stderr;
+#[cfg(target_os = "linux")]
+mod traces;
 mod wire_log;
 mod work;
 

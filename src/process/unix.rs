@@ -19,13 +19,18 @@ use super::mark::Reach;
 #[cfg(target_os = "linux")]
 use super::orphans;
 use super::placeholders::Placeholders;
+#[cfg(target_os = "linux")]
+use super::traces::is_nowhere;
 use super::{Manner, Mark, WATCHDOG};
 
 pub struct Group {
     id: Pid,
-    watchdog: Mutex<Child>,
+    /// None once it has been reaped.
+    watchdog: Mutex<Option<Child>>,
     /// Closing this, or dying, sets the watchdog off.
     leash: Mutex<Option<ChildStdin>>,
+    variable: String,
+    litter: Vec<PathBuf>,
     placeholders: Option<Placeholders>,
     #[cfg(target_os = "linux")]
     awaited: Mutex<Vec<orphans::Awaited>>,
@@ -56,6 +61,7 @@ impl Group {
                 .env("SINCE", placeholders.since.to_string());
         }
         let mut watchdog = command
+            .env("HELPERS", mark.path_entry())
             .env("PATH", path)
             .env("SCRIPT", WATCHDOG)
             .current_dir("/")
@@ -70,11 +76,21 @@ impl Group {
         Ok(Self {
             id,
             leash,
-            watchdog: watchdog.into(),
+            watchdog: Some(watchdog).into(),
+            variable: mark.variable().to_owned(),
+            litter: litter.to_owned(),
             placeholders,
             #[cfg(target_os = "linux")]
             awaited: Mutex::new(Vec::from_iter(orphans::adopt_descendants(id))),
         })
+    }
+
+    /// Kills the commands with this mark, and blocks until they are gone.
+    pub fn sweep(mark: &Mark) -> io::Result<()> {
+        if !is_nowhere(&format!("{}={}", mark.variable(), Mark::COMMAND), None) || mark.has_placeholders() {
+            Self::new(mark, Reach::Commands, Duration::ZERO, &[])?.finish();
+        }
+        Ok(())
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
@@ -120,9 +136,22 @@ impl Group {
 
     /// Stops the group, and blocks until nothing is left of it.
     pub fn finish(&self) {
+        let mut slot = self.watchdog.lock();
+        let Some(mut watchdog) = slot.take() else { return };
+        if is_nowhere(&self.variable, Some(self.id)) && !self.may_have_placeholders() {
+            for file in &self.litter {
+                let _ = std::fs::remove_file(file);
+            }
+            self.kill();
+        }
         self.stop();
-        let _ = self.watchdog.lock().wait();
+        let _ = watchdog.wait();
     }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_nowhere(_text: &str, _except: Option<Pid>) -> bool {
+    false
 }
 
 fn labelled(label: &str, path: &Path) -> OsString {

@@ -1,6 +1,7 @@
 # Leads a child's process group, and ends it at an empty line on stdin, or at its end when the host has died.
 # Arguments: the mark's variable, the reach, the grace in seconds, then what to remove afterwards, each as file:PATH
 # or placeholder:HASH:PATH. The reach is "commands", "all", or "servers" for all where some are MCP servers.
+# $HELPERS is a folder on the PATH of the child's file helpers. The reach "helpers" is for those of the process $OWNER.
 # The first line of stdin is the child's pid; a later one is a manner. The mark's values are those of mark.rs.
 trap '' HUP INT TERM PIPE
 mark=$1 reach=$2 grace=$3 manner=
@@ -33,6 +34,17 @@ marked() {
   fi
 }
 
+# Codex reads and writes files through sandboxes that have no mark. One that is killed as it starts leaves a process
+# that waits for ever.
+helpers() {
+  [ "$reach" != commands ] && [ -n "$HELPERS" ] || return
+  for file in $(grep -lsF -- "$HELPERS" /proc/[0-9]*/environ); do
+    if grep -qsE -- '--die-with-paren[t]|--sandbox-policy-cw[d]' "${file%/*}/cmdline"; then echo "$file"; fi
+  done
+}
+
+is_running() { grep -qs . "/proc/$1/cmdline"; }
+
 statuses() { grep -ahs '' /proc/[0-9]*/stat; }
 
 # A look at a process's environment finds nothing if it meets an exec. Inside one, the process has memory (field 23)
@@ -59,7 +71,7 @@ kill_marked() {
   was_empty=
   for _ in 1 2 3 4 5 6 7 8 9 10; do
     [ -z "$was_empty" ] || before=$(statuses)
-    strays=$(marked "$1")
+    strays=$(marked "$1"; helpers)
     if [ -z "$strays" ] && [ -n "$was_empty" ]; then
       any_exec_since "$before" || break
       sleep 0.02
@@ -81,7 +93,7 @@ remove_placeholder() {
   lock_registry
   is_abandoned= is_in_use=
   for record in "$1"/[0-9]*; do
-    if grep -qs . "/proc/${record##*/}/cmdline"; then
+    if is_running "${record##*/}"; then
       is_in_use=1
     elif [ "$(stat -c %Y "$record")" -ge "$SINCE" ]; then
       grep -qsx synthetic "$record" && is_abandoned=1
@@ -95,6 +107,14 @@ remove_placeholder() {
   rmdir -- "$1"
 }
 
+# While their owner runs, they end by themselves and may be another thread's.
+if [ "$reach" = helpers ]; then
+  sleep "$grace" &
+  while is_running "$OWNER"; do
+    [ -n "$(helpers)" ] && kill -0 $! || kill -KILL 0
+    sleep 0.1
+  done
+fi
 # Codex has told its MCP servers to stop, and does not wait for them.
 if [ "$reach" = servers ]; then
   sleep 0.4 &

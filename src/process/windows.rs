@@ -29,6 +29,11 @@ impl Group {
         Ok(Self { job: Some(job).into() })
     }
 
+    /// Commands are in Codex's job, and no mark can be read.
+    pub fn sweep(_mark: &Mark) -> io::Result<()> {
+        Ok(())
+    }
+
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let mut child = command.creation_flags(CREATE_NO_WINDOW).spawn()?;
         // Codex starts nothing before it has read stdin, so no descendant can miss the job.
