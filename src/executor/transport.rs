@@ -20,7 +20,7 @@ use crate::event::{ErrorCode, Failure, Redactor, Secret};
 use crate::gateway::address::public;
 use crate::gateway::client::{Stream, open_stream, root_cause};
 use crate::options::{ExecutorOption, HostStream};
-use crate::process::{Child, DEFAULT_GRACE, Environment, LINE_LIMIT, Launch, Lines, Mark, Output, off_thread};
+use crate::process::{Child, Environment, LINE_LIMIT, Launch, Lines, Output, off_thread};
 
 /// How long a command has to exit once its stdin or stdout has closed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -129,16 +129,7 @@ impl Transport {
                 "The executor's command {command:?} was not found. Install it, or give its path, with its arguments in args."
             ))
         })?;
-        Ok(Launch {
-            program,
-            args: args.iter().map(Into::into).collect(),
-            env: self.env.clone(),
-            cwd: None,
-            files: Vec::new(),
-            mark: Mark::unique(),
-            grace: DEFAULT_GRACE,
-            manner: None,
-        })
+        Ok(Launch::new(program, args, self.env.clone()))
     }
 
     async fn dial(&self, url: &Url, token: Option<&Secret>) -> Result<WebSocketStream<Box<dyn Stream>>, Failure> {

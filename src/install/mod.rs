@@ -13,7 +13,7 @@ use tokio::process::ChildStdin;
 
 use crate::event::{ErrorCategory, Failure};
 use crate::options::CodexOptions;
-use crate::process::{Child, DEFAULT_GRACE, Environment, Launch, Mark, Output};
+use crate::process::{Child, Environment, Launch, Output};
 use locate::locate;
 
 #[derive(Clone)]
@@ -47,16 +47,7 @@ impl Install {
     }
 
     pub fn launch(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
-        Launch {
-            program: self.program.clone(),
-            args: args.into_iter().map(Into::into).collect(),
-            env: self.env.clone(),
-            cwd: None,
-            files: Vec::new(),
-            mark: Mark::unique(),
-            grace: DEFAULT_GRACE,
-            manner: None,
-        }
+        Launch::new(self.program.clone(), args, self.env.clone())
     }
 
     pub async fn spawn(launch: Launch) -> Result<(Child, ChildStdin, Output), Failure> {

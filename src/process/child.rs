@@ -16,7 +16,7 @@ use super::mark::Reach;
 use super::os::{Group, create_private};
 use super::output::Output;
 use super::stderr::Stderr;
-use super::{Environment, Mark};
+use super::{DEFAULT_GRACE, Environment, Mark};
 
 /// How long past the grace the watchdog may take before the group is killed without it.
 const WATCHDOG_MARGIN: Duration = Duration::from_secs(3);
@@ -34,6 +34,21 @@ pub struct Launch {
     pub mark: Mark,
     pub grace: Duration,
     pub manner: Option<Manner>,
+}
+
+impl Launch {
+    pub fn new(program: PathBuf, args: impl IntoIterator<Item = impl Into<OsString>>, env: Environment) -> Self {
+        Self {
+            program,
+            args: args.into_iter().map(Into::into).collect(),
+            env,
+            cwd: None,
+            files: Vec::new(),
+            mark: Mark::unique(),
+            grace: DEFAULT_GRACE,
+            manner: None,
+        }
+    }
 }
 
 /// A gentler way to stop a child than a signal to its whole group. Windows has none.
