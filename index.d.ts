@@ -399,6 +399,8 @@ interface ThreadOptions extends HostOptions {
   protectedPaths?: string[];
   /** Files and folders that commands can neither read nor write. */
   hiddenPaths?: string[];
+  /** Folders that an executor must share with this machine, at the same path. Otherwise the thread is refused. */
+  sharedFolders?: string[];
   /** Whether commands can use the network, loopback too. Default: on under `development`, else the user's config. */
   network?: boolean;
   /** What commands get of `process.env`. What is given in `env` always passes. Default: `'no-secrets'`. */
@@ -419,6 +421,8 @@ interface ThreadOptions extends HostOptions {
   mcpServers?: Record<string, McpServer>;
   /** On a server: for this thread's commands and keys alone. `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
+  /** Variables of `process.env` or the server's `env` that commands get, also on an executor. */
+  sendEnv?: string[];
   /** Any other Codex setting, nested or with dotted keys. The options above win over it. */
   config?: Record<string, unknown>;
   /** Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`. */

@@ -81,7 +81,7 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
       expect(sent()).not.toContain(text);
   });
 
-  test("neither a server's env nor a copy of process.env is sent, but a variable that is named is", async () => {
+  test("no value of the server's env or of process.env is sent, unless sendEnv names it", async () => {
     onTestFinished(() => vi.unstubAllEnvs());
     const { executor, sent } = tapped(await nearbyMachine());
     const settings = { executor, env: { TENANT_B: 'another-threads-key' } };
@@ -91,12 +91,16 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
     await run();
     await run({ env: { ...options.env, A: 'beside-the-servers' } });
     await run({ env: { ...process.env, A: 'beside-the-hosts' } });
+    const { events } = await run({ env: { TENANT_B: 'another-threads-key', OF_THE_HOST: 'only-inherited' } });
     const single = await createWorld('default', askPlace, { executor });
     await single.run({ env: { ...process.env, ...single.home.env, A: 'in-one-turn' } });
 
     for (const text of ['another-threads-key', 'only-inherited', 'chosen-by-name', process.env.PATH])
       expect(sent()).not.toContain(text);
-    await run({ env: { CHOSEN_TOKEN: process.env.CHOSEN_TOKEN } });
+    expect(events.filter(({ type }) => type === 'notice')).toMatchObject([
+      { message: expect.stringMatching(/do not get OF_THE_HOST, TENANT_B, .* sendEnv/) },
+    ]);
+    await single.run({ sendEnv: ['CHOSEN_TOKEN'] });
     for (const text of ['beside-the-servers', 'beside-the-hosts', 'in-one-turn', 'chosen-by-name'])
       expect(sent()).toContain(text);
   });

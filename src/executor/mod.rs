@@ -13,6 +13,7 @@ mod link;
 mod machine;
 mod mcp_servers;
 mod script;
+mod sharing;
 mod survey;
 mod transport;
 

@@ -96,10 +96,12 @@ impl Script {
         let Some(heard) = self.heard.recv().await else { return Err(self.link.why_unheard().await) };
         self.take(heard);
         if self.stdout.len() + self.stderr.len() > OUTPUT_LIMIT || self.early.len() > 1024 {
-            return Err(Failure::of(
-                ErrorCode::OutputTooLarge,
-                "The executor's answer is too large. Check that it is Codex.",
-            ));
+            let message = format!(
+                "A look at the executor's files gave over {} MiB. Check that it is Codex, and look for a huge git \
+                 index or config in cwd.",
+                OUTPUT_LIMIT >> 20
+            );
+            return Err(Failure::of(ErrorCode::OutputTooLarge, message));
         }
         Ok(())
     }

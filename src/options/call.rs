@@ -107,9 +107,7 @@ impl Fixed {
         let mut thread: ThreadOptions = merged.read()?;
         if !thread.env.is_empty() {
             let servers = self.0.read::<CodexOptions>()?.env;
-            if servers.iter().all(|(name, value)| thread.env.get(name) == Some(value)) {
-                thread.copied_variables.extend(servers.into_iter().filter_map(|(name, value)| value.and(Some(name))));
-            }
+            thread.note_copies(|name| servers.get(name)?.as_deref());
         }
         Ok((thread, merged.read()?))
     }

@@ -1,6 +1,5 @@
 //! What `js/options.ts` sends for one call, and the rules on which option may stand where.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -84,14 +83,8 @@ impl Request {
         }
     }
 
-    /// An `env` that repeats most of `process.env` is a copy of it, and no choice of variables.
     pub fn note_copied_variables(&self, mut thread: ThreadOptions) -> ThreadOptions {
-        let is_repeated = |name: &String, value: &String| thread.env.get(name).and_then(Option::as_ref) == Some(value);
-        let repeated = self.process_env.iter().filter(|(name, value)| is_repeated(name, value));
-        let names = BTreeSet::from_iter(repeated.map(|(name, _)| name.clone()));
-        if names.len() * 2 > self.process_env.iter().count() {
-            thread.copied_variables.extend(names);
-        }
+        thread.note_copies(|name| self.process_env.get(name));
         thread
     }
 

@@ -35,6 +35,8 @@ pub struct ThreadOptions {
     pub protected_paths: Vec<PathBuf>,
     /// Files and folders that commands can neither read nor write.
     pub hidden_paths: Vec<PathBuf>,
+    /// Folders that an executor must share with this machine, at the same path. Otherwise the thread is refused.
+    pub shared_folders: Vec<PathBuf>,
     /// Whether commands can use the network, loopback too. Default: on under `development`, else the user's config.
     pub network: Option<bool>,
     /// What commands get of `process.env`. What is given in `env` always passes. Default: `'no-secrets'`.
@@ -62,6 +64,8 @@ pub struct ThreadOptions {
     /// On a server: for this thread's commands and keys alone. `undefined` removes a variable.
     #[cfg_attr(test, ts(type = "Record<string, string | undefined>"))]
     pub env: BTreeMap<String, Option<String>>,
+    /// Variables of `process.env` or the server's `env` that commands get, also on an executor.
+    pub send_env: BTreeSet<String>,
     /// Any other Codex setting, nested or with dotted keys. The options above win over it.
     pub config: Map<String, Value>,
     /// Settings in the `key=value` spelling of `codex -c`. Later ones win, also over `config`.
@@ -70,10 +74,18 @@ pub struct ThreadOptions {
     #[serde(skip)]
     #[cfg_attr(test, ts(skip))]
     pub is_reviewer: bool,
-    /// Not an option: the names that are in `env` only because it began as a copy of `process.env` or the server's.
+    /// Not an option: the names in `env` that have the value which `process.env` or the server's `env` has.
     #[serde(skip)]
     #[cfg_attr(test, ts(skip))]
     pub copied_variables: BTreeSet<String>,
+}
+
+impl ThreadOptions {
+    /// Notes each variable in `env` to which `original` gives the same value.
+    pub(super) fn note_copies<'a>(&mut self, original: impl Fn(&str) -> Option<&'a str>) {
+        let copies = self.env.iter().filter(|(name, value)| value.is_some() && value.as_deref() == original(name));
+        self.copied_variables.extend(copies.map(|(name, _)| name.clone()));
+    }
 }
 
 /// What Codex's commands may write. `'development'` adds the network, commits and package installs to the workspace.

@@ -189,8 +189,7 @@ impl Reading {
             }
             None => sandbox::survey(&mut disk, &options, &user, &env),
         }
-        let mut passed = install.passed;
-        passed.extend(options.env.keys().cloned());
+        let mut passed = passed_names(&install, &options);
         passed.retain(|name| remote.as_ref().is_none_or(|remote| !remote.kept_here.contains(name)));
         let (passed, removed): (Vec<_>, _) = passed.into_iter().partition(|name| env.get(name).is_some());
         // Windows knows no case in their names, and `Environment` spells them in capitals there.
@@ -214,6 +213,12 @@ impl Reading {
             hooks: Vec::new(),
         })
     }
+}
+
+/// The variables that the host has set, removed or named for commands.
+pub(super) fn passed_names(install: &Install, options: &ThreadOptions) -> BTreeSet<String> {
+    let sent = options.send_env.iter().filter(|name| install.env.get(name).is_some());
+    install.passed.iter().chain(options.env.keys()).chain(sent).cloned().collect()
 }
 
 fn with_threads_own(process_env: &Environment, options: &ThreadOptions) -> Environment {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Facts;
 use super::disk::Disk;
 use super::draft::Draft;
+use super::facts::passed_names;
 use super::gateway::executor_environment;
 use super::sandbox::{self, Confinement};
 use super::user::UserConfig;
@@ -20,6 +21,7 @@ use crate::protocol::request::Hook;
 /// In the `env` of Codex's process these are for Codex itself, as they name places on this machine.
 const PLACES: [&str; 7] = ["HOME", "USERPROFILE", "PATH", "TMPDIR", "CODEX_HOME", "CODEX_SQLITE_HOME", "SSH_AUTH_SOCK"];
 pub const LOGIN_VARIABLES: [&str; 3] = ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"];
+const MOST_NAMED: usize = 8;
 
 #[derive(Clone)]
 pub struct Remote {
@@ -45,7 +47,7 @@ impl Remote {
         let kept_here = variables_kept_here(install, options);
         let folder_here = std::env::current_dir().unwrap_or_else(|_| install.home.clone());
         let mut env = machine.env.clone();
-        for name in install.passed.iter().chain(options.env.keys()).filter(|name| !kept_here.contains(*name)) {
+        for name in passed_names(install, options).iter().filter(|name| !kept_here.contains(*name)) {
             match options.env.get(name).map_or(install.env.get(name), Option::as_deref) {
                 Some(value) => env.set(name, value),
                 None => env.remove(name),
@@ -75,6 +77,9 @@ impl Remote {
             let problem = format!("The working directory {} is not a folder on the executor's machine.", cwd.display());
             return Err(Failure::config(format!("{problem} Create it there, or fix cwd.")));
         }
+        for folder in &options.shared_folders {
+            self.executor.expect_shared(&cwd.join(folder))?;
+        }
         Ok(disk)
     }
 }
@@ -89,8 +94,28 @@ fn variables_kept_here(install: &Install, options: &ThreadOptions) -> BTreeSet<S
         given.is_some_and(|value| install.env.get(name) != Some(value))
     };
     let places = PLACES.into_iter().filter(|name| !is_threads_own(name));
-    let for_codex = places.chain(LOGIN_VARIABLES).map(String::from);
-    servers.chain(&options.copied_variables).cloned().chain(for_codex).collect()
+    let hosts = servers.chain(&options.copied_variables).map(String::as_str).chain(places);
+    hosts.filter(|name| !options.send_env.contains(*name)).chain(LOGIN_VARIABLES).map(String::from).collect()
+}
+
+/// Tells of the variables that a thread's `env` sets, and that its commands will miss.
+pub fn warn_of_copies(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
+    let Some(remote) = &facts.remote else { return };
+    let is_for_codex = |name: &str| PLACES.contains(&name) || LOGIN_VARIABLES.contains(&name);
+    let is_missed = |name: &&String| {
+        let is_there = remote.env.get(name) == options.env.get(*name).and_then(Option::as_deref);
+        !is_there && !is_for_codex(name) && !draft.hidden.contains(*name)
+    };
+    let missed = Vec::from_iter(options.copied_variables.iter().filter(is_missed).map(String::as_str));
+    let names = match missed.split_at_checked(MOST_NAMED) {
+        _ if missed.is_empty() => return,
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => missed.join(", "),
+    };
+    draft.warnings.push(format!(
+        "Commands on the executor do not get {names}, as env repeats the host's own values. \
+         Name those that they need in sendEnv."
+    ));
 }
 
 /// `threads` are the options that its threads are known to have, and `facts` are theirs.

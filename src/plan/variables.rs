@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::credentials::{is_credential, names_a_source};
 use super::draft::{Draft, SHELL};
+use super::remote::warn_of_copies;
 use super::{Facts, Wire};
 use crate::install::has_http_proxy;
 use crate::options::{InheritEnv, ThreadOptions};
@@ -25,6 +26,7 @@ pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_sec
     }
     inherit(draft, facts, options);
     pass(draft, facts, options);
+    warn_of_copies(draft, facts, options);
     let_through_allowlist(draft, facts);
 }
 
