@@ -28,7 +28,7 @@ test.each([false, true])('a turn changes those of an open thread (ephemeral: %s)
 
 test.each([false, true])("a turn's instructions still hold after a compaction (ephemeral: %s)", async (ephemeral) => {
   const { open, gateway } = await createStage();
-  const thread = await open({ instructions: ending('apples'), ephemeral });
+  const thread = await open({ instructions: ending('apples'), ephemeral, guard() {} });
   await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
   await thread.compact();
   await thread.runTurn({ prompt: 'Go.' });
@@ -36,15 +36,17 @@ test.each([false, true])("a turn's instructions still hold after a compaction (e
   expect(toldTo(gateway)).toEqual(CHANGES.slice(0, 4));
 });
 
-test("a turn's instructions come back after a compaction within it", async () => {
+test.each([() => {}, undefined])("a turn's instructions come back after a compaction in it (%o)", async (guard) => {
   const full = { input_tokens: 265_000, output_tokens: 1, total_tokens: 265_001 };
   const replies = [shell('true'), say('The gist.'), shell('true')];
   const { server, gateway } = await createWorld('server', (_, index, response) =>
     index === 0 ? streamReply(response, [replies[0]], full) : [replies[index] ?? say('Done.')],
   );
-  const thread = await server.openThread({ model: 'gpt-5.5', instructions: ending('apples') });
+  const thread = await server.openThread({ model: 'gpt-5.5', instructions: ending('apples'), guard });
   await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
   expect(JSON.stringify(gateway.requests.at(-1).body.input)).toContain('The gist.');
+  // Only a hook is in time for the very next request.
+  if (guard) expect(toldTo({ requests: gateway.requests.slice(0, 3) })).toEqual(CHANGES.slice(0, 4));
   expect(toldTo(gateway)).toEqual(CHANGES.slice(0, 4));
   await thread.runTurn({ prompt: 'Go.', instructions: ending('plums') });
   expect(toldTo(gateway)).toEqual(CHANGES);

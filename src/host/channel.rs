@@ -1,7 +1,7 @@
 //! The one channel by which the host's tools, guard and person report to the running turn.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
@@ -38,6 +38,8 @@ pub struct Channel {
     pub tracer: Option<Tracer>,
     /// Set by a tool that ends the turn.
     pub is_ending: Arc<AtomicBool>,
+    /// What the model must be told after each compaction in this turn.
+    pub recall: Arc<OnceLock<String>>,
 }
 
 impl Channel {

@@ -19,7 +19,7 @@ use crate::event::{Event, ToolCall, ToolResult};
 use crate::executor::Executor;
 use crate::operation::{END_OF_TURN, Ids, Origin};
 use crate::options::{CallerId, Timeouts};
-use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL};
+use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL, RECALL_TOOL};
 use crate::process::off_thread;
 
 const CANCELLED: &str = "The call was cancelled.";
@@ -55,6 +55,11 @@ impl ToolHost for Service {
                 verdict.unwrap_or_else(|| Verdict::Block(CANCELLED.into())).to_hook_reply()
             }
             PROOF_TOOL if self.is_guarded || !self.ending_tools.is_empty() => request.answer_prompt_hook(),
+            RECALL_TOOL if self.is_guarded => {
+                let recall = request.turn.as_ref().and_then(|turn| turn.recall.get());
+                let output = json!({ "hookEventName": "SessionStart", "additionalContext": recall });
+                ToolResult::text(json!({ "hookSpecificOutput": output }).to_string())
+            }
             _ if call.meta.contains_key("callId") => mcp::for_codex(request.run_tool(call).await),
             _ => request.run_tool(call).await,
         }

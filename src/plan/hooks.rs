@@ -12,6 +12,12 @@ use crate::protocol::request::Hook;
 /// No host tool can have these names, and the bridge does not list them: hooks reach them, the model cannot.
 pub const GUARD_TOOL: &str = "codex-host.guard";
 pub const PROOF_TOOL: &str = "codex-host.proof";
+/// Gives a turn's own instructions again after a compaction, ahead of the next request.
+pub const RECALL_TOOL: &str = "codex-host.recall";
+
+/// Codex cuts a longer answer of a hook, and counts four bytes as a token.
+const RECALL_TOKENS: usize = 10_000;
+pub const RECALL_BYTES: usize = 4 * RECALL_TOKENS;
 
 const ON_PROMPT: (&str, &str) = ("UserPromptSubmit", "user_prompt_submit");
 
@@ -40,6 +46,11 @@ pub(super) fn install(draft: &mut Draft, server: &str, users: &[Hook]) -> Result
         add(&mut ours, ("PreToolUse", "pre_tool_use"), None, handler(server, GUARD_TOOL, action)),
         add(&mut ours, ON_PROMPT, None, prompt_handler(server)),
     ];
+    if draft.wire == Wire::Server {
+        let mut recall = handler(server, RECALL_TOOL, json!({ "cwd": "${cwd}" }));
+        recall["additionalContextLimit"] = RECALL_TOKENS.into();
+        keys.push(add(&mut ours, ("SessionStart", "session_start"), Some("compact"), recall));
+    }
     keys.extend(rewrites::forbid(&mut ours, users)?);
     let assignments = ours.assignments();
     config.lay(ours);

@@ -11,6 +11,7 @@ use super::router::Route;
 use crate::event::{ErrorCode, Event, Failure};
 use crate::options::ModelChoice;
 use crate::plan::Plan;
+use crate::plan::hooks::RECALL_BYTES;
 use crate::process::off_thread;
 use crate::protocol::history::RevertThread;
 use crate::stored::instructions::InForce;
@@ -26,6 +27,18 @@ pub struct Thread {
     choice: parking_lot::Mutex<ModelChoice>,
     /// The latest instructions that a turn has put in place of the plan's.
     amended: parking_lot::Mutex<Option<String>>,
+    recall: parking_lot::Mutex<Recall>,
+}
+
+/// How amended instructions come back after a compaction.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Recall {
+    /// Codex takes it only after one more request.
+    #[default]
+    ByMessage,
+    ByHook,
+    /// A compaction between turns has left its hook for the next turn, which tells the model by itself.
+    HookIsPending,
 }
 
 struct Identity {
@@ -97,6 +110,7 @@ impl Thread {
             identity: identity.into(),
             choice: Default::default(),
             amended: Default::default(),
+            recall: Default::default(),
         })
     }
 
@@ -175,14 +189,34 @@ impl Thread {
         Ok(())
     }
 
+    /// What the hook is to answer after a compaction in the turn that starts now.
+    pub fn recall_for_turn(&self) -> Option<String> {
+        let mut recall = self.recall.lock();
+        let has_hook = self.plan.hooks.is_some() && *recall != Recall::HookIsPending;
+        let planned = self.plan.instructions.as_deref().unwrap_or_default();
+        let message = match self.amended.lock().as_deref() {
+            Some(wanted) if has_hook => InForce::only(planned).message_for(wanted),
+            _ => None,
+        };
+        let message = message.filter(|message| message.len() <= RECALL_BYTES);
+        *recall = if message.is_some() { Recall::ByHook } else { Recall::ByMessage };
+        message
+    }
+
     /// A compaction has brought the plan's instructions back. In a turn that has others, this gives them again.
     pub(super) fn note_compaction(&self, loaded: &Loaded, is_prompt: bool) {
         let planned = self.plan.instructions.as_deref().unwrap_or_default();
+        let mut recall = self.recall.lock();
+        if !is_prompt {
+            *recall = Recall::HookIsPending;
+        }
         let mut amended = self.amended.lock();
         let Some(wanted) = amended.as_mut() else { return };
         if !is_prompt {
             planned.clone_into(wanted);
-        } else if let Some(message) = InForce::only(planned).message_for(wanted) {
+        } else if *recall == Recall::ByMessage
+            && let Some(message) = InForce::only(planned).message_for(wanted)
+        {
             // If it is refused, the next turn finds it missing from the thread's file.
             tokio::spawn(loaded.tell_model("developer", &message));
         }

@@ -88,6 +88,9 @@ impl OpenThread {
                 if let Some(wanted) = &choice.instructions {
                     self.thread.server.answering(self.thread.instruct(&mut lease, wanted)).await?;
                 }
+                if let Some(message) = self.thread.recall_for_turn() {
+                    setup.channel.recall.get_or_init(|| message);
+                }
             }
             Work::Review(_, asker) => events = vec![Event::ThreadStarted { thread_id: asker.id() }],
             Work::Compaction => {}

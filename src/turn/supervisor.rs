@@ -77,6 +77,7 @@ impl Supervisor {
             caller,
             tracer,
             is_ending: Arc::default(),
+            recall: Arc::default(),
         };
         let setup = Setup::new(channel, allowance);
         let (clock, recorder) = (Clock::new(job.timeouts, turn.began), Recorder::new(turn.feed.clone(), trace));
