@@ -75,9 +75,17 @@ inEachHost((host) => {
     assert.equal(run.tools[0].text, 'on far');
     assert.match(run.tools[1].text, /The neighbour says no/);
     assert.match(await report(run), /executor/);
-    assert.match(run.notices.join(), /Unless that folder is shared/);
     const lent = world.requests[0].body.tools.find(({ name }) => name === 'mcp__gsd_tools').tools;
     assert.doesNotMatch(lent.map(({ name }) => name).join(), /bg_shell|gsd_exec/);
+  });
+
+  test('an executor that has a folder of its own at the path of the project is refused', async (t) => {
+    const own = 'mount -t tmpfs far "$PWD" && cd / && exec "$0" exec-server --listen stdio';
+    const executor = { command: 'unshare', args: ['--map-root-user', '--mount', 'sh', '-c', own, codexPath] };
+    const world = await createWorld(t, host, [[say('Done.')]], { settings: { executor } });
+
+    assert.match(await world.rpc().prompt('Go.'), /must be shared with the executor's machine/);
+    assert.deepEqual(world.requests, []);
   });
 
   test("/codex shows a ChatGPT plan's quota", async (t) => {
@@ -113,5 +121,6 @@ inEachHost((host) => {
     const run = world.rpc();
     await run.prompt('Go.');
     assert.match(run.notices.join(), /no price for own, so its cost shows as zero/);
+    assert.ok(run.events.some(({ statusText }) => statusText === 'cost leaves out own'));
   });
 });

@@ -54,8 +54,9 @@ export function hostModels(
   });
 }
 
-/** The hosts have no way to say that a cost is not known. */
+/** The hosts have no way to say that a cost is not known, so the footer says it beside their figure. */
 export function warnOfNoPrice(host: Host, model = 'this model'): void {
+  host.context?.ui.setStatus(PROVIDER, `cost leaves out ${model}`);
   host.warnOnce(
     `Codex knows no price for ${model}, so its cost shows as zero. Add one to "models" in ${PROVIDER}.json.`,
   );

@@ -87,7 +87,7 @@ export class Status {
 
   async #runChecks(): Promise<Check[]> {
     if (this.settings.problem) throw new Error(this.settings.problem);
-    const options = { ...this.settings.codex, ...threadSettings(this.settings, this.host.cwd) };
+    const options = { ...this.settings.codex, ...threadSettings(this.settings, this.host.cwd), sharedFolders: ['.'] };
     return (await core().checkCodex(options)).checks;
   }
 

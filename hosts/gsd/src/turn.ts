@@ -80,12 +80,6 @@ export async function planTurn(
       `.gsd links to ${project.strayLink}, which holds no GSD state. To let Codex write there, add it to writableRoots.`,
     );
   }
-  if (settings.codex.executor) {
-    host.warnOnce(
-      `Codex works in ${host.cwd} on the executor's machine. Unless that folder is shared with this one, ` +
-        "the host's own tools, checks and commits do not see its changes.",
-    );
-  }
   const isChat = isWarm && autoUnit(project) === undefined;
   const asks = isChat && host.hasPerson && chosen.config?.approval_policy !== 'never';
   const writes = mayWrite(request.tools) && chosen.sandbox !== 'read-only';
@@ -95,6 +89,8 @@ export async function planTurn(
       ...(writes ? { writableRoots: [...project.stateDirs, ...(chosen.writableRoots ?? [])] } : readOnly),
       ...(asks && dialogs.handlers),
       keepBackground: isChat,
+      // The host's tools, checks and commits run here, whatever the executor.
+      sharedFolders: [host.cwd, ...project.stateDirs],
       // On another machine, commands have that machine's variables.
       env: settings.codex.executor ? undefined : shellVariables(host, request),
       instructions: instructionsFor(request.systemPrompt),
