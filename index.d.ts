@@ -535,6 +535,7 @@ type TurnEvent = {
   model?: string;
   costUsd?: number;
   usageByModel?: ModelUsage[];
+  isEstimate?: boolean;
 } | {
   type: "error";
   message: string;
@@ -548,6 +549,7 @@ type TurnEvent = {
   model?: string;
   costUsd?: number;
   usageByModel?: ModelUsage[];
+  isEstimate?: boolean;
 };
 /** One prompt. */
 interface TurnInput {
@@ -589,6 +591,8 @@ interface TurnResult {
   costUsd?: number;
   /** Only when several models or gateways served the turn. */
   usageByModel?: ModelUsage[];
+  /** True when a provider did not count some request, as after a cut reply. Absent when the figures are exact. */
+  isEstimate?: boolean;
   /** The size of the last model request. */
   contextTokens?: number;
   provider?: ProviderUsed;
@@ -930,7 +934,7 @@ declare function prepareCodexRuntimeConfig(input: {
 /** Returns the text of a config.toml without the provider blocks that a merge put in it. */
 declare function stripManagedCodexProviderBlocks(content: string): string;
 /** What a failed turn had come to. */
-type Progress = Partial<Pick<TurnResult, 'threadId' | 'turnId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'provider' | 'credential' | 'activityLogPath'>>;
+type Progress = Partial<Pick<TurnResult, 'threadId' | 'turnId' | 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'isEstimate' | 'provider' | 'credential' | 'activityLogPath'>>;
 /** What is known about a failure besides its message. Without `code` it is `'unknown'`, and not `retryable`. */
 interface CodexErrorDetails extends Partial<Omit<Failure, 'message'>>, Progress {
   category: ErrorCategory;

@@ -11,6 +11,7 @@ type Progress = Partial<
     | 'model'
     | 'costUsd'
     | 'usageByModel'
+    | 'isEstimate'
     | 'provider'
     | 'credential'
     | 'activityLogPath'

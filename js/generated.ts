@@ -599,12 +599,12 @@ export type TurnEvent =
   | { type: "quota", quota: Quota }
   | { type: "reply_end", usage: Usage, model?: string, costUsd?: number, isSubagent: boolean }
   | { type: "usage", usage: Usage, model?: string, costUsd?: number }
-  | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[] }
+  | { type: "completion", usage: Usage, stopReason: StopReason, model?: string, costUsd?: number, usageByModel?: ModelUsage[], isEstimate?: boolean }
   | { type: "error", message: string, category: ErrorCategory, code: ErrorCode, retryable: boolean, httpStatus?: number, retryAfterMs?: number, 
 /** The model's last message, if it gave one. */
 text?: string, 
 /** Absent when nothing was used. */
-usage?: Usage, model?: string, costUsd?: number, usageByModel?: ModelUsage[] };
+usage?: Usage, model?: string, costUsd?: number, usageByModel?: ModelUsage[], isEstimate?: boolean };
 
 /** One prompt. */
 export interface TurnInput {
@@ -647,6 +647,8 @@ export interface TurnResult {
   costUsd?: number;
   /** Only when several models or gateways served the turn. */
   usageByModel?: ModelUsage[];
+  /** True when a provider did not count some request, as after a cut reply. Absent when the figures are exact. */
+  isEstimate?: boolean;
   /** The size of the last model request. */
   contextTokens?: number;
   provider?: ProviderUsed;

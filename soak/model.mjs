@@ -62,12 +62,13 @@ export async function startModel() {
   });
 
   /** Throws unless what a turn says that it used is what its gateway served. */
-  function check({ id, api, isWhole, mostRequests = Infinity, usage, costUsd }) {
+  function check({ id, api, isWhole, mostRequests = Infinity, usage, costUsd, isEstimate }) {
     const record = records.get(id) ?? { api, requests: 0, inputTokens: 0, outputTokens: 0 };
     records.delete(id);
     assert.equal(record.api, api, 'It reached another gateway');
     assert(record.requests <= mostRequests, `It made ${record.requests} requests`);
     if (!isWhole) return;
+    assert(!isEstimate, 'Its usage is an estimate, though no reply was cut');
     assert.deepEqual([usage.inputTokens, usage.outputTokens], [record.inputTokens, record.outputTokens]);
     const cost = (record.inputTokens * PRICE.input + record.outputTokens * PRICE.output) / 1e6;
     assert(Math.abs(costUsd - cost) < 1e-9, `It cost ${costUsd}, and the gateway counted ${cost}`);

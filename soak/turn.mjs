@@ -102,6 +102,7 @@ async function watch(plan, rig, runner, options, abort) {
     mostRequests: plan.budget?.requests,
     usage: last.usage,
     costUsd: last.costUsd,
+    isEstimate: last.isEstimate,
   });
   return ending;
 }

@@ -20,6 +20,7 @@ const PRICES = [
 export async function runFlakyTurns({ server, cwd, turns, seed }) {
   const draw = (...subject) => createHash('sha256').update(`${seed} ${subject}`).digest().readUInt32BE() / 2 ** 32;
   const billed = new Map();
+  const cut = new Set();
   const tally = { requests: 0, failures: 0 };
 
   const script = (place) => (body, _, response) => {
@@ -43,8 +44,7 @@ export async function runFlakyTurns({ server, cwd, turns, seed }) {
     const fault = Math.floor(draw('fault', place, turn, step) * 4);
     if (fault === 0) return void response.destroy();
     if (fault === 1) {
-      // Of these dialects, only Anthropic's tells the input before the end.
-      if (APIS[place] === 'anthropic') bill(turn, place, 500, 0);
+      cut.add(turn);
       return cutReply(response, items, { input_tokens: 500, output_tokens: 0, total_tokens: 500 });
     }
     response.writeHead(fault === 2 ? 429 : 503, { 'retry-after': 0 }).end();
@@ -74,14 +74,16 @@ export async function runFlakyTurns({ server, cwd, turns, seed }) {
     };
     const models = Object.fromEntries(MODELS.map((model, place) => [model, { price: PRICES[place] }]));
     const options = { cwd, providers, models, model: MODELS[0], sandbox: 'danger-full-access', ephemeral: true };
-    const { text, costUsd } = await server.runTurn({ ...options, prompt: `Turn ${turn}.` });
+    const { text, costUsd, isEstimate = false } = await server.runTurn({ ...options, prompt: `Turn ${turn}.` });
 
     const ran = readFileSync(join(cwd, `turn-${turn}.log`), 'utf8');
     const wanted = Array.from({ length: COMMANDS }, (_, step) => `ran-${turn}-${step}\n`).join('');
     const cost = billed.get(String(turn));
     if (text !== `Done ${turn}.`) throw new Error(`it said ${JSON.stringify(text)}`);
     if (ran !== wanted) throw new Error(`it ran ${JSON.stringify(ran)}`);
-    if (!(Math.abs(costUsd - cost) < 1e-12)) throw new Error(`it cost ${costUsd}, and the gateways counted ${cost}`);
+    if (isEstimate !== cut.has(String(turn))) throw new Error(`its isEstimate is ${isEstimate}`);
+    const isRight = isEstimate ? costUsd > cost : Math.abs(costUsd - cost) < 1e-12;
+    if (!isRight) throw new Error(`it cost ${costUsd}, and the gateways counted ${cost}`);
   }
   let next = 0;
   const work = async () => {

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { runCodexTurn } from 'codex-host';
-import { call, refuse, say, sendEvent, shell, streamReply } from 'codex-host/testing';
+import { call, cutReply, refuse, say, sendEvent, shell, streamReply } from 'codex-host/testing';
 import { describe, expect, test } from 'vitest';
 
 import { createWorld, wires } from '../support/world.mjs';
@@ -161,10 +161,39 @@ test('a budget is not passed in silence on a gateway that reports no usage', asy
   expect([gateway.requests.length, error.costUsd]).toEqual([1, undefined]);
 });
 
+test.each([
+  ['responses', (tokens) => tokens > 5000],
+  ['chat', (tokens) => tokens > 5000],
+  ['anthropic', (tokens) => tokens === 100],
+])('%s: cut replies are estimated, say so, and spend the budget', async (api, isLikelyInput) => {
+  const { run, fail } = await createWorld('server', [[]]);
+  const cut = (_, __, response) => cutReply(response, [say('word '.repeat(800))]);
+  const first = await gatewayOn(api, (...request) => (request[1] === 0 ? [say('Done.')] : cut(...request)));
+  const options = { providers: chainOf({ first }, { stream_max_retries: 6 }), models: { 'gpt-5.5': { price } } };
+  expect(await run(options)).not.toHaveProperty('isEstimate');
+
+  const error = await fail({ ...options, budget: { usd: 10 } });
+  expect(error).toMatchObject({ code: 'budget_spent', isEstimate: true, usage: { outputTokens: 1000 } });
+  expect([first.requests.length, isLikelyInput(error.usage.inputTokens)]).toEqual([2, true]);
+});
+
+test("a cancelled reply is estimated, at the gateway's own rate if no other is known", async () => {
+  const { run } = await createWorld('server', (_, index, response) => {
+    if (index === 0) return streamReply(response, [idle()], usageOf({ cost: 1.1 }));
+    sendEvent(response, 'response.output_text.delta', { delta: 'Half a reply' });
+  });
+  const stop = new AbortController();
+  const onEvent = ({ type }) => type === 'text_delta' && stop.abort();
+  const { usage, costUsd, isEstimate, events } = await run({ model: 'my-own-model', signal: stop.signal }, onEvent);
+  expect([usage.outputTokens, isEstimate, events.at(-1).isEstimate]).toEqual([13, true, true]);
+  expect(costUsd).toEqual(near((usage.inputTokens + usage.outputTokens) / 100));
+});
+
 describe('on a provider that only Codex can reach', () => {
   async function directWorld(transport, replies) {
     // A warm server would have read its login already.
-    const editConfig = (config) => `${config}requires_openai_auth = true\n`;
+    const editConfig = (config) =>
+      `${config.replace('stream_max_retries = 0', 'stream_max_retries = 1')}requires_openai_auth = true\n`;
     const world = await createWorld(transport === 'server' ? 'default' : transport, replies, { editConfig });
     writeFileSync(join(world.home.codexHome, 'auth.json'), '{"OPENAI_API_KEY":"sk-login"}');
     return world;
@@ -173,8 +202,17 @@ describe('on a provider that only Codex can reach', () => {
 
   test.each(wires)("%s gives the model and the cost from Codex's usage", async (transport) => {
     const { run, gateway } = await directWorld(transport, [[idle()], [say('Done.')]]);
-    expect(await run({ models })).toMatchObject({ model: 'gpt-5.5', costUsd: near(2 * REPLY_COST) });
+    const { model, costUsd, isEstimate } = await run({ models });
+    expect([model, costUsd, isEstimate]).toEqual(['gpt-5.5', near(2 * REPLY_COST), undefined]);
     expect(gateway.requests[0].headers.authorization).toBe('Bearer sk-login');
+  });
+
+  test.each(wires)('%s estimates each cut reply by the request before it', async (transport) => {
+    const { fail } = await directWorld(transport, (_, index, response) =>
+      index === 0 ? [idle()] : cutReply(response, [say('Half a')]),
+    );
+    const spent = { isEstimate: true, usage: { inputTokens: 100 + 2 * 107 } };
+    expect(await fail({ models })).toMatchObject({ ...spent, costUsd: near(REPLY_COST + 2 * 0.071) });
   });
 
   test('a budget stops the turn with at most one more request, and spares one that is done', async () => {

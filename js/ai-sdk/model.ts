@@ -158,8 +158,8 @@ function finish(outcome: TurnResult | CodexError, parts: Parts): Ending {
 }
 
 function endingOf(outcome: Partial<TurnResult>, finishReason: LanguageModelV4FinishReason, parts: Parts): Ending {
-  const { threadId, turnId, costUsd } = outcome;
-  const codex = { threadId, turnId, costUsd, warnings: parts.notices };
+  const { threadId, turnId, costUsd, isEstimate } = outcome;
+  const codex = { threadId, turnId, costUsd, isEstimate, warnings: parts.notices };
   return { finishReason, usage: usageOf(outcome.usage), providerMetadata: { codex } };
 }
 

@@ -5,7 +5,7 @@ import { inTermsOfFlags } from './flags.js';
 import { type Colour, err, harmless, out } from './terminal.js';
 
 type EventOf<Type> = Extract<TurnEvent, { type: Type }>;
-type Spending = Pick<TurnResult, 'usage' | 'model' | 'costUsd' | 'usageByModel'>;
+type Spending = Pick<TurnResult, 'usage' | 'model' | 'costUsd' | 'usageByModel' | 'isEstimate'>;
 
 /** A `replay` is a turn that ran earlier. */
 type Kind = 'stored' | 'ephemeral' | 'replay';
@@ -193,9 +193,9 @@ function count(number: number): string {
   return number.toLocaleString('en-US');
 }
 
-function spending({ usage, model, costUsd, usageByModel = [] }: Spending): string {
+function spending({ usage, model, costUsd, usageByModel = [], isEstimate }: Spending): string {
   const { inputTokens, cacheReadTokens, outputTokens } = usage;
-  const tokens = `Tokens: ${count(inputTokens)} in (${count(cacheReadTokens)} cached), ${count(outputTokens)} out.`;
+  const tokens = `Tokens${isEstimate ? ', estimated' : ''}: ${count(inputTokens)} in (${count(cacheReadTokens)} cached), ${count(outputTokens)} out.`;
   const cost = costUsd === undefined ? '' : ` Cost: $${costUsd.toFixed(4)}.`;
   if (usageByModel.length === 0) return `${tokens}${cost}${model ? ` Model: ${model}.` : ''}`;
   const lines = usageByModel.map((line) => `\n  At ${line.provider}: ${spending(line)}`);

@@ -69,6 +69,8 @@ struct Cost<'a> {
     cost_usd: &'a Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     usage_by_model: &'a Option<Vec<ModelUsage>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    is_estimate: &'a Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -133,12 +135,12 @@ impl Entries {
             Event::ThreadStarted { thread_id } => return Some(Entry::Thread { thread_id }),
             Event::Compaction => return Some(Entry::Compaction),
             Event::Notice { kind, message } => return Some(Entry::Notice { kind: *kind, message }),
-            Event::Completion { usage, stop_reason, model, cost_usd, usage_by_model } => {
-                let cost = Cost { model, cost_usd, usage_by_model };
+            Event::Completion { usage, stop_reason, model, cost_usd, usage_by_model, is_estimate } => {
+                let cost = Cost { model, cost_usd, usage_by_model, is_estimate };
                 return Some(Entry::Completion { usage: *usage, stop_reason: *stop_reason, cost });
             }
-            Event::Error { message, category, usage, model, cost_usd, usage_by_model, .. } => {
-                let cost = Cost { model, cost_usd, usage_by_model };
+            Event::Error { message, category, usage, model, cost_usd, usage_by_model, is_estimate, .. } => {
+                let cost = Cost { model, cost_usd, usage_by_model, is_estimate };
                 return Some(Entry::Error { message, category: *category, usage: *usage, cost });
             }
         }

@@ -107,6 +107,8 @@ pub enum Event {
         cost_usd: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
         usage_by_model: Option<Vec<ModelUsage>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        is_estimate: Option<bool>,
     },
     Error {
         message: String,
@@ -129,6 +131,8 @@ pub enum Event {
         cost_usd: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
         usage_by_model: Option<Vec<ModelUsage>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        is_estimate: Option<bool>,
     },
 }
 

@@ -33,6 +33,9 @@ pub struct Outcome {
     /// Only when several models or gateways served the turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage_by_model: Option<Vec<ModelUsage>>,
+    /// True when a provider did not count some request, as after a cut reply. Absent when the figures are exact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_estimate: Option<bool>,
     /// The size of the last model request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_tokens: Option<u64>,
@@ -60,11 +63,13 @@ impl Outcome {
     pub fn set_spending(&mut self, spending: Spending) {
         self.model = spending.latest().map(|latest| latest.model.clone());
         self.cost_usd = spending.cost_usd;
+        self.is_estimate = spending.is_estimate.then_some(true);
         self.usage_by_model = Some(spending.usage_by_model).filter(|lines| lines.len() > 1);
     }
 
     pub fn last_event(&self) -> Event {
         let (model, cost_usd, usage_by_model) = (self.model.clone(), self.cost_usd, self.usage_by_model.clone());
+        let is_estimate = self.is_estimate;
         match self.failure.clone() {
             Some(Failure { message, category, code, retryable, http_status, retry_after_ms, text, .. }) => {
                 let usage = Some(self.usage).filter(|usage| *usage != Usage::default());
@@ -80,11 +85,17 @@ impl Outcome {
                     model,
                     cost_usd,
                     usage_by_model,
+                    is_estimate,
                 }
             }
-            None => {
-                Event::Completion { usage: self.usage, stop_reason: self.stop_reason, model, cost_usd, usage_by_model }
-            }
+            None => Event::Completion {
+                usage: self.usage,
+                stop_reason: self.stop_reason,
+                model,
+                cost_usd,
+                usage_by_model,
+                is_estimate,
+            },
         }
     }
 }

@@ -21,6 +21,12 @@ pub struct ModelUsage {
     pub cost_usd: Option<f64>,
 }
 
+impl ModelUsage {
+    fn is_like(&self, other: &Self) -> bool {
+        self.model == other.model && self.provider == other.provider
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spending {
     pub usage: Usage,
@@ -28,6 +34,8 @@ pub struct Spending {
     pub cost_usd: Option<f64>,
     /// In the order of first use.
     pub usage_by_model: Vec<ModelUsage>,
+    /// Whether some request was not counted by its provider.
+    pub is_estimate: bool,
     /// The place in that list of the latest request.
     latest: usize,
 }
@@ -38,9 +46,16 @@ impl Spending {
         self.usage_by_model.get(self.latest)
     }
 
+    /// What `used` costs at the average price of a token of its model so far.
+    pub fn at_rate_so_far(&self, used: &ModelUsage) -> Option<f64> {
+        let tokens = |line: &ModelUsage| line.usage.input_tokens as f64 + line.usage.output_tokens as f64;
+        let line = self.usage_by_model.iter().find(|line| line.is_like(used) && tokens(line) > 0.0)?;
+        Some(line.cost_usd? * tokens(used) / tokens(line))
+    }
+
     pub fn add(&mut self, used: ModelUsage) {
         self.usage = self.usage.plus(used.usage);
-        let is_same = |line: &ModelUsage| line.model == used.model && line.provider == used.provider;
+        let is_same = |line: &ModelUsage| line.is_like(&used);
         self.latest = self.usage_by_model.iter().position(is_same).unwrap_or(self.usage_by_model.len());
         match self.usage_by_model.get_mut(self.latest) {
             Some(line) => {

@@ -87,6 +87,10 @@ impl Account {
         self.spending.add(request);
     }
 
+    pub fn note_estimate(&mut self) {
+        self.spending.is_estimate = true;
+    }
+
     pub fn note_missing_usage(&mut self, provider: &str) {
         self.silent_provider = Some(provider.to_owned());
     }

@@ -61,6 +61,16 @@ pub struct Reply {
     pub usage: Usage,
     /// False for a sub-agent's.
     pub is_own: bool,
+    /// It was cut and is tried again, so its usage is a guess.
+    pub is_cut: bool,
+}
+
+/// The replies that began, and that Codex has no count of.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Uncounted {
+    pub replies: u32,
+    /// A guess at the thread's latest, if that is one of them.
+    pub latest: Option<Usage>,
 }
 
 /// A call reaches the host by HTTP, and the text before it by a pipe. So it is shown when the pipe has come to this.
@@ -96,6 +106,7 @@ pub struct Summary {
     /// Whether the last message is the model's answer, and not a note on the way to it.
     pub is_answered: bool,
     pub has_asked_model: bool,
+    pub uncounted: Uncounted,
     pub review: Option<Review>,
     /// The kind of login that Codex had, whether or not the provider takes it.
     pub login: Option<Credential>,

@@ -84,7 +84,8 @@ impl Translator {
             Line::UnknownStarted { item } => self.item(item.into(), Stage::Started, progress),
             Line::UnknownCompleted { item } => self.item(item.into(), Stage::Completed, progress),
             Line::Error { message } if message.starts_with("Reconnecting...") => {
-                self.requests.activity = Activity::AwaitingModel;
+                self.requests.retrying();
+                progress.replies.append(&mut self.requests.replies);
                 progress.events.push(Event::Notice { kind: NoticeKind::Retry, message });
             }
             Line::Error { message } => self.undecided = Some(message),
@@ -104,11 +105,10 @@ impl Translator {
         let is_root = self.thread_id.as_ref() == Some(&record.thread_id);
         self.requests.login = record.login.or(self.requests.login);
         match record.kind {
-            RecordKind::Responding if is_root => {
-                self.requests.responding();
-                self.has_call_returned = false;
+            RecordKind::Responding => {
+                self.requests.responding(is_root);
+                self.has_call_returned &= !is_root;
             }
-            RecordKind::Responding => {}
             RecordKind::Replied(model, tokens) => {
                 self.requests.replied(tokens.into(), model, is_root, &mut progress.events);
                 progress.replies.append(&mut self.requests.replies);
@@ -161,6 +161,7 @@ impl Translator {
             context_tokens: self.requests.context_tokens,
             is_answered,
             has_asked_model: self.requests.has_asked_model(),
+            uncounted: self.requests.uncounted,
             login: self.requests.login,
             ..Summary::default()
         }

@@ -1,8 +1,11 @@
 //! Follows a turn's model requests: whether one is awaited, and what they have used.
 
 use crate::event::{Credential, Event, Usage};
-use crate::operation::{Activity, Reply};
+use crate::operation::{Activity, Reply, Uncounted};
 use crate::protocol::notification::Count;
+
+/// About what Codex's instructions and tools come to.
+const LEAST_INPUT: u64 = 10_000;
 
 #[derive(Default)]
 pub struct Requests {
@@ -19,13 +22,34 @@ pub struct Requests {
     pub thread_total: Usage,
     pub context_tokens: Option<u64>,
     pub login: Option<Credential>,
+    pub uncounted: Uncounted,
+    /// Of the thread's latest whole reply.
+    pub latest: Usage,
     has_had_response: bool,
 }
 
 impl Requests {
-    pub fn responding(&mut self) {
-        self.activity = Activity::Receiving;
-        self.has_had_response = true;
+    pub fn responding(&mut self, is_own: bool) {
+        self.uncounted.replies += 1;
+        if is_own {
+            self.activity = Activity::Receiving;
+            self.has_had_response = true;
+            self.uncounted.latest = Some(self.guess());
+        }
+    }
+
+    /// A request repeats the one before it, and its reply.
+    fn guess(&self) -> Usage {
+        let Usage { input_tokens, output_tokens, cache_read_tokens, .. } = self.latest;
+        let input_tokens = if input_tokens == 0 { LEAST_INPUT } else { input_tokens.saturating_add(output_tokens) };
+        Usage { input_tokens, cache_read_tokens, ..Usage::default() }
+    }
+
+    pub fn retrying(&mut self) {
+        self.activity = Activity::AwaitingModel;
+        if let Some(usage) = self.uncounted.latest.take() {
+            self.replies.push(Reply { model: None, usage, is_own: true, is_cut: true });
+        }
     }
 
     /// A reply without usage is not logged, so only its calls show that it is over.
@@ -42,9 +66,12 @@ impl Requests {
     /// `is_own` is false for a sub-agent's request, which says nothing of this thread's context.
     pub fn replied(&mut self, usage: Usage, model: Option<String>, is_own: bool, out: &mut Vec<Event>) {
         out.push(Event::ReplyEnd { usage, model: model.clone(), cost_usd: None, is_subagent: !is_own });
-        self.replies.push(Reply { model, usage, is_own });
+        self.replies.push(Reply { model, usage, is_own, is_cut: false });
+        self.uncounted.replies = self.uncounted.replies.saturating_sub(1);
         self.logged = self.logged.plus(usage);
         if is_own {
+            self.uncounted.latest = None;
+            self.latest = usage;
             self.context_tokens = Some(usage.input_tokens);
             self.unshown.push(usage);
         }
@@ -60,7 +87,7 @@ impl Requests {
                 self.context_tokens = Some(last.input_tokens);
                 self.unshown.push(last);
                 out.push(Event::ReplyEnd { usage: last, model: None, cost_usd: None, is_subagent: false });
-                self.replies.push(Reply { model: None, usage: last, is_own: true });
+                self.replies.push(Reply { model: None, usage: last, is_own: true, is_cut: false });
             }
         }
         self.show(out);

@@ -130,7 +130,10 @@ impl Translator {
                 }
             }
             // A resumed thread repeats its last count.
-            Usage { token_usage, .. } => self.requests.thread_total = token_usage.total.into(),
+            Usage { token_usage, .. } => {
+                self.requests.thread_total = token_usage.total.into();
+                self.requests.latest = token_usage.last.into();
+            }
             // An earlier turn may report late.
             TurnStarted { turn: Turn { id: turn_id, .. } }
             | TurnCompleted { turn: Turn { id: turn_id, .. } }
@@ -160,7 +163,7 @@ impl Translator {
                     let message = format!("The review cannot begin: {}", error.describe());
                     self.ending = Some(Err(Failure::of(ErrorCode::InvalidInput, message)));
                 } else if will_retry {
-                    self.requests.activity = Activity::AwaitingModel;
+                    self.requests.retrying();
                     out.push(Event::Notice { kind: NoticeKind::Retry, message: error.describe() });
                 }
             }
@@ -198,8 +201,7 @@ impl Translator {
         self.requests.login = login.or(self.requests.login);
         let agent = self.agent(&thread_id);
         match kind {
-            RecordKind::Responding if agent.is_root => self.requests.responding(),
-            RecordKind::Responding => {}
+            RecordKind::Responding => self.requests.responding(agent.is_root),
             RecordKind::Replied(model, tokens) => {
                 self.requests.replied(tokens.into(), model, agent.is_root, out);
                 if agent.is_root {
@@ -300,6 +302,7 @@ impl Translator {
             context_tokens,
             is_answered: self.items.is_answered(),
             has_asked_model: self.requests.has_asked_model(),
+            uncounted: self.requests.uncounted,
             login: self.requests.login,
             review: self.reviewer.as_ref().and_then(|reviewer| reviewer.review.clone()),
             ..Summary::default()

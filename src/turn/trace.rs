@@ -77,6 +77,7 @@ impl Trace {
         turn.set("gen_ai.conversation.id", outcome.thread_id.as_deref());
         turn.set("gen_ai.request.model", outcome.model.as_deref());
         turn.set_usage(outcome.usage, outcome.cost_usd);
+        turn.set("codex_host.is_estimate", outcome.is_estimate);
         if let Some(failure) = &outcome.failure {
             turn.fail_with(failure);
         }

@@ -5,6 +5,7 @@ mod calls;
 mod chat;
 mod conversation;
 mod cursor;
+mod estimate;
 mod fault;
 mod json;
 mod quirks;
@@ -25,6 +26,7 @@ use url::Url;
 
 use calls::Calls;
 use conversation::Conversation;
+pub use estimate::estimate;
 pub use fault::{Fault, classify, classify_words};
 use json::{Text, Writer};
 pub use quirks::{Quirks, Shape};

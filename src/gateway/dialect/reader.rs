@@ -29,6 +29,11 @@ pub trait Stream: Send + Sync {
         false
     }
 
+    /// Whether the usage so far, if there is any, is the reply's whole.
+    fn is_usage_final(&self) -> bool {
+        true
+    }
+
     /// Adds what was held, once nothing more will come. An error unless the reply is whole.
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault>;
 }
@@ -37,6 +42,9 @@ pub trait Stream: Send + Sync {
 #[derive(Debug)]
 pub struct Ending {
     pub usage: Option<Usage>,
+    pub is_usage_final: bool,
+    /// Of the text, the reasoning and the calls' arguments that came.
+    pub bytes_written: usize,
     /// As the upstream names it.
     pub model: Option<String>,
     /// The gateway's own figure.
@@ -79,8 +87,10 @@ impl Events {
     }
 
     fn ending(self, fault: Option<Fault>) -> Ending {
-        let Reply { report, model, is_refusal, .. } = self.reply;
-        Ending { usage: report.usage(self.dialect), cost_usd: report.cost_usd(), model, is_refusal, fault }
+        let Reply { report, model, is_refusal, bytes_written, .. } = self.reply;
+        let (usage, cost_usd) = (report.usage(self.dialect), report.cost_usd());
+        let is_usage_final = fault.is_none() || self.stream.is_usage_final();
+        Ending { usage, is_usage_final, bytes_written, model, cost_usd, is_refusal, fault }
     }
 }
 

@@ -58,6 +58,8 @@ pub struct Reply {
     pub report: Report,
     pub model: Option<String>,
     pub is_refusal: bool,
+    /// By the model, so far.
+    pub bytes_written: usize,
     /// What an upstream without reasoning items wants back with this reply.
     pub replay: Option<Value>,
     /// The upstream's own `response`, for the fields that Codex reads.
@@ -79,6 +81,7 @@ impl Reply {
             report: Report::default(),
             model: None,
             is_refusal: false,
+            bytes_written: 0,
             replay: None,
             response: json!({ "id": new_id("resp") }),
             seal,
@@ -132,6 +135,7 @@ impl Reply {
     }
 
     pub fn stream(&mut self, place: usize, channel: Channel, text: &Text, out: &mut Vec<u8>) {
+        self.bytes_written += text.escaped().len();
         if !self.activate(place, out) {
             return;
         }

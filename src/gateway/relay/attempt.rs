@@ -6,15 +6,15 @@ use hyper::Response;
 use hyper::body::Incoming;
 use tokio::time::timeout;
 
+use super::booking::book;
 use super::exchange::Exchange;
 use super::failure::Miss;
 use super::health::Health;
 use super::outlet::Outlet;
 use super::{Report, Upstream, headers};
-use crate::event::{Destination, ErrorCode, ModelUsage, NoticeKind, Span, Usage};
+use crate::event::{Destination, ErrorCode, NoticeKind, Span};
 use crate::gateway::client;
-use crate::gateway::dialect::{self, Dialect, Ending, Fault, Omission, Quirks, Reader, Request, Target};
-use crate::gateway::price::Bill;
+use crate::gateway::dialect::{self, Dialect, Fault, Omission, Quirks, Reader, Request, Target};
 
 const LONGEST_ERROR: usize = 64 << 10;
 const ERROR_PATIENCE: Duration = Duration::from_secs(5);
@@ -98,7 +98,10 @@ impl<'a> Attempt<'a> {
         self.exchange.turn.report(Report::Asked);
         let response = tokio::select! {
             biased;
-            () = self.exchange.cancelled(outlet) => return Step::Done(Outcome::Cancelled),
+            () = self.exchange.cancelled(outlet) => {
+                self.note_unanswered();
+                return Step::Done(Outcome::Cancelled);
+            }
             response = self.send(&request) => response,
         };
         let Request { shape, mut reader, is_native, omissions, .. } = request;
@@ -135,7 +138,10 @@ impl<'a> Attempt<'a> {
             }
             _ => reader.abandon(),
         };
-        self.book(&ending);
+        book(self.exchange, self.upstream, self.requested_model, &ending, self.span.as_mut());
+        if ending.is_refusal && ending.fault.is_none() && !self.exchange.is_subagent() {
+            self.exchange.notice(NoticeKind::Warning, "The model refused to answer.".to_owned(), false);
+        }
         outlet.has_open_text |= has_spoken;
         match (end, ending.fault) {
             (End::Cancelled, _) => Step::Done(Outcome::Cancelled),
@@ -203,8 +209,16 @@ impl<'a> Attempt<'a> {
         let sending = client.post(gateway.address.endpoint(request.path), headers, request.body.clone());
         match timeout(self.idle_limit(), sending).await {
             Ok(sent) => sent.map_err(|unsent| Miss::of_unsent(gateway, unsent)),
-            Err(_) => Err(Miss::of_silence(gateway, self.idle_limit())),
+            Err(_) => {
+                self.note_unanswered();
+                Err(Miss::of_silence(gateway, self.idle_limit()))
+            }
         }
+    }
+
+    /// Nothing tells whether the gateway had begun to work, so no tokens are booked.
+    fn note_unanswered(&self) {
+        self.exchange.turn.account.lock().note_estimate();
     }
 
     async fn read(&self, body: &mut Incoming, reader: &mut Reader, outlet: &mut Outlet) -> End {
@@ -238,42 +252,6 @@ impl<'a> Attempt<'a> {
             if is_over {
                 return End::Over;
             }
-        }
-    }
-
-    fn book(&mut self, ending: &Ending) {
-        let Exchange { shared, turn, .. } = self.exchange;
-        // Some gateways report zeros where they do not know.
-        let usage = ending.usage.filter(|usage| *usage != Usage::default());
-        let is_free = ending.fault.is_some() && usage.is_none() && ending.cost_usd.is_none_or(|cost| cost == 0.0);
-        if is_free || turn.is_endless() {
-            return;
-        }
-        let provider = &self.upstream.gateway.id;
-        let tariff = shared.tariff(self.upstream, self.requested_model);
-        let bill = Bill { usage, model: ending.model.clone(), cost_usd: ending.cost_usd };
-        let used = ModelUsage {
-            cost_usd: tariff.cost(&bill),
-            model: tariff.model.to_owned(),
-            provider: provider.clone(),
-            usage: usage.unwrap_or_default(),
-            requests: 1,
-        };
-        if let Some(span) = &mut self.span {
-            span.set("gen_ai.response.model", ending.model.as_deref());
-            if let Some(usage) = usage {
-                span.set_usage(usage, used.cost_usd);
-            }
-        }
-        let mut account = turn.account.lock();
-        account.book(used.clone());
-        if usage.is_none() && ending.fault.is_none() {
-            account.note_missing_usage(provider);
-        }
-        let is_subagent = self.exchange.is_subagent();
-        turn.report(Report::Used { used, is_subagent });
-        if ending.is_refusal && !is_subagent {
-            self.exchange.notice(NoticeKind::Warning, "The model refused to answer.".to_owned(), false);
         }
     }
 

@@ -3,6 +3,7 @@
 //! Codex gets its address and a token, and never a key. It answers only while a turn runs.
 
 mod attempt;
+mod booking;
 mod endpoint;
 mod exchange;
 mod failure;
@@ -18,6 +19,7 @@ use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use hyper::HeaderMap;
@@ -81,6 +83,8 @@ struct Upstream {
     model: Option<String>,
     headers: HeaderMap,
     client: Arc<Client>,
+    /// What its latest reply read from the prompt cache, or wrote to it.
+    cached_tokens: AtomicU64,
 }
 
 impl Relay {
@@ -96,7 +100,13 @@ impl Relay {
         let mut upstreams = Vec::new();
         for (gateway, model) in std::iter::once((&chain.first, None)).chain(fallbacks) {
             let client = Client::shared(gateway.address.url(), env, cwd)?;
-            upstreams.push(Upstream { gateway: gateway.clone(), model, headers: gateway.headers(), client });
+            upstreams.push(Upstream {
+                gateway: gateway.clone(),
+                model,
+                headers: gateway.headers(),
+                client,
+                cached_tokens: 0.into(),
+            });
         }
         upstreams[0].client.connect_ahead();
 

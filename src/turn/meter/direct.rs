@@ -23,6 +23,10 @@ pub struct Direct {
     spent: Option<Failure>,
     /// Whether the latest reply made a call, after which Codex asks the model again.
     has_called: bool,
+    /// The part of the account that Codex has counted.
+    counted: Usage,
+    /// The part that stands for cut replies.
+    guessed: Usage,
     tracer: Option<Tracer>,
     pub timing: Timing,
 }
@@ -45,6 +49,8 @@ impl Direct {
             model: model.map(str::to_owned),
             spent: None,
             has_called: false,
+            counted: Usage::default(),
+            guessed: Usage::default(),
             tracer,
             timing: Timing::new(),
         };
@@ -61,7 +67,14 @@ impl Direct {
     pub fn count(&mut self, progress: &mut Progress) -> Option<Failure> {
         let mut goes_on = false;
         for reply in std::mem::take(&mut progress.replies) {
+            if reply.is_cut {
+                self.book_guess(reply.usage);
+                self.spent = self.spent.take().or(self.account.check_funds().err());
+                goes_on = true;
+                continue;
+            }
             goes_on |= self.spent.is_some();
+            self.counted = self.counted.plus(reply.usage);
             if reply.is_own && reply.model.is_some() {
                 self.model.clone_from(&reply.model);
             }
@@ -87,17 +100,37 @@ impl Direct {
         self.spent.clone().filter(|_| goes_on)
     }
 
-    pub fn conclude(mut self, summary: Summary, progress: &mut Progress) -> Summary {
+    /// `is_whole` if Codex completed the turn. `may_have_asked` if it was stopped while it awaited the model.
+    pub fn conclude(
+        mut self,
+        summary: Summary,
+        is_whole: bool,
+        may_have_asked: bool,
+        progress: &mut Progress,
+    ) -> Summary {
         self.count(progress);
         // Codex may count requests after the turn was cut short, or only the whole thread.
-        let rest = summary.usage.since(self.account.spending().usage);
+        let rest = summary.usage.since(self.counted);
         if rest != Usage::default() {
             let model = self.model.clone();
             let cost_usd = model.as_deref().and_then(|model| self.cost(model, rest));
             self.book(model.clone(), rest, true);
             progress.events.push(Event::ReplyEnd { usage: rest, model, cost_usd, is_subagent: false });
         }
-        Summary { spending: self.account.spending().clone(), ..summary }
+        if let Some(guess) = summary.uncounted.latest.filter(|_| !is_whole) {
+            self.book_guess(guess);
+        }
+        if may_have_asked || summary.uncounted.replies > 0 {
+            self.account.note_estimate();
+        }
+        let spending = self.account.spending().clone();
+        Summary { usage: summary.usage.plus(self.guessed), spending, ..summary }
+    }
+
+    fn book_guess(&mut self, usage: Usage) {
+        self.guessed = self.guessed.plus(usage);
+        self.account.note_estimate();
+        self.book(self.model.clone(), usage, true);
     }
 
     fn book(&mut self, model: Option<String>, usage: Usage, is_own: bool) {

@@ -86,7 +86,10 @@ impl<Op: Operation> Operation for Metered<Op> {
     }
 
     async fn finish(self, ending: Option<&mut Ending>, grace: Duration, progress: &mut Progress) -> Summary {
-        let finishing = self.operation.finish(ending.filter(|_| !self.was_stopped), grace, progress);
+        let ending = ending.filter(|_| !self.was_stopped);
+        let is_whole = matches!(ending, Some(Ok(())));
+        let may_have_asked = ending.is_none() && self.operation.activity() == Activity::AwaitingModel;
+        let finishing = self.operation.finish(ending, grace, progress);
         match self.meter {
             Meter::Relayed(relayed) => {
                 relayed.stop().await;
@@ -95,7 +98,7 @@ impl<Op: Operation> Operation for Metered<Op> {
             }
             Meter::Direct(direct) => {
                 let summary = finishing.await;
-                direct.conclude(summary, progress)
+                direct.conclude(summary, is_whole, may_have_asked, progress)
             }
         }
     }

@@ -90,6 +90,10 @@ impl Stream for Events {
         Ok(Step::Going)
     }
 
+    fn is_usage_final(&self) -> bool {
+        self.stop_reason.is_some()
+    }
+
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault> {
         match self.stop_reason.as_deref() {
             None => return Err(cut()),
@@ -130,6 +134,7 @@ impl Events {
         if let Some(thinking) = &delta.thinking {
             reply.think(thinking, out);
         }
+        reply.bytes_written += delta.partial_json.as_ref().map_or(0, |json| json.escaped().len());
         block.body.push(&delta.text.or(delta.thinking).or(delta.partial_json).unwrap_or_default());
         block.signature.push(&delta.signature.unwrap_or_default());
         Ok(())

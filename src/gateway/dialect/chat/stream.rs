@@ -135,6 +135,10 @@ impl Stream for Chunks {
         Ok(Step::Going)
     }
 
+    fn is_usage_final(&self) -> bool {
+        self.has_closing_usage || self.finish_reason.is_some()
+    }
+
     fn end(&mut self, reply: &mut Reply) -> Result<(), Fault> {
         match self.finish_reason.as_deref() {
             Some("length" | "max_tokens") => return Err(at_output_limit()),
@@ -202,12 +206,12 @@ impl Chunks {
             reply.say(&refusal, out);
         }
         for call in delta.tool_calls.unwrap_or_default() {
-            self.call(call)?;
+            self.call(call, reply)?;
         }
         Ok(())
     }
 
-    fn call(&mut self, delta: CallDelta) -> Result<(), Fault> {
+    fn call(&mut self, delta: CallDelta, reply: &mut Reply) -> Result<(), Fault> {
         let id = delta.id.unwrap_or_default();
         let function = delta.function.unwrap_or_default();
         let name = function.name.unwrap_or_default();
@@ -235,7 +239,9 @@ impl Chunks {
         if call.name != name {
             call.name += &name;
         }
-        call.arguments.push(&arguments.unwrap_or_default());
+        let arguments = arguments.unwrap_or_default();
+        reply.bytes_written += arguments.escaped().len();
+        call.arguments.push(&arguments);
         call.extra_content = delta.extra_content.or(call.extra_content.take());
         Ok(())
     }

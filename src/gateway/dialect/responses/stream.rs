@@ -86,6 +86,9 @@ impl Stream for Events {
                     );
                 }
             }
+            "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
+                reply.bytes_written += event.delta.and_then(Text::of).map_or(0, |text| text.escaped().len());
+            }
             "output_item.added" | "output_item.done" => {
                 let item = event.item.unwrap_or_default();
                 self.item(item, event.output_index, name == "output_item.done", reply);
