@@ -9,6 +9,7 @@ import { describe, expect, test } from 'vitest';
 
 import { createShell, write } from './commands.mjs';
 import { startRegistry } from './registry.mjs';
+import { nearbyMachine } from '../executor/nearby.mjs';
 import { wires } from '../support/world.mjs';
 
 const sandbox = 'development';
@@ -173,6 +174,47 @@ test.each([
   const env = { PATH: `${cwd}/bin:${process.env.PATH}` };
   expect(await print(script, { sandbox, cwd, env, ...paths })).toContain('exited with code 0');
   expect(outside('git ls-files && ls own.log', cwd)).toBe('a\nb\nown.log\n');
+});
+
+describe.each(['here', 'on an executor'])('git %s', (place) => {
+  const onItsMachine = async () => (place === 'here' ? {} : { executor: (await nearbyMachine()).command });
+
+  test('undoes a switch that leaves a protected file behind, and runs the hooks of the user', async () => {
+    const { home, print, outside } = await inRepository('server', await onItsMachine());
+    outside(`echo 1 > STATE.md; echo 1 > b; git add .; git commit -qm second; git branch harmless
+      git switch -qc changes; echo 2 > STATE.md; echo 2 > a; git commit -qam changes
+      git switch -qc removes main; git rm -q STATE.md; git commit -qm removes
+      git switch -qc adds main; mkdir .agents; echo 1 > .agents/new; git add .; git commit -qm adds; git switch -q main`);
+    for (const name of ['pre-commit', 'post-commit', 'post-checkout']) {
+      write(join(home.cwd, '.git/hooks', name), `#!/bin/sh\necho ran ${name}`, { mode: 0o755 });
+    }
+    const script = `echo mine > b
+      for move in 'switch changes' 'switch removes' 'switch adds' 'checkout -B main changes' 'switch -d changes'; do
+        git $move || echo refused on $(git branch --show-current)
+      done
+      git switch harmless && git commit -qam next`;
+    const env = { GIT_CONFIG_PARAMETERS: "'user.name=Host' 'user.email=host@example.com'" };
+    const told = await print(script, { sandbox, protectedPaths: ['STATE.md'], env });
+    expect(told.match(/refused on \w*|ran [\w-]+/g), told).toEqual([
+      ...Array(5).fill('refused on main'),
+      'ran post-checkout',
+      'ran pre-commit',
+      'ran post-commit',
+    ]);
+    expect(outside('git log -1 --format=%s main; git show --name-only --format=%an; git status -s')).toBe(
+      'second\nHost\n\nb\n',
+    );
+  });
+});
+
+test('git commits no change that is only the work of the sandbox', async () => {
+  const { print, outside } = await inRepository('server');
+  outside('mkdir -p secrets/open; echo 1 | tee secrets/key gone STATE.md; git add .; git commit -qm second; rm gone');
+  outside('echo 2 > STATE.md');
+  const paths = { hiddenPaths: ['secrets'], writableRoots: ['secrets/open'], protectedPaths: ['gone', 'STATE.md'] };
+  const told = await print('git commit -qam all; git commit -qm state STATE.md', { sandbox, ...paths });
+  expect(told).toContain('gone\nsecrets/key\nLeave them out');
+  expect(outside('git log -2 --format=%s')).toBe('state\nsecond\n');
 });
 
 test('notices tell of a hidden file that git tracks, and of an old Husky', async () => {

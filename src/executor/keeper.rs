@@ -27,6 +27,8 @@ pub enum Step {
     /// Unless the path has any content.
     LineIfVacant(String, PathBuf),
     Save(PathBuf),
+    /// A file that can be run. One that exists is kept.
+    Program(PathBuf, &'static str),
     /// A file with this one line, which threads share. The last of them removes it.
     Hold(PathBuf, &'static str),
 }
@@ -188,6 +190,7 @@ impl Step {
             Self::LinesOf(path) => ("lines-of", text(path), String::new()),
             Self::LineIfVacant(line, path) => ("line-if-vacant", text(path), line.clone()),
             Self::Save(path) => ("save", text(path), String::new()),
+            Self::Program(path, script) => ("program", text(path), (*script).to_owned()),
             Self::Hold(path, line) => ("hold", text(path), (*line).to_owned()),
         };
         [name.to_owned(), first, second]

@@ -16,7 +16,7 @@ add() { text="$text$1
 
 # By a rename, which follows no link that a command has left.
 save() {
-  draft=$(mktemp "${1%/*}/.tmpXXXXXX") && printf %s "$text" >"$draft" && mv -fT "$draft" "$1" && text=
+  draft=$(mktemp "${1%/*}/.tmpXXXXXX") && printf %s "$text" >"$draft" && chmod "$2" "$draft" && mv -fT "$draft" "$1" && text=
 }
 
 # As Commondir::hold in plan/disk/prepare.rs, with which it shares the lock.
@@ -44,7 +44,8 @@ while [ "$1" != -- ]; do
     line) add "$3" ;;
     lines-of) [ ! -f "$2" ] || add "$(head -c 1048576 "$2")" ;;
     line-if-vacant) if [ -d "$2" ]; then [ -n "$(ls -A "$2")" ]; else [ -s "$2" ]; fi || add "$3" ;;
-    save) save "$2" ;;
+    save) save "$2" 600 ;;
+    program) [ -x "$2" ] || { add "$3" && save "$2" 700; } ;;
     hold) hold "$2" "$3" ;;
   esac || exit 1
   shift 3

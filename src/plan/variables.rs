@@ -95,7 +95,8 @@ fn pass(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
         || options.inherit_env.is_some()
         || facts.remote.is_some();
     // A host gives a key to Codex alone by blanking it in `config`.
-    for name in facts.passed.iter().filter(|name| facts.given.get(&[SHELL, "set", name]).is_none()) {
+    let unset = facts.passed.iter().filter(|name| draft.private.get(&[SHELL, "set", name]).is_none());
+    for name in Vec::from_iter(unset) {
         let Some(value) = draft.env.get(name).filter(|_| !draft.hidden.contains(name)).map(str::to_owned) else {
             continue;
         };

@@ -1,11 +1,12 @@
 //! Has the commands' git ignore the sandbox's placeholders, which it would commit or try to remove.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::git_config;
 use crate::config::read::read_text;
 use crate::executor::Step;
 
@@ -25,12 +26,8 @@ pub struct Excludes {
 }
 
 impl Excludes {
-    /// A value for `GIT_CONFIG_PARAMETERS`, by which `git -c` passes settings on. Other repositories are not affected.
     pub fn parameter(&self, git_folder: &Path) -> String {
-        // The folder is a pattern within a key, which a line break or `=` would end.
-        let folder = git_folder.to_string_lossy().replace(['\n', '='], "?");
-        let setting = format!("includeIf.gitdir:{folder}.path={}", self.file("gitconfig").display());
-        format!("'{}'", setting.replace('\'', r"'\''"))
+        git_config::include(git_folder, &self.file("gitconfig"))
     }
 
     /// Blocks.
@@ -38,8 +35,8 @@ impl Excludes {
         let users = self.users.iter().filter_map(|file| read_text(file, SIZE_LIMIT).ok()?);
         let paths = self.read_only.iter().filter(|path| is_vacant(path)).chain(&self.hidden);
         let patterns = paths.filter_map(|path| path.strip_prefix(&self.checkout).ok()).map(pattern);
-        self.replace(&self.file("gitignore"), &Vec::from_iter(users.chain(patterns)).join("\n"))?;
-        self.replace(&self.file("gitconfig"), &self.config())
+        git_config::replace(&self.file("gitignore"), &Vec::from_iter(users.chain(patterns)).join("\n"), 0o600)?;
+        git_config::replace(&self.file("gitconfig"), &self.config(), 0o600)
     }
 
     /// The same as [`Self::write`], on an executor.
@@ -55,23 +52,13 @@ impl Excludes {
     }
 
     fn config(&self) -> String {
-        let list = self.file("gitignore");
-        let quoted = list.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        format!("[core]\nexcludesFile = \"{quoted}\"\n")
+        git_config::core_path("excludesFile", &self.file("gitignore"))
     }
 
     /// Threads with the same paths share their files.
     fn file(&self, ending: &str) -> PathBuf {
         let paths = format!("{:?}", (&self.checkout, &self.users, &self.read_only, &self.hidden));
         self.folder.join(hex::encode(&Sha256::digest(paths)[..8])).with_extension(ending)
-    }
-
-    /// By a rename, which follows no link that a command has left.
-    fn replace(&self, path: &Path, text: &str) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(path)?;
-        Ok(())
     }
 }
 

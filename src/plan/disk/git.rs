@@ -18,6 +18,12 @@ pub struct Git {
     files: FileSystem,
 }
 
+pub struct Settings {
+    /// The config files and hooks that git uses, wherever they are.
+    pub paths: Vec<PathBuf>,
+    pub hook_names: Vec<String>,
+}
+
 impl Git {
     /// A `.git` file can name any repository, so it counts only if that repository names this checkout too.
     pub fn find(files: &FileSystem, checkout: &Path) -> Option<Self> {
@@ -46,8 +52,7 @@ impl Git {
         ["hooks", "config"].iter().any(|name| self.files.read_link(&self.common.join(name)).is_some())
     }
 
-    /// The config files and hooks that git uses in `checkout`, wherever they are.
-    pub fn settings(&self, checkout: &Path, user_home: Option<&Path>, env: &Environment) -> Vec<PathBuf> {
+    pub fn settings(&self, checkout: &Path, user_home: Option<&Path>, env: &Environment) -> Settings {
         let expand = |base: &Path, path: &str| expand(base, path, user_home);
         let mut configs = vec![self.common.join("config"), "/etc/gitconfig".into()];
         configs.extend(user_home.iter().flat_map(|home| [home.join(".gitconfig"), home.join(".config/git/config")]));
@@ -68,16 +73,20 @@ impl Git {
             let monitors = values(&text, "core", "fsmonitor").map(|program| expand(checkout, program));
             programs.extend(monitors.filter(|program| self.files.exists(program)));
         }
+        let mut hook_names = Vec::new();
         for folder in hook_folders {
-            let hooks = self.files.list(&folder).into_iter();
-            programs.extend(hooks.filter(|hook| self.files.read_link(hook).is_some()));
+            let hooks = self.files.list(&folder);
+            let names = hooks.iter().filter_map(|hook| hook.file_name()?.to_str());
+            hook_names.extend(names.filter(|name| !name.contains('.')).map(str::to_owned));
+            programs.extend(hooks.into_iter().filter(|hook| self.files.read_link(hook).is_some()));
             // Husky's hooks in `.husky/_` only run the scripts above them.
             programs.push(if folder.ends_with(".husky/_") { folder.with_file_name("") } else { folder });
         }
         // git goes into each submodule, and follows its `.git` file to a config.
         let modules = self.files.text(&checkout.join(".gitmodules")).unwrap_or_default();
         let submodules = values(&modules, "submodule", "path").map(|path| checkout.join(path).join(".git"));
-        configs.into_iter().chain(programs).chain(submodules.filter(|path| self.files.exists(path))).collect()
+        let paths = configs.into_iter().chain(programs).chain(submodules.filter(|path| self.files.exists(path)));
+        Settings { paths: paths.collect(), hook_names }
     }
 
     /// What `core.excludesFile` names. An include's condition is not weighed, so there can be several.

@@ -2,6 +2,8 @@
 
 mod excludes;
 mod git;
+mod git_config;
+mod hooks;
 mod prepare;
 
 use std::collections::{HashMap, HashSet};
@@ -9,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub use excludes::Excludes;
 pub use git::Git;
+pub use hooks::Hooks;
 pub use prepare::{Held, Needs};
 
 use crate::executor::FileSystem;
@@ -39,6 +42,8 @@ pub struct Disk {
     pub git_settings: Option<Vec<PathBuf>>,
     /// The user's own lists of what git ignores. See [`Self::read_git_settings`].
     pub git_excludes: Vec<PathBuf>,
+    /// The names of the hooks that git may run. See [`Self::read_git_settings`].
+    pub git_hooks: Vec<String>,
     /// The hidden paths that git has a copy of. See [`Self::find_tracked`].
     pub tracked: Vec<PathBuf>,
     /// Where a path leads, by its absolute spelling. See [`Self::resolve`].
@@ -96,7 +101,9 @@ impl Disk {
 
     pub fn read_git_settings(&mut self, env: &Environment) {
         let git = self.git.as_ref().filter(|git| !git.has_linked_settings()).zip(self.checkout.as_ref());
-        self.git_settings = git.map(|(git, checkout)| git.settings(checkout, self.user_home.as_deref(), env));
+        let settings = git.map(|(git, checkout)| git.settings(checkout, self.user_home.as_deref(), env));
+        self.git_hooks = settings.as_ref().map(|settings| settings.hook_names.clone()).unwrap_or_default();
+        self.git_settings = settings.map(|settings| settings.paths);
         let excludes = git.map(|(git, checkout)| git.excludes(checkout, self.user_home.as_deref(), env));
         self.git_excludes = excludes.unwrap_or_default();
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::DropGuard;
 
-use super::Excludes;
+use super::{Excludes, Hooks};
 use crate::event::Failure;
 use crate::executor::{Keeper, Step};
 
@@ -23,6 +23,7 @@ pub struct Needs {
     pub commondir: Option<PathBuf>,
     /// In one of `folders`.
     pub excludes: Option<Excludes>,
+    pub hooks: Option<Hooks>,
 }
 
 /// Keep it for as long as the thread's commands can run.
@@ -61,6 +62,9 @@ impl Needs {
         if let Some(excludes) = &self.excludes {
             excludes.write().map_err(|error| failed(&excludes.folder, error))?;
         }
+        if let Some(hooks) = &self.hooks {
+            hooks.write().map_err(|error| failed(hooks.folder(), error))?;
+        }
         let hold = |path: &PathBuf| Commondir::hold(path).map_err(|error| failed(path, error));
         Ok(Held { _commondir: self.commondir.as_ref().map(hold).transpose()?.flatten(), _keeper: None })
     }
@@ -70,6 +74,7 @@ impl Needs {
         let mut steps = Vec::from_iter(self.folders.iter().cloned().map(Step::Folder));
         steps.extend(self.links.iter().cloned().map(|(link, target)| Step::Link { link, target }));
         steps.extend(self.excludes.iter().flat_map(Excludes::steps));
+        steps.extend(self.hooks.iter().flat_map(Hooks::steps));
         steps.extend(self.commondir.clone().map(|path| Step::Hold(path, OWN_FOLDER.trim_end())));
         steps
     }

@@ -9,11 +9,14 @@ use sha2::{Digest, Sha256};
 use super::access::{Access, READ_ONLY_FOLDERS};
 use super::profile::Profile;
 use crate::event::Failure;
-use crate::plan::disk::{Disk, Excludes, Git};
+use crate::plan::disk::{Disk, Excludes, Git, Hooks};
 use crate::process::Environment;
 
 /// The folder in the Codex home with each project's caches.
 pub const CACHES: &str = "sandbox-caches";
+
+/// The folder in the Codex home with the hooks of the commands' git.
+const HOOKS: &str = "sandbox-hooks";
 
 /// The user's own caches hold code that runs outside the sandbox, so tools are pointed at others.
 const CACHE_VARIABLES: [(&str, &str); 14] = [
@@ -42,7 +45,7 @@ const HUSKY_FILES: [&str; 2] = [".husky/_/husky.sh", ".husky/_/h"];
 
 /// Every path whose real place [`open`] may need.
 pub fn named_paths(disk: &Disk, env: &Environment) -> Vec<PathBuf> {
-    let mut paths = vec![disk.codex_home.join(CACHES), "~".into()];
+    let mut paths = vec![disk.codex_home.join(CACHES), disk.codex_home.join(HOOKS), "~".into()];
     paths.extend(CARGO_SETTINGS.map(|name| users_cargo_home(env).join(name)));
     paths.extend(disk.git_settings.iter().flatten().chain(&disk.git_excludes).chain(&disk.checkout).cloned());
     paths.extend(disk.checkout.iter().flat_map(|checkout| HUSKY_FILES.map(|name| checkout.join(name))));
@@ -101,7 +104,23 @@ pub fn notices(profile: &Profile) -> Vec<String> {
 }
 
 /// Comes after every path is in the profile. Gives a value for `GIT_CONFIG_PARAMETERS`.
-pub fn ignore_placeholders(profile: &mut Profile) -> Option<String> {
+pub fn guide_git(profile: &mut Profile) -> Option<String> {
+    let parameters = Vec::from_iter([ignore_placeholders(profile), guard_tracked_files(profile)].into_iter().flatten());
+    (!parameters.is_empty()).then(|| parameters.join(" "))
+}
+
+fn guard_tracked_files(profile: &mut Profile) -> Option<String> {
+    let (disk, rules) = (profile.disk, &profile.rules);
+    let git = disk.git.as_ref().filter(|git| !disk.is_windows && rules.can_write(&git.own))?;
+    let folder = disk.real(&disk.codex_home.join(HOOKS));
+    // Were ours hidden, git would run none of the user's. Were they writable, a command could choose what we write.
+    if disk.git_settings.is_none() || rules.at(&folder) > Some(Access::Read) {
+        return None;
+    }
+    Some(profile.needs.hooks.insert(Hooks::new(&folder, &disk.git_hooks)).parameter(&git.own))
+}
+
+fn ignore_placeholders(profile: &mut Profile) -> Option<String> {
     let (disk, rules) = (profile.disk, &profile.rules);
     let git = disk.git.as_ref().filter(|git| !disk.is_windows && rules.can_write(&git.own))?;
     let checkout = disk.real(disk.checkout.as_ref()?);

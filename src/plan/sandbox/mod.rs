@@ -235,8 +235,8 @@ fn bind(
         }
         draft.keep_shell_snapshot_in_memory(&user.values);
     }
-    if is_development && let Some(parameter) = development::ignore_placeholders(profile) {
-        offer_variable(draft, facts, "GIT_CONFIG_PARAMETERS", &parameter);
+    if is_development && let Some(parameter) = development::guide_git(profile) {
+        add_git_parameters(draft, facts, &parameter);
     }
     if disk.git.as_ref().is_some_and(|git| profile.rules.at(&git.common) != Some(Access::Deny)) {
         let notice = |path: &PathBuf| {
@@ -252,6 +252,17 @@ fn offer_variable(draft: &mut Draft, facts: &Facts, name: &str, value: &str) {
     if !facts.passed.contains(name) && facts.given.get(&[SHELL, "set", name]).is_none() {
         draft.config.set(&[SHELL, "set", name], value);
     }
+}
+
+/// The host's own come last, and so win.
+fn add_git_parameters(draft: &mut Draft, facts: &Facts, ours: &str) {
+    const NAME: &str = "GIT_CONFIG_PARAMETERS";
+    let passed = draft.env.get(NAME).filter(|_| facts.passed.contains(NAME));
+    let hosts = facts.given.text(&[SHELL, "set", NAME]).or(passed);
+    let all = format!("{ours} {}", hosts.unwrap_or_default());
+    // The host's may hold a token.
+    let is_private = hosts.is_some();
+    draft.tree(is_private).set(&[SHELL, "set", NAME], all.trim_end());
 }
 
 /// Without it, Codex is read-only whatever it is told. Gives whether it can hide paths.
