@@ -3,7 +3,7 @@ import type { ServerAdapterModule } from '@paperclipai/adapter-utils';
 
 import { testEnvironment } from './check.js';
 import { execute } from './execute.js';
-import { NO_HOME } from './gateway.js';
+import { NO_HOME, PROVIDERS_VARIABLE } from './gateway.js';
 
 // After a reinstall, the registered adapter is an earlier override, perhaps from another copy of this package.
 const BUILT_IN = Symbol.for('codex-host-paperclip.built-in');
@@ -21,13 +21,17 @@ Gateways (codex-host): each agent can have its own, through env. No OpenAI login
 - CODEX_FALLBACK_URL, CODEX_FALLBACK_KEY, CODEX_FALLBACK_API, CODEX_FALLBACK_MODEL: a second gateway, for outages
 `;
 
+/** `uninstall` reads this too, as it cannot see the server's variables. */
+export const DEFAULT_GATEWAYS_DOC = `An agent without one uses the server's ${PROVIDERS_VARIABLE}.\n`;
+
 export function overriding(registered: Override): Override {
   const builtIn = registered[BUILT_IN] ?? registered;
+  const defaultDoc = process.env[PROVIDERS_VARIABLE]?.trim() ? DEFAULT_GATEWAYS_DOC : '';
   return {
     ...builtIn,
     [BUILT_IN]: builtIn,
     execute: (run) => execute(run, builtIn),
     testEnvironment: (context) => testEnvironment(context, builtIn),
-    agentConfigurationDoc: (builtIn.agentConfigurationDoc ?? '') + GATEWAY_DOC,
+    agentConfigurationDoc: (builtIn.agentConfigurationDoc ?? '') + GATEWAY_DOC + defaultDoc,
   };
 }

@@ -5,8 +5,8 @@ import type { TurnResult, Usage } from 'codex-host';
 import { type Gateways, outline } from './gateway.js';
 import type { Ours } from './route.js';
 
-type Billing = Partial<AdapterExecutionResult>;
-type Spending = Partial<Pick<TurnResult, 'provider' | 'credential' | 'usage' | 'model' | 'costUsd'>>;
+export type Billing = Partial<AdapterExecutionResult>;
+export type Spending = Partial<Pick<TurnResult, 'provider' | 'credential' | 'usage' | 'model' | 'costUsd'>>;
 
 /** Paperclip adds cached tokens to input tokens, while Codex's input already includes them. */
 function tokens({ inputTokens, cacheReadTokens, outputTokens }: Usage) {
@@ -25,6 +25,19 @@ export function billing(askedModel: string | undefined, spending: Spending): Bil
   const name = gateway && gateway.id !== 'openai' ? gateway.id : address;
   const biller = inferOpenAiCompatibleBiller({ OPENAI_BASE_URL: gateway?.baseUrl }, name);
   return { ...used, biller, billingType: credential ? 'api' : 'unknown', costUsd };
+}
+
+/** As in a turn's result, the cost is not known once that of any reply is not. */
+export function addReply(sum: Spending, reply: Spending & { usage: Usage }): Spending {
+  const usage = { ...reply.usage };
+  for (const kind of Object.keys(usage) as (keyof Usage)[]) usage[kind] += sum.usage?.[kind] ?? 0;
+  const costUsd = reply.costUsd === undefined || sum.costUsd === undefined ? undefined : reply.costUsd + sum.costUsd;
+  return { usage, model: reply.model, costUsd };
+}
+
+/** For a turn under way, of which only the result tells who is paid. */
+export function billingSoFar({ gateways, settings }: Ours, spending: Spending): Billing {
+  return { ...billing(settings.thread.model, spending), biller: 'unknown', ...(gateways && gatewayBilling(gateways)) };
 }
 
 /** The built-in books a gateway's runs to OpenAI or to a ChatGPT plan. */

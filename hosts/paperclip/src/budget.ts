@@ -1,6 +1,7 @@
 // What a run may still spend. Paperclip looks at its budgets only between runs.
 import type { AdapterExecutionContext } from '@paperclipai/adapter-utils';
-import { buildPaperclipEnv } from '@paperclipai/adapter-utils/server-utils';
+
+import { callCompanyApi } from './api.js';
 
 interface Policy {
   scopeId: string;
@@ -17,14 +18,11 @@ export interface Allowance {
 }
 
 /** The least that is left of the budgets that would pause the agent, its project or its company. */
-export async function readAllowance({ agent, authToken, context, runId }: AdapterExecutionContext): Promise<Allowance> {
+export async function readAllowance(run: AdapterExecutionContext): Promise<Allowance> {
+  const { agent, authToken, context } = run;
   if (!authToken) return { notes: [] };
   try {
-    const url = `${buildPaperclipEnv(agent).PAPERCLIP_API_URL}/api/companies/${agent.companyId}/budgets/overview`;
-    const headers = { authorization: `Bearer ${authToken}`, 'x-paperclip-run-id': runId };
-    const response = await fetch(url, { headers, signal: AbortSignal.timeout(30_000) });
-    if (!response.ok) throw new Error(`HTTP ${response.status}`);
-    const { policies } = (await response.json()) as { policies: Policy[] };
+    const { policies } = await callCompanyApi<{ policies: Policy[] }>(run, '/budgets/overview');
     const scopes = [agent.id, agent.companyId, context.projectId];
     const left = policies.filter((policy) => stops(policy) && scopes.includes(policy.scopeId));
     if (left.length === 0) return { notes: [] };

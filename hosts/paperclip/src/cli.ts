@@ -1,12 +1,14 @@
 #!/usr/bin/env node
-// `npx codex-host-paperclip upgrade`: moves a server from the `codex_host` type of 0.1.0 to the override.
+// `npx codex-host-paperclip`: moves a server from the `codex_host` type of 0.1.0 to the override, or removes that.
 import { parseArgs } from 'node:util';
 
+import { uninstall } from './uninstall.js';
 import { upgrade } from './upgrade.js';
 
 const USAGE = `Usage: codex-host-paperclip upgrade [--api-base URL] [--package NAME_OR_ABSOLUTE_PATH]
+       codex-host-paperclip uninstall [--api-base URL]
 
-Run it as the user that runs Paperclip, with the server's PAPERCLIP_HOME, PAPERCLIP_INSTANCE_ID and CODEX_HOME.
+Run an upgrade as the user that runs Paperclip, with the server's PAPERCLIP_HOME, PAPERCLIP_INSTANCE_ID and CODEX_HOME.
 A server that needs a login takes an administrator's key in PAPERCLIP_API_KEY.`;
 
 try {
@@ -17,8 +19,10 @@ try {
       package: { type: 'string', default: 'codex-host-paperclip' },
     },
   });
-  if (positionals.join() !== 'upgrade') throw new Error(USAGE);
-  await upgrade({ apiBase: values['api-base'], apiKey: process.env.PAPERCLIP_API_KEY, packageName: values.package });
+  const server = { apiBase: values['api-base'], apiKey: process.env.PAPERCLIP_API_KEY };
+  if (positionals.join() === 'upgrade') await upgrade({ ...server, packageName: values.package });
+  else if (positionals.join() === 'uninstall') await uninstall(server);
+  else throw new Error(USAGE);
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   process.exitCode = 1;

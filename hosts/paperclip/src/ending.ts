@@ -34,6 +34,10 @@ const INACTIVE: Partial<AdapterExecutionResult> = {
 
 const BUDGET_SPENT = 'Codex was stopped because this run spent what was left of a budget. Raise it to go on.';
 
+const COST_UNKNOWN =
+  "A budget of this agent, its project or its company cannot be kept, as this run's cost is not known. Set " +
+  "CODEX_GATEWAY_PRICE to the model's price (0,0 if it is free) and use a gateway that reports usage, or remove the budget.";
+
 /** Paperclip retries a task's failed run whatever its family, unless its code is one of a few such as this. */
 const NEEDS_OPERATOR = 'adapter_engine_unavailable';
 
@@ -57,6 +61,7 @@ function temporary({ category, code, retryAfterMs }: CodexError): Partial<Adapte
 }
 
 function lasting(error: CodexError): Partial<AdapterExecutionResult> {
+  if (error.code === 'cost_unknown') return { errorCode: NEEDS_OPERATOR, errorMessage: COST_UNKNOWN };
   switch (error.category) {
     case 'auth':
       return { errorCode: NEEDS_OPERATOR, errorMessage: `${error.message}\n${authAdvice(error)}` };

@@ -13,8 +13,10 @@ import { asCodexError } from './refusal.js';
 import { enterRemote } from './remote.js';
 import { chooseRoute, type Handover, type Ours, type Subject } from './route.js';
 import { strings } from './settings.js';
+import { shutdownSignal } from './shutdown.js';
 import { linkSkills } from './skills.js';
-import { logNotes, takeTurn } from './turn.js';
+import { bookOldTabs, dropTab, keepTab } from './tab.js';
+import { isOnPlan, logNotes, takeTurn } from './turn.js';
 import { leaseCodex } from './warm.js';
 import { enterLocal, type Workplace } from './workplace.js';
 
@@ -32,7 +34,14 @@ export async function execute(run: AdapterExecutionContext, builtIn: ServerAdapt
 
   await run.onCancellationReady?.();
   const result = await onCodexHost(run, route).catch((error: unknown) => report(run, error));
+  await settleTab(run, result);
   return run.signal?.aborted ? acknowledged(result) : result;
+}
+
+/** In a shutdown, Paperclip may or may not take a result. So it is given no costs then, and the next run books them. */
+async function settleTab(run: AdapterExecutionContext, result: Result): Promise<void> {
+  if (shutdownSignal().aborted && keepTab(run, result)) result.usage = result.costUsd = undefined;
+  else await dropTab(run);
 }
 
 async function report(run: AdapterExecutionContext, error: unknown): Promise<Result> {
@@ -68,7 +77,7 @@ async function onCodexHost(run: AdapterExecutionContext, route: Ours): Promise<R
   const { executionTarget: target } = run;
   const folder = workspaceFolder(run);
   const timeoutSec = resolveAdapterExecutionTargetTimeoutSec(target, route.settings.timeoutSec);
-  const [allowance, skills] = await Promise.all([readAllowance(run), linkSkills(run.config, route.home)]);
+  const [firstAllowance, skills] = await Promise.all([readAllowance(run), linkSkills(run.config, route.home)]);
   const place =
     target?.kind === 'remote'
       ? await enterRemote(run, { target, folder, command: route.settings.command, skills, timeoutSec })
@@ -81,7 +90,10 @@ async function onCodexHost(run: AdapterExecutionContext, route: Ours): Promise<R
     const ofRun = [run.runId, asString(parseObject(run.context.paperclipScratch).dir, run.runId)];
     const { server, thread } = splitOptions(codexOptions(route, place, skills.others), reuse && ofRun);
     await using lease = await leaseCodex(server, reuse);
-    return await takeTurn(run, { route, place, folder, lease, thread, allowance, notes: skills.notes, timeoutSec });
+    const booked = await bookOldTabs(run, () => isOnPlan(route, lease));
+    const allowance = booked.length > 0 ? await readAllowance(run) : firstAllowance;
+    const notes = [...booked, ...skills.notes];
+    return await takeTurn(run, { route, place, folder, lease, thread, allowance, notes, timeoutSec });
   }
 
   return leave(run, place, await work().catch((error: unknown) => report(run, error)));

@@ -80,9 +80,11 @@ export function splitOptions(
     Boolean(rest.executor) && value !== undefined && name !== PROVIDERS_VARIABLE && name !== 'CODEX_HOME';
   const threads = Object.entries(all).filter((entry) => isThreads(entry) || isShared(entry));
   const servers = Object.entries(all).filter((entry) => !isThreads(entry));
+  // An agent's variable may have the value that the server's has.
+  const sendEnv = rest.executor && threads.map(([name]) => name).filter((name) => !PLACES.includes(name));
   return {
     server: { ...rest, env: { ...withoutServerVariables(), ...Object.fromEntries(servers) } },
-    thread: { cwd, env: Object.fromEntries(threads), writableRoots },
+    thread: { cwd, env: Object.fromEntries(threads), sendEnv, writableRoots },
   };
 }
 

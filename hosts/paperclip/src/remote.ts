@@ -17,6 +17,7 @@ import { asString, parseObject } from '@paperclipai/adapter-utils/server-utils';
 
 import { openExecutor, type RemoteTarget } from './channel.js';
 import { runEnvironment } from './environment.js';
+import { keepingIndex } from './git-index.js';
 import type { Skills } from './skills.js';
 import { logNotes } from './turn.js';
 import type { Workplace } from './workplace.js';
@@ -102,7 +103,7 @@ async function shipWorkspace(run: AdapterExecutionContext, errand: Errand, leavi
       onProgress,
       onRuntimeProgress: run.onRuntimeProgress,
     });
-    leaving.defer(() => workspace.restoreWorkspace(onProgress));
+    leaving.defer(() => keepingIndex(folder, () => workspace.restoreWorkspace(onProgress)));
     return workspace;
   } finally {
     await rm(staged, { recursive: true, force: true });
@@ -127,7 +128,7 @@ async function shipAgentHome(
     workspaceLocalDir: local,
     workspaceRemoteDir: posix.join(runtimeRootDir, 'agent-home'),
   });
-  leaving.defer(() => home.restoreWorkspace());
+  leaving.defer(() => keepingIndex(local, () => home.restoreWorkspace()));
   return home.workspaceRemoteDir!;
 }
 

@@ -1,10 +1,10 @@
-// A run's Codex turn, which is taken again where the stored session has gone or the budget cannot be kept.
+// A run's Codex turn, which is taken again where the stored session has gone.
 import { resolve } from 'node:path';
 
 import type { AdapterExecutionContext, AdapterExecutionResult } from '@paperclipai/adapter-utils';
 import { CodexError, type ThreadOptions, type TurnEvent, type TurnResult } from 'codex-host';
 
-import { billing, describeRoute, describeSpending } from './billing.js';
+import { addReply, billing, billingSoFar, describeRoute, describeSpending, type Spending } from './billing.js';
 import type { Allowance } from './budget.js';
 import { failed, INTERRUPTED, SUCCEEDED } from './ending.js';
 import { envForLogs } from './environment.js';
@@ -15,6 +15,7 @@ import type { Ours } from './route.js';
 import { holdSession, releaseHeldSession, sessionResult, storedThread } from './session.js';
 import { ADAPTER_TYPE } from './settings.js';
 import { shutdownSignal } from './shutdown.js';
+import { keepTab } from './tab.js';
 import { Transcript } from './transcript.js';
 import type { Lease } from './warm.js';
 import type { Workplace } from './workplace.js';
@@ -44,24 +45,26 @@ export function logNotes(run: AdapterExecutionContext, notes: string[]): Promise
   return run.onLog('stdout', notes.map((note) => `[paperclip] ${note}\n`).join(''));
 }
 
+/** Paperclip books a ChatGPT plan's runs at nothing, so they spend no budget. Codex asks OpenAI for this. */
+export async function isOnPlan(route: Ours, lease: Lease): Promise<boolean> {
+  return !route.gateways && (await lease.server.account())?.type === 'chatgpt';
+}
+
 export async function takeTurn(run: AdapterExecutionContext, setup: Setup): Promise<AdapterExecutionResult> {
   const { route, folder, lease, allowance } = setup;
   const { model, ephemeral } = route.settings.thread;
   const stored = await storedThread(run, folder);
-  // Paperclip books a ChatGPT plan's runs at nothing, so they spend no budget.
-  const isFree = allowance.usd && !route.gateways && (await lease.server.account())?.type === 'chatgpt';
-  const usd = isFree ? undefined : allowance.usd;
+  const usd = allowance.usd && (await isOnPlan(route, lease)) ? undefined : allowance.usd;
   const notes = [describeRoute(route), ...setup.notes, ...allowance.notes, ...stored.notes];
 
   run.onDispatch?.();
   const transcript = new Transcript(run.onLog, model);
   let attempt: Attempt = { threadId: stored.threadId, usd, notes };
   let outcome = await tryTurn(run, setup, attempt, transcript);
-  let next = nextAttempt(attempt, outcome);
-  while (next) {
+  const next = nextAttempt(attempt, outcome);
+  if (next) {
     attempt = next;
     outcome = await tryTurn(run, setup, attempt, transcript);
-    next = nextAttempt(attempt, outcome);
   }
 
   const ending =
@@ -75,7 +78,9 @@ export async function takeTurn(run: AdapterExecutionContext, setup: Setup): Prom
   const sessionId = ephemeral ? undefined : outcome.threadId;
   const isGone = stored.threadId !== undefined && attempt.threadId === undefined;
   const session = sessionId ? sessionResult(run, sessionId, folder) : { clearSession: isGone };
-  return { ...session, ...ending, ...billing(model, outcome) };
+  const spent = billing(model, outcome);
+  keepTab(run, spent);
+  return { ...session, ...ending, ...spent };
 }
 
 /** A busy session is left alone: it is still the task's, and the run is retried. */
@@ -84,14 +89,6 @@ function nextAttempt(last: Attempt, outcome: Outcome): Attempt | undefined {
   if (last.threadId && ['thread_not_found', 'thread_unusable'].includes(outcome.code)) {
     const note = `Codex cannot resume session ${last.threadId}, so a new one starts.`;
     return { ...last, threadId: undefined, notes: [...last.notes, note] };
-  }
-  if (last.usd && outcome.code === 'cost_unknown' && !outcome.usage?.outputTokens) {
-    const note =
-      "The cost of this run is not known, so it counts toward no budget. Set CODEX_GATEWAY_PRICE to the model's " +
-      'price, and use a gateway that reports usage.';
-    // Codex stores a thread once a model has answered in it.
-    const threadId = outcome.model ? outcome.threadId : last.threadId;
-    return { threadId, notes: [...last.notes, note] };
   }
 }
 
@@ -139,8 +136,15 @@ async function tryTurn(
     await transcript.write(event);
   }
 
+  let spent: Spending = { costUsd: 0 };
+  function noteReply(reply: TurnEvent & { type: 'reply_end' }): void {
+    spent = addReply(spent, reply);
+    keepTab(run, billingSoFar(route, spent));
+  }
+
   function onEvent(event: TurnEvent): unknown {
     if (event.type === 'thread_started') return begin(event);
+    if (event.type === 'reply_end') return noteReply(event);
     if (event.type === 'error' && nextAttempt(attempt, new CodexError(event.message, event))) return;
     if (!commandNotes) return transcript.write(event);
     if (event.type === 'notice') return commandNotes.push(event.message);
@@ -154,6 +158,7 @@ async function tryTurn(
     mcpServers: mcpServers(run),
     images: settings.images.map((image) => resolve(folder, image)),
     timeouts: { ...settings.timeouts, hardMs: timeoutSec > 0 ? Math.ceil(timeoutSec * 1000) : undefined },
+    replyEvents: true,
     budget: attempt.usd ? { usd: attempt.usd } : undefined,
     signal: AbortSignal.any([shutdown, ...(run.signal ? [run.signal] : [])]),
   };

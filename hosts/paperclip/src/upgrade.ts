@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { asString, parseObject } from '@paperclipai/adapter-utils/server-utils';
 
+import { type Agent, agentsOfType, type Api, canRun, clientOf, hasVariable, type Server } from './admin.js';
 import { NO_KEY } from './gateway.js';
 import { agentFolder, companyFolder, usersHome } from './home.js';
 import { holdSession } from './session.js';
@@ -13,51 +14,19 @@ import { ADAPTER_TYPE, type Config } from './settings.js';
 
 const FORMER_TYPE = 'codex_host';
 
-export interface UpgradeOptions {
-  apiBase: string;
-  apiKey?: string;
+export interface UpgradeOptions extends Server {
   packageName: string;
 }
 
-interface Agent {
-  id: string;
-  companyId: string;
-  name: string;
-  status: string;
-  adapterType: string;
-  adapterConfig: Config;
-  lastHeartbeatAt: string | null;
-}
-
-type Api = <T>(method: string, path: string, body?: unknown) => Promise<T>;
-
 export async function upgrade(options: UpgradeOptions): Promise<void> {
   const api = clientOf(options);
-  const agents = await formerAgents(api);
+  const agents = await agentsOfType(api, FORMER_TYPE);
   agents.forEach(expectFiles);
   // Until it has moved, an agent has no adapter.
   for (const agent of agents) await pause(api, agent);
   await replaceAdapter(api, options.packageName);
   for (const agent of agents) await move(api, agent);
   console.log(`${ADAPTER_TYPE} now runs on codex-host. Agents moved: ${agents.length}.`);
-}
-
-function clientOf({ apiBase, apiKey }: UpgradeOptions): Api {
-  const headers = { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
-  return async <T>(method: string, path: string, body?: unknown) => {
-    const url = new URL(`/api${path}`, apiBase);
-    const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
-      throw new Error(`Paperclip does not answer at ${url.origin}. Start it, or pass --api-base.`);
-    });
-    if (!response.ok) throw new Error(`${method} ${path} failed with ${response.status}: ${await response.text()}`);
-    return (await response.json()) as T;
-  };
-}
-
-async function formerAgents(api: Api): Promise<Agent[]> {
-  const companies = await api<{ id: string }[]>('GET', '/companies');
-  const agents = await Promise.all(companies.map(({ id }) => api<Agent[]>('GET', `/companies/${id}/agents`)));
-  return agents.flat().filter(({ adapterType }) => adapterType === FORMER_TYPE);
 }
 
 function expectFiles({ companyId, lastHeartbeatAt }: Agent): void {
@@ -74,7 +43,7 @@ function pauseMark({ id }: Agent): string {
 }
 
 async function pause(api: Api, agent: Agent): Promise<void> {
-  if (['paused', 'pending_approval'].includes(agent.status)) return;
+  if (!canRun(agent)) return;
   await mkdir(agentFolder(agent.id), { recursive: true, mode: 0o700 });
   await writeFile(pauseMark(agent), '');
   await api('POST', `/agents/${agent.id}/pause`, {});
@@ -124,15 +93,15 @@ async function move(api: Api, { id }: Agent): Promise<void> {
 }
 
 /** States what `codex_host` assumed, where `codex_local` assumes otherwise. */
-function movedConfig({ id, companyId, adapterConfig }: Agent): Config {
+function movedConfig(agent: Agent): Config {
+  const { id, companyId, adapterConfig } = agent;
   const { effort, thinkingEffort, ...config } = adapterConfig;
   const env = { ...parseObject(config.env) };
-  const isSet = (name: string) => Boolean(env[name]) && parseObject(env[name]).value !== '';
   const company = companyFolder(companyId);
   const ownHome = join(company, 'agents', id, 'codex-home');
-  if (!isSet('CODEX_HOME')) env.CODEX_HOME = ownHome;
+  if (!hasVariable(agent, 'CODEX_HOME')) env.CODEX_HOME = ownHome;
   const hasLogin = [ownHome, usersHome()].some((home) => existsSync(join(home, 'auth.json')));
-  if (!isSet('OPENAI_API_KEY') && !hasLogin) env.OPENAI_API_KEY = NO_KEY;
+  if (!hasVariable(agent, 'OPENAI_API_KEY') && !hasLogin) env.OPENAI_API_KEY = NO_KEY;
   return {
     ...config,
     env,

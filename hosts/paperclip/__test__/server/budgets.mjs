@@ -4,7 +4,7 @@ import { test } from 'node:test';
 
 import { sendEvent, shell, startGateway } from 'codex-host/testing';
 
-import { callThenAnswer, formEnv, sent, until } from '../harness/world.mjs';
+import { formEnv, until } from '../harness/world.mjs';
 import { api, done, hire, paperclip } from './paperclip.mjs';
 
 async function hireWithDollar(name, adapterConfig) {
@@ -29,21 +29,23 @@ test('a run stops at what is left of its budget, and the agent is paused', async
   assert.partialDeepStrictEqual(paused, { pauseReason: 'budget', spentMonthlyCents: 120 });
 });
 
-test('a model without a price still runs, and the log says that no budget counts it', async () => {
-  await using gateway = await startGateway(callThenAnswer(() => [shell('true')], done));
-  const agent = await hireWithDollar('Priceless', { model: 'home-made', env: formEnv(gateway) });
+test('under a budget, a model without a price is refused until it has one', async () => {
+  await using gateway = await startGateway([done()]);
+  const config = { model: 'home-made', env: formEnv(gateway) };
+  const agent = await hireWithDollar('Priceless', config);
 
   const run = await paperclip.run(agent);
 
-  assert.deepEqual([run.status, gateway.requests.length], ['succeeded', 2], run.error);
-  const log = await paperclip.logOf(run);
-  assert.match(log, /counts toward no budget\. Set CODEX_GATEWAY_PRICE/);
-  assert.doesNotMatch(log, /turn\.failed|cannot resume/);
+  assert.deepEqual([run.errorCode, gateway.requests.length], ['adapter_engine_unavailable', 0]);
+  assert.match(run.error, /Set CODEX_GATEWAY_PRICE/);
+  config.env.CODEX_GATEWAY_PRICE = '0,0';
+  await api('PATCH', `/agents/${agent.id}`, { adapterConfig: config });
+  assert.equal((await paperclip.run(agent)).status, 'succeeded');
 });
 
-test('on a gateway that reports no usage, the run goes on in its session without a budget', async () => {
+test('under a budget, a run stops on a gateway that reports no usage', async () => {
   await using gateway = await startGateway((_, index, response) => {
-    sendEvent(response, 'response.output_item.done', { item: index === 0 ? shell('echo first step') : done()[0] });
+    sendEvent(response, 'response.output_item.done', { item: index === 0 ? shell('true') : done()[0] });
     sendEvent(response, 'response.completed', { response: { id: 'reply' } });
     response.end();
   });
@@ -51,6 +53,6 @@ test('on a gateway that reports no usage, the run goes on in its session without
 
   const run = await paperclip.run(agent);
 
-  assert.deepEqual([run.status, gateway.requests.length], ['succeeded', 2], run.error);
-  assert.match(sent(gateway.requests[1]), /first step/);
+  assert.deepEqual([run.status, gateway.requests.length], ['failed', 1]);
+  assert.match(run.error, /gateway that reports usage/);
 });

@@ -1,11 +1,14 @@
 // Agents that were made under the built-in adapter, through an install and an uninstall.
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { promisify } from 'node:util';
 
 import { quietConfig, say, startGateway } from 'codex-host/testing';
 
+import { INSTALLED_PACKAGE } from '../harness/install.mjs';
 import { callThenAnswer, CLOSE_ISSUE, formEnv, gatewayEnv, remembered } from '../harness/world.mjs';
 import { api, done, hire, paperclip, run } from './paperclip.mjs';
 
@@ -70,6 +73,19 @@ test('after an uninstall, an agent with a gateway in its form fails and sends no
   assert.equal(ended.status, 'failed');
   assert.match(ended.error, /\/dev\/null/);
   assert.deepEqual([gateway.requests, paperclip.stray.requests], [[], []]);
+});
+
+test('the uninstall command pauses the agents that the built-in could misroute', async () => {
+  const env = gatewayEnv({ baseUrl: paperclip.stray.baseUrl }, 'own-key');
+  const agents = [await hire('On a gateway', { env }), await hire('On a login', {})];
+
+  const args = [join(INSTALLED_PACKAGE, 'dist/cli.js'), 'uninstall', '--api-base', paperclip.url];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { env: paperclip.env });
+
+  assert.match(stdout, /Paused On a gateway/);
+  const statuses = await Promise.all(agents.map(async ({ id }) => (await api('GET', `/agents/${id}`)).status));
+  assert.deepEqual(statuses, ['paused', 'idle']);
+  assert.equal((await api('GET', '/adapters')).find(({ type }) => type === 'codex_local').source, 'builtin');
 });
 
 test("the override keeps the built-in's models, login and other abilities", async () => {

@@ -51,7 +51,7 @@ test('after a restart, an interrupted agent finishes its issue, and one from 0.1
     [run(CLOSE_ISSUE)],
     done(),
   ]);
-  const agent = await hire('Interrupted', { env: formEnv(gateway) });
+  const agent = await hire('Interrupted', { env: { ...formEnv(gateway), CODEX_GATEWAY_PRICE: '3000,0' } });
   const { issue, run: interrupted } = await paperclip.assign(agent, 'Take your time');
   await until('the command', () => processesOfRun(interrupted.id).includes('sleep 600 '));
 
@@ -95,4 +95,7 @@ test('after a restart, an interrupted agent finishes its issue, and one from 0.1
     ['This may take a while.'],
     'the interrupted agent is in its old session',
   );
+  await Promise.all((await paperclip.runsOf(agent)).map(paperclip.settled));
+  // Each reply reports 100 input tokens, which makes 30 cents.
+  assert.equal((await api('GET', `/agents/${agent.id}`)).spentMonthlyCents, 30 * gateway.requests.length);
 });

@@ -90,11 +90,13 @@ for (const [where, place] of Object.entries({ locally: {}, 'over SSH': overSsh }
     git('init', '-q');
     git('add', '.');
     git('commit', '-qm', 'Start');
+    writeFileSync(join(cwd, 'staged.txt'), 'Mine.\n');
+    git('add', 'staged.txt');
     const check = 'test "$(sh sum.sh 2 3)" = 5';
     const steps = [
       () => run(check),
       () => patch('*** Update File: sum.sh\n@@\n-echo $(($1 - $2))\n+echo $(($1 + $2))'),
-      () => run(`${check} && git ${identity.join(' ')} commit -am 'Add, not subtract'`),
+      () => run(`${check} && git ${identity.join(' ')} commit -m 'Add, not subtract' sum.sh`),
       (prompt) => run(`head -2 ${/from (\S+)\/NAME/.exec(prompt)?.[1] ?? '$CODEX_HOME/skills'}/paperclip/SKILL.md`),
       () => run(`echo 'Sums add.' >"$AGENT_HOME/MEMORY.md" && ${CLOSE_ISSUE}`),
       () => say('Done.'),
@@ -109,7 +111,10 @@ for (const [where, place] of Object.entries({ locally: {}, 'over SSH': overSsh }
     const log = await paperclip.logOf(ended);
     assert.deepEqual([ended.status, await statusOf(issue)], ['succeeded', 'done'], log);
     assert.deepEqual(log.match(/(?<="exit_code":)\d+/g), ['1', '0', '0', '0'], log);
-    assert.deepEqual([git('log', '--format=%s'), git('diff', 'HEAD')], ['Add, not subtract\nStart\n', '']);
+    assert.deepEqual(
+      [git('log', '--format=%s'), git('status', '--short')],
+      ['Add, not subtract\nStart\n', 'A  staged.txt\n'],
+    );
     assert.equal(readFileSync(join(cwd, 'sum.sh'), 'utf8'), 'echo $(($1 + $2))\n');
     const memory = join(paperclip.companyFolder, '../../workspaces', agent.id, 'MEMORY.md');
     assert.equal(readFileSync(memory, 'utf8'), 'Sums add.\n');
