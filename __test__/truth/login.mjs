@@ -38,7 +38,7 @@ export function storeChatGpt(home, seconds) {
 export const storedTokens = ({ codexHome }) => JSON.parse(readFileSync(join(codexHome, 'auth.json'))).tokens;
 
 /** Each refresh token works once. It is spent before `beforeAnswer` is awaited. */
-export async function startAccounts(beforeAnswer = () => {}) {
+export async function startAccounts(beforeAnswer = () => {}, onEnd = onTestFinished) {
   const accounts = { renewals: 0, refusals: 0 };
   const server = createServer(async (request, response) => {
     const body = await text(request);
@@ -57,7 +57,7 @@ export async function startAccounts(beforeAnswer = () => {}) {
     response.end(JSON.stringify(renewed));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onEnd(() => void server.close().closeAllConnections());
 
   const url = `http://127.0.0.1:${server.address().port}`;
   accounts.codex = {

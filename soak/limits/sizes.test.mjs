@@ -1,16 +1,18 @@
-import { statfsSync } from 'node:fs';
+import { statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { crc32, deflateSync } from 'node:zlib';
 
 import { expect } from 'vitest';
 
 import { cappedTest, inCappedHost, MiB } from '../../__test__/limits/capped.mjs';
 import { mergeInto, post } from '../../__test__/limits/hosts.mjs';
-import { standIn } from '../../__test__/support/faults.mjs';
+import { standIn, standInServer } from '../../__test__/support/faults.mjs';
 
 /** Sends `count` results of 1 MiB, and then leaves a file that says so. */
 function flood({ require, serve }, count) {
   const item = { id: 'a', type: 'commandExecution', command: 'cat', aggregatedOutput: 'x'.repeat(2 ** 20) };
   serve(async (notify, { input }) => {
+    await notify('item/completed', { item: { id: 'm', type: 'agentMessage', text: 'Done.' } });
     if (input[0].text !== 'Flood.') return;
     for (let sent = 0; sent < count; sent++) await notify('item/completed', { item });
     require('node:fs').writeFileSync(`${process.env.CODEX_HOME}/flooded`, '');
@@ -34,7 +36,7 @@ async function readLate(host, options) {
 function backlogOf(count) {
   const { bavail, bsize } = statfsSync(tmpdir());
   expect(bavail * bsize, `This needs 5 GiB free in ${tmpdir()}. Set TMPDIR.`).toBeGreaterThan(5120 * MiB);
-  return inCappedHost({ cpuSeconds: 180 }, readLate, standIn(flood, count));
+  return inCappedHost({ cpuSeconds: 180 }, readLate, standInServer(flood, count));
 }
 
 cappedTest('a backlog of nearly 4 GiB arrives whole', async () => {
@@ -60,7 +62,7 @@ for (const [bytes, outcome] of [
 ]) {
   cappedTest(`a catalog of ${bytes} bytes gives ${outcome}`, async () => {
     const options = standIn(({ write }, length) => write('{"models":[{"slug":"big"}]}'.padEnd(length)), bytes);
-    const list = (host, data) => host.listCodexModels(data).then(([{ id }]) => id, String);
+    const list = (host, data) => host.listCodexModels({ ...data, prompt: undefined }).then(([{ id }]) => id, String);
     expect(await inCappedHost({}, list, options)).toMatch(outcome);
   });
 }
@@ -69,3 +71,30 @@ cappedTest('a command that would take many minutes to parse is blocked', async (
   const data = { text: ['', 'a=(', 340_000], to: 'Bash' };
   expect(await inCappedHost({ memoryMiB: 768, cpuSeconds: 45 }, post, data)).toEqual({ status: 200, isBlocked: true });
 });
+
+/** A black square, of one byte for each pixel. */
+function png(side) {
+  const number = (value) => Buffer.from(value.toString(16).padStart(8, '0'), 'hex');
+  function chunk(type, ...parts) {
+    const body = Buffer.concat([Buffer.from(type), ...parts]);
+    return Buffer.concat([number(body.length - 4), body, number(crc32(body))]);
+  }
+  return Buffer.concat([
+    Buffer.from('89504e470d0a1a0a', 'hex'),
+    chunk('IHDR', number(side), number(side), Buffer.from([8, 0, 0, 0, 0])),
+    chunk('IDAT', deflateSync(Buffer.alloc((side + 1) * side), { level: 1 })),
+    chunk('IEND'),
+  ]);
+}
+
+for (const [side, memoryMiB, outcome] of [
+  [23_100, 1024, /^Done/],
+  [23_200, 512, /over 512 MiB of pixels/],
+]) {
+  cappedTest(`an image of ${side} pixels squared gives ${outcome}`, async () => {
+    const options = standIn(({ say, end }) => say('Done.').then(() => end()));
+    writeFileSync(`${options.cwd}/large.png`, png(side));
+    const run = (host, data) => host.runCodexTurn({ ...data, images: ['large.png'] }).then(({ text }) => text, String);
+    expect(await inCappedHost({ memoryMiB }, run, options)).toMatch(outcome);
+  });
+}

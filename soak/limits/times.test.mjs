@@ -5,18 +5,12 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 
 import { say, streamReply } from 'codex-host/testing';
-import { expect, test } from 'vitest';
 
 import { inCappedHost } from '../../__test__/limits/capped.mjs';
 import { mergeInto, probe, tellVersion } from '../../__test__/limits/hosts.mjs';
-import { createStandIn } from '../../__test__/support/stand-in.mjs';
+import { LIMITS_OF_CODEX } from './real-codex.mjs';
+import { tryLimits } from './timed.mjs';
 
-const NEVER = 900_000;
-
-/** How much later than its limit something may end, which includes the start of its host. */
-const LATENESS_MS = 2500;
-
-/** Each `attempt` has its subject take `ms`, and tells in words how that ended. */
 const LIMITS = {
   'the start of a server': {
     limitMs: 60_000,
@@ -77,7 +71,11 @@ const LIMITS = {
     past: /within 10 seconds/,
     attempt(ms, standIn) {
       const options = standIn(({ sleep, write }, delay) => sleep(delay).then(() => write('{"models":[]}')), ms);
-      return inCappedHost({}, (host, data) => host.listCodexModels(data).then(JSON.stringify, String), options);
+      return inCappedHost(
+        {},
+        (host, data) => host.listCodexModels({ ...data, prompt: undefined }).then(JSON.stringify, String),
+        options,
+      );
     },
   },
   'the gateway probe': {
@@ -135,7 +133,11 @@ function stopSlowly({ serve, sleep }, ms) {
   let interrupt;
   const interrupted = new Promise((resolve) => (interrupt = resolve)).then(() => sleep(ms));
   serve(
-    (notify) => notify('warning', { message: 'Working.' }).then(() => interrupted),
+    async (notify) => {
+      await notify('warning', { message: 'Working.' });
+      await interrupted;
+      await notify('item/completed', { item: { id: 'm', type: 'agentMessage', text: 'Done.' } });
+    },
     ({ method }) => method === 'turn/interrupt' && interrupt(),
   );
 }
@@ -149,10 +151,10 @@ async function abortOnServer(host, options) {
   return `${stopReason}, then ${await other}`;
 }
 
-async function exitSlowly({ require, begin, end, sleep }, { ms, isAborted }) {
+async function exitSlowly({ require, begin, say, end, sleep }, { ms, isAborted }) {
   if (isAborted) for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => {});
   await begin();
-  if (!isAborted) await end();
+  if (!isAborted) await say('Done.').then(() => end());
   await sleep(ms);
   require('node:fs').writeFileSync(`${process.env.CODEX_HOME}/exited`, '');
 }
@@ -183,24 +185,4 @@ async function abortAndStall(host, { options, ms }) {
   return `${stopReason}, ${listener}`;
 }
 
-for (const [name, { limitMs, within, past, attempt }] of Object.entries(LIMITS)) {
-  async function ending(ms, { onTestFinished }) {
-    const standIn = (main, data) => {
-      const { options, remove } = createStandIn(main, data);
-      onTestFinished(remove);
-      return options;
-    };
-    return attempt(ms, standIn, onTestFinished);
-  }
-
-  const ms = limitMs - Math.max(limitMs / 20, 400);
-  test.concurrent(`${name} may take ${ms} ms`, async (context) => {
-    expect(await ending(ms, context)).toMatch(within);
-  });
-
-  test.concurrent(`${name} is given up after ${limitMs} ms`, async (context) => {
-    const began = performance.now();
-    expect(await ending(NEVER, context)).toMatch(past);
-    expect(performance.now() - began).toBeLessThan(limitMs + LATENESS_MS);
-  });
-}
+tryLimits({ ...LIMITS, ...LIMITS_OF_CODEX });

@@ -9,7 +9,7 @@ export default defineConfig({
     include: ['soak/limits/*.test.mjs'],
     // The sizes would starve the times.
     fileParallelism: false,
-    maxConcurrency: 4,
+    maxConcurrency: 6,
     testTimeout: 360_000,
     reporters: ['verbose'],
     server: { deps: { external: [/\/dist\//] } },
