@@ -1,16 +1,14 @@
 // `codex-host-gsd` in real Pi: what it adds to the start, and prompts on a gateway that is far away.
-import { spawn } from 'node:child_process';
-import { EventEmitter, once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 
 import { say } from 'codex-host/testing';
 
-import { createWorld, PACKAGE, PI, put, textOf } from '../../hosts/gsd/__test__/world.mjs';
+import { createWorld, PACKAGE, PI, put } from '../../hosts/gsd/__test__/world.mjs';
 import { build } from '../../hosts/gsd/build.mjs';
 import { distantGateways } from '../distant/start.mjs';
 import { interleave, median } from '../measure.mjs';
+import { startChat } from '../turns/chat.mjs';
 import { answered, codexPath, rowOf, SDK, sdkOn } from '../turns/stage.mjs';
 
 /** The time between two extensions that the host loads just before and just after ours. */
@@ -31,22 +29,6 @@ async function loading(scope) {
   return median(samples.slice(1));
 }
 
-/** Gives a way to prompt a running Pi, which settles as soon as Pi does. */
-function startPi(scope, world) {
-  const pi = spawn(process.execPath, [PI.bin, '--mode', 'rpc'], world.spawnOptions);
-  const events = new EventEmitter();
-  createInterface(pi.stdout).on('line', (line) => {
-    const event = JSON.parse(line);
-    events.emit(event.type, event);
-  });
-  scope.after(() => pi.kill() && once(pi, 'close'));
-  return async (message) => {
-    pi.stdin.write(`${JSON.stringify({ type: 'prompt', message })}\n`);
-    const [[{ messages }]] = await Promise.all([once(events, 'agent_end'), once(events, PI.idle)]);
-    answered(textOf(messages.at(-1)));
-  };
-}
-
 async function* farAway(scope) {
   const world = await createWorld(scope, PI, [], { settings: { codexPath }, hostSettings: { extensions: [] } });
   const { home } = world;
@@ -56,14 +38,17 @@ async function* farAway(scope) {
   const farConfig = readFileSync(config, 'utf8').replace(/^base_url = .*/m, `base_url = "${gateway.baseUrl}"`);
   put(config, `${farConfig}env_key = "GATEWAY_KEY"\n`);
   Object.assign(world.env, { GATEWAY_KEY: 'sk-the-gateways-key', CODEX_CA_CERTIFICATE: join(home.root, 'ca.pem') });
-  const prompt = startPi(scope, world);
+  const ask = startChat(scope, PI, world);
   const thread = sdkOn(world)();
 
   for (const [work, text, rounds] of [
     ['a follow-up prompt', 'Go.', 11],
     ['a follow-up prompt with three commands', 'commands 3', 5],
   ]) {
-    const contenders = { ours: () => prompt(text), peer: async () => answered((await thread.run(text)).finalResponse) };
+    const contenders = {
+      ours: async () => answered(await ask(text)),
+      peer: async () => answered((await thread.run(text)).finalResponse),
+    };
     yield rowOf(`Pi, 100 ms away: ${work}`, await interleave(contenders, { rounds, pauseMs: 30 }), SDK, { ratio: 2 });
   }
 }
