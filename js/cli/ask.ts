@@ -1,6 +1,5 @@
 // Asks the person at the terminal for approvals and answers, one at a time.
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { setImmediate as afterEvents } from 'node:timers/promises';
 
 import type { ApprovalDecision, ApprovalRequest, Question, ThreadOptions } from 'codex-host';
@@ -92,6 +91,8 @@ async function answer(
 
 /** The terminal edits the line, so that Ctrl-C stays a signal. The end of input is an empty line. */
 async function readLine(prompt: string, signal: AbortSignal, isSecret = false): Promise<string> {
+  // It is slow to load, and most runs ask nothing.
+  const { createInterface } = require('node:readline') as typeof import('node:readline');
   if (process.stdin.readableEnded) {
     err.write(prompt);
     return '';
