@@ -53,7 +53,19 @@ describe.each(wires)('%s', (transport) => {
     const before = readdirSync(cwd);
     expect(await docsIn({})).toEqual(layout.read);
     expect(await docsIn({ sandbox: 'workspace-write' })).toEqual(layout.read);
-    // Only a search above `cwd` can be cut short.
-    if (layout.read?.[0] !== '0' || !layout.cwd) expect(readdirSync(cwd)).toEqual(before);
+    expect(readdirSync(cwd)).toEqual(before);
+  });
+
+  test('skills in two folders, which Codex reads at the same time, are found and leave nothing', async () => {
+    const { home, gateway, run } = await createShell(transport);
+    const cwd = join(home.cwd, 'apps/web');
+    mkdirSync(cwd, { recursive: true });
+    execFileSync('git', ['init', '--quiet'], { cwd: home.cwd });
+    for (const [index, folder] of ['.', 'apps'].entries()) {
+      write(join(home.cwd, folder, '.agents/skills/one/SKILL.md'), `---\nname: own-${index}\ndescription: One.\n---`);
+    }
+    await run({ cwd, sandbox: 'workspace-write', protectedPaths: ['STATE.md'] });
+    expect(JSON.stringify(gateway.requests[0].body)).toMatch(/(?=.*own-0)(?=.*own-1)/);
+    expect(readdirSync(cwd)).toEqual([]);
   });
 });

@@ -40,7 +40,7 @@ pub fn start_bridge<'env>(
         let server = off_thread(move || ToolServer::start(tools)).await??;
         let added = for_bridge_alone(&server.address, &given)?;
         let home = ["HOME", "USERPROFILE"].into_iter().find_map(|name| given.filled(name)).map(Path::new);
-        server.settle_in(&added.bridge_name, std::env::current_dir().unwrap_or_default(), home, None);
+        server.settle_in(&added.bridge_name, std::env::current_dir().unwrap_or_default(), home, None, None);
         let server = Arc::new(server);
         let description = json!({
             "url": server.address.url,

@@ -31,6 +31,10 @@ pub enum Step {
     Program(PathBuf, &'static str),
     /// A file with this one line, which threads share. The last of them removes it.
     Hold(PathBuf, &'static str),
+    /// Keeps sandboxes from removing the placeholder of this file.
+    Reserve(PathBuf),
+    /// Has each sweep remove an empty folder here, if there is nothing now.
+    NoteMissing(PathBuf),
 }
 
 #[derive(Clone)]
@@ -191,6 +195,8 @@ impl Step {
             Self::LineIfVacant(line, path) => ("line-if-vacant", text(path), line.clone()),
             Self::Save(path) => ("save", text(path), String::new()),
             Self::Program(path, script) => ("program", text(path), (*script).to_owned()),
+            Self::Reserve(path) => ("reserve", text(path), placeholders::record_name(path)),
+            Self::NoteMissing(path) => ("note-missing", text(path), placeholders::record_name(path)),
             Self::Hold(path, line) => ("hold", text(path), (*line).to_owned()),
         };
         [name.to_owned(), first, second]

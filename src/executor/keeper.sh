@@ -34,6 +34,12 @@ hold() {
   done
 }
 
+# As Reservation::take in process/reservation.rs, but until the thread ends.
+reserve() {
+  [ ! -e "$1" ] || grep -qsx synthetic "$2"/* || return 0
+  mkdir -p "$REGISTRY" && (flock 9 && mkdir -p "$2" && echo synthetic >"$2/$$") 9>>"$REGISTRY/lock"
+}
+
 # After a cut link, the last keeper may still wait. It would end this one's commands when it finds out.
 [ "$before" = 0 ] || sweep "${mark}_$before" all 0
 
@@ -47,6 +53,8 @@ while [ "$1" != -- ]; do
     save) save "$2" 600 ;;
     program) [ -x "$2" ] || { add "$3" && save "$2" 700; } ;;
     hold) hold "$2" "$3" ;;
+    reserve) reserve "$2" "$REGISTRY/$3" ;;
+    note-missing) [ -e "$2" ] || set -- "$@" "folder:$3:$2" ;;
   esac || exit 1
   shift 3
 done
@@ -69,6 +77,7 @@ while read -r order receipt; do
   esac
   printf '\n%s\n' "$receipt"
 done
+export LEAVING=$$
 sweep "$mark" commands 0 "$@"
 if [ -n "$held" ] && flock -u 8 && flock -n 8 && [ "$held" -ef /proc/$$/fd/8 ]; then rm -f "$held"; fi
 

@@ -21,6 +21,7 @@ use crate::executor::Executor;
 use crate::install::version::OLDEST_WITH_GUARD;
 use crate::options::CallerId;
 use crate::plan::BridgeAddress;
+use crate::process::Mark;
 
 pub type HostFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
@@ -95,13 +96,21 @@ impl ToolServer {
     }
 
     /// Calls are refused until this is known. `name` is the bridge's among Codex's MCP servers.
-    pub fn settle_in(&self, name: &str, cwd: PathBuf, home: Option<&Path>, executor: Option<Arc<Executor>>) {
+    pub fn settle_in(
+        &self,
+        name: &str,
+        cwd: PathBuf,
+        home: Option<&Path>,
+        executor: Option<Arc<Executor>>,
+        mark: Option<Mark>,
+    ) {
         let hook_names = self.service.toolset.names().map(|tool| format!("mcp__{name}__{tool}").replace('-', "_"));
         self.service.place.get_or_init(|| Place {
             cwd,
             home: home.map(PathBuf::from),
             executor,
             hook_names: hook_names.collect(),
+            mark,
         });
     }
 

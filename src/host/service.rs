@@ -20,6 +20,7 @@ use crate::executor::Executor;
 use crate::operation::{END_OF_TURN, Ids, Origin};
 use crate::options::{CallerId, Timeouts};
 use crate::plan::hooks::{GUARD_TOOL, PROOF_TOOL, RECALL_TOOL};
+use crate::process::Mark;
 use crate::process::off_thread;
 
 const CANCELLED: &str = "The call was cancelled.";
@@ -42,6 +43,8 @@ pub struct Place {
     /// Our tools as hooks name them. The guard is asked about these when the call itself arrives.
     pub executor: Option<Arc<Executor>>,
     pub hook_names: HashSet<String>,
+    /// Of the thread that it serves, if that is ours.
+    pub mark: Option<Mark>,
 }
 
 impl ToolHost for Service {
@@ -145,6 +148,10 @@ impl Served<'_> {
             if let Verdict::Block(reason) = self.ask_guard(&action).await {
                 return ToolResult::error(reason);
             }
+        }
+        // The tool may look for a protected path, or make it.
+        if let Some(mark) = &self.place.mark {
+            mark.vacate_places().await;
         }
         // The tool runs inside its call's span.
         if let Some(tracer) = self.turn.as_ref().and_then(|turn| turn.tracer.as_ref()) {

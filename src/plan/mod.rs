@@ -138,7 +138,7 @@ impl Plan {
         leftovers::mark_servers(&mut draft, facts);
         let keeper = remote::settle(&mut draft, facts, &confinement)?;
         if keeper.is_none() && confinement.kind != Some(Sandbox::DangerFullAccess) {
-            draft.mark.set_sandbox(&confinement.paths, &draft.env);
+            draft.mark.set_sandbox(&confinement.paths, confinement.needs.places.clone(), &draft.env);
         }
         variables::set(&mut draft, facts, options, setting.others_secret_variables);
         loopback::avoid_proxy(&mut draft, facts)?;

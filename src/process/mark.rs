@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::Environment;
-use super::os::Group;
+use super::os::{self, Group};
+use super::placeholders::Places;
+use super::{Environment, off_thread};
+use crate::event::Failure;
 
 /// The name of a variable that descendants inherit. Its value says what started them.
 #[derive(Clone)]
@@ -24,6 +26,9 @@ pub(super) struct SandboxPaths {
     /// The real paths that its rules name.
     pub named: Vec<PathBuf>,
     pub temp: PathBuf,
+    pub places: Places,
+    #[cfg(unix)]
+    pub reservation: std::sync::OnceLock<super::reservation::Reservation>,
 }
 
 /// Which of the marked processes to end.
@@ -46,9 +51,42 @@ impl Mark {
     }
 
     /// Has each sweep also clear up after killed sandboxes. `paths` are the real paths that their rules name.
-    pub fn set_sandbox(&mut self, paths: &[PathBuf], env: &Environment) {
+    pub fn set_sandbox(&mut self, paths: &[PathBuf], places: Places, env: &Environment) {
         let temp = env.filled("TMPDIR").unwrap_or("/tmp").into();
-        self.sandbox = Some(Arc::new(SandboxPaths { named: paths.to_vec(), temp }));
+        self.sandbox = Some(Arc::new(SandboxPaths {
+            named: paths.to_vec(),
+            temp,
+            places,
+            #[cfg(unix)]
+            reservation: Default::default(),
+        }));
+    }
+
+    /// Takes charge of the placeholders. Call it before Codex may start sandboxes, and [`Self::release_places`] after.
+    pub async fn reserve_places(&self) -> Result<(), Failure> {
+        let Some(mark) = self.with_places() else { return Ok(()) };
+        off_thread(move || os::reserve_places(&mark)).await?.map_err(|error| {
+            Failure::config(format!("The sandbox cannot keep its records: {error}. Set TMPDIR to a writable folder."))
+        })
+    }
+
+    /// Removes the placeholder files for now, unless a command runs.
+    pub async fn vacate_places(&self) {
+        if let Some(mark) = self.with_places() {
+            let _ = off_thread(move || os::vacate_places(&mark)).await;
+        }
+    }
+
+    /// While a command runs, this is left to the sweep that ends it.
+    pub async fn release_places(&self) {
+        if let Some(mark) = self.with_places() {
+            let _ = off_thread(move || os::release_places(&mark)).await;
+        }
+    }
+
+    fn with_places(&self) -> Option<Self> {
+        let places = &self.sandbox.as_ref()?.places;
+        (!places.files.is_empty() || !places.folders.is_empty()).then(|| self.clone())
     }
 
     pub fn variable(&self) -> &str {

@@ -11,6 +11,8 @@ mod orphans;
 mod os;
 mod output;
 pub mod placeholders;
+#[cfg(unix)]
+mod reservation;
 mod scratch;
 mod stderr;
 #[cfg(target_os = "linux")]

@@ -14,6 +14,13 @@ use super::mark::SandboxPaths;
 /// What Codex keeps read-only in every writable root.
 const METADATA: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
 
+/// The real paths that get a placeholder if they are missing.
+#[derive(Clone, Default)]
+pub struct Places {
+    pub files: BTreeSet<PathBuf>,
+    pub folders: BTreeSet<PathBuf>,
+}
+
 #[cfg(unix)]
 pub(super) struct Placeholders {
     /// Holds a folder of records for each path that a sandbox covers.
@@ -28,12 +35,9 @@ pub(super) struct Placeholders {
 impl Placeholders {
     /// Blocks on the file system.
     pub fn find(sandbox: &SandboxPaths, began: SystemTime) -> Option<Self> {
-        if !cfg!(target_os = "linux") {
-            return None;
-        }
-        let temp = sandbox.temp.canonicalize().ok()?;
+        let temp = real_temp(sandbox)?;
         Some(Self {
-            registry: registry(&temp, &rustix::process::geteuid().as_raw().to_string()),
+            registry: own_registry(&temp),
             candidates: candidates(&sandbox.named, &temp, Path::is_dir),
             // A file's time comes from a coarser clock, which lags.
             since: began.duration_since(UNIX_EPOCH).ok()?.as_secs().saturating_sub(1),
@@ -44,6 +48,17 @@ impl Placeholders {
     pub fn has_records(&self) -> bool {
         self.candidates.iter().any(|(name, _)| self.registry.join(name).exists())
     }
+}
+
+/// None where there are no placeholders. Blocks on the file system.
+#[cfg(unix)]
+pub(super) fn real_temp(sandbox: &SandboxPaths) -> Option<PathBuf> {
+    sandbox.temp.canonicalize().ok().filter(|_| cfg!(target_os = "linux"))
+}
+
+#[cfg(unix)]
+pub(super) fn own_registry(temp: &Path) -> PathBuf {
+    registry(temp, &rustix::process::geteuid().as_raw().to_string())
 }
 
 /// `temp` is a real path.
@@ -65,7 +80,7 @@ pub fn candidates(named: &[PathBuf], temp: &Path, may_be_folder: impl Fn(&Path) 
 }
 
 /// FNV-1a, as in Codex.
-fn record_name(path: &Path) -> String {
+pub fn record_name(path: &Path) -> String {
     let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
     format!("{:016x}", path.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, mix))
 }

@@ -18,7 +18,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::mark::Reach;
 #[cfg(target_os = "linux")]
 use super::orphans;
-use super::placeholders::Placeholders;
+use super::placeholders::{self, Placeholders};
+use super::reservation::Reservation;
 #[cfg(target_os = "linux")]
 use super::traces::is_nowhere;
 use super::{Manner, Mark, WATCHDOG};
@@ -29,7 +30,7 @@ pub struct Group {
     watchdog: Mutex<Option<Child>>,
     /// Closing this, or dying, sets the watchdog off.
     leash: Mutex<Option<ChildStdin>>,
-    variable: String,
+    mark: Mark,
     litter: Vec<PathBuf>,
     placeholders: Option<Placeholders>,
     #[cfg(target_os = "linux")]
@@ -57,6 +58,7 @@ impl Group {
                 .args(
                     placeholders.candidates.iter().map(|(name, path)| labelled(&format!("placeholder:{name}:"), path)),
                 )
+                .args(missing_folders(mark))
                 .env("REGISTRY", &placeholders.registry)
                 .env("SINCE", placeholders.since.to_string());
         }
@@ -77,7 +79,7 @@ impl Group {
             id,
             leash,
             watchdog: Some(watchdog).into(),
-            variable: mark.variable().to_owned(),
+            mark: mark.clone(),
             litter: litter.to_owned(),
             placeholders,
             #[cfg(target_os = "linux")]
@@ -87,7 +89,8 @@ impl Group {
 
     /// Kills the commands with this mark, and blocks until they are gone.
     pub fn sweep(mark: &Mark) -> io::Result<()> {
-        if !is_nowhere(&format!("{}={}", mark.variable(), Mark::COMMAND), None) || mark.has_placeholders() {
+        release_places(mark);
+        if may_have_commands(mark) || mark.has_placeholders() {
             Self::new(mark, Reach::Commands, Duration::ZERO, &[])?.finish();
         }
         Ok(())
@@ -138,7 +141,8 @@ impl Group {
     pub fn finish(&self) {
         let mut slot = self.watchdog.lock();
         let Some(mut watchdog) = slot.take() else { return };
-        if is_nowhere(&self.variable, Some(self.id)) && !self.may_have_placeholders() {
+        release_places(&self.mark);
+        if is_nowhere(self.mark.variable(), Some(self.id)) && !self.may_have_placeholders() {
             for file in &self.litter {
                 let _ = std::fs::remove_file(file);
             }
@@ -146,12 +150,54 @@ impl Group {
         }
         self.stop();
         let _ = watchdog.wait();
+        if let Some(reservation) = reservation_of(&self.mark) {
+            reservation.release();
+        }
     }
+}
+
+pub fn reserve_places(mark: &Mark) -> io::Result<()> {
+    let Some(sandbox) = &mark.sandbox else { return Ok(()) };
+    let Some(temp) = placeholders::real_temp(sandbox) else { return Ok(()) };
+    sandbox
+        .reservation
+        .get_or_init(|| Reservation::new(placeholders::own_registry(&temp), sandbox.places.clone()))
+        .take()
+}
+
+pub fn vacate_places(mark: &Mark) {
+    if let Some(reservation) = idle_reservation_of(mark) {
+        reservation.vacate();
+    }
+}
+
+pub fn release_places(mark: &Mark) {
+    if let Some(reservation) = idle_reservation_of(mark) {
+        reservation.release();
+    }
+}
+
+fn reservation_of(mark: &Mark) -> Option<&Reservation> {
+    mark.sandbox.as_ref()?.reservation.get()
+}
+
+/// A command that runs has no record of the placeholder files under its mounts.
+fn idle_reservation_of(mark: &Mark) -> Option<&Reservation> {
+    reservation_of(mark).filter(|reservation| !reservation.holds_files() || !may_have_commands(mark))
+}
+
+fn may_have_commands(mark: &Mark) -> bool {
+    !is_nowhere(&format!("{}={}", mark.variable(), Mark::COMMAND), None)
 }
 
 #[cfg(not(target_os = "linux"))]
 fn is_nowhere(_text: &str, _except: Option<Pid>) -> bool {
     false
+}
+
+fn missing_folders(mark: &Mark) -> impl Iterator<Item = OsString> {
+    let folders = mark.sandbox.iter().flat_map(|sandbox| &sandbox.places.folders).filter(|path| !path.exists());
+    folders.map(|path| labelled(&format!("folder:{}:", placeholders::record_name(path)), path))
 }
 
 fn labelled(label: &str, path: &Path) -> OsString {

@@ -1,6 +1,7 @@
 # Leads a child's process group, and ends it at an empty line on stdin, or at its end when the host has died.
-# Arguments: the mark's variable, the reach, the grace in seconds, then what to remove afterwards, each as file:PATH
-# or placeholder:HASH:PATH. The reach is "commands", "all", or "servers" for all where some are MCP servers.
+# Arguments: the mark's variable, the reach, the grace in seconds, then what to remove afterwards, each as file:PATH,
+# placeholder:HASH:PATH, or folder:HASH:PATH for a placeholder folder that was missing at the start.
+# The reach is "commands", "all", or "servers" for all where some are MCP servers.
 # $HELPERS is a folder on the PATH of the child's file helpers. The reach "helpers" is for those of the process $OWNER.
 # The first line of stdin is the child's pid; a later one is a manner. The mark's values are those of mark.rs.
 trap '' HUP INT TERM PIPE
@@ -88,12 +89,13 @@ kill_marked() {
 
 # Each sandbox that covers the path $2 has a record in the folder $1, named by its pid. "synthetic" means that the
 # path was missing. The last sandbox to end removes the placeholder, so that is left to one that still runs.
+# The process $LEAVING has no more use for its records.
 remove_placeholder() {
   [ -d "$1" ] && [ -O "$1" ] || return
   lock_registry
   is_abandoned= is_in_use=
   for record in "$1"/[0-9]*; do
-    if is_running "${record##*/}"; then
+    if [ "${record##*/}" != "$LEAVING" ] && is_running "${record##*/}"; then
       is_in_use=1
     elif [ "$(stat -c %Y "$record")" -ge "$SINCE" ]; then
       grep -qsx synthetic "$record" && is_abandoned=1
@@ -129,10 +131,12 @@ else
   kill_marked ''
 fi
 for item; do
-  case $item in placeholder:*)
-    item=${item#placeholder:}
-    remove_placeholder "$REGISTRY/${item%%:*}" "${item#*:}"
-    ;;
+  place=${item#*:}
+  records=$REGISTRY/${place%%:*} path=${place#*:}
+  case $item in
+    placeholder:*) remove_placeholder "$records" "$path" ;;
+    # Sandboxes that overlap can leave one with no record.
+    folder:*) [ ! -d "$path" ] || { lock_registry; [ -d "$records" ] || rmdir -- "$path"; } ;;
   esac
 done
 [ "$manner" = spare-group ] || kill -KILL 0

@@ -69,6 +69,15 @@ impl Group {
     }
 }
 
+/// Only the Linux sandbox has placeholders.
+pub fn reserve_places(_mark: &Mark) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn vacate_places(_mark: &Mark) {}
+
+pub fn release_places(_mark: &Mark) {}
+
 /// The file inherits the access list of its folder, which is in the user's profile.
 pub fn create_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).custom_flags(FILE_FLAG_DELETE_ON_CLOSE).open(path)

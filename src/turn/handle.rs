@@ -84,6 +84,13 @@ impl Setup {
         Ok(())
     }
 
+    /// Keeps the sandbox's placeholders in place until the turn is over.
+    pub async fn reserve_places(&self, plan: &Plan) -> Result<(), Failure> {
+        let mark = plan.mark.clone();
+        self.at_end(async move { mark.release_places().await });
+        plan.mark.reserve_places().await
+    }
+
     /// From now on the calls of these tools belong to this turn.
     pub fn use_tools(&self, tools: Option<Arc<ToolServer>>) {
         if let Some(tools) = &tools {

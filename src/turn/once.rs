@@ -84,6 +84,7 @@ async fn on_exec(
     }
     let prompt = prompt::checked(prompt, &plan).await?;
     setup.use_executor(&plan).await?;
+    setup.reserve_places(&plan).await?;
     let meter = Meter::start(uplink.relay.as_deref(), &plan, plan.model.as_deref(), &setup)?;
     setup.at_end(uplink.close());
     let (turn, warnings) = ExecTurn::start(install, plan, prompt, setup.channel.ids.clone(), grace, wire_log).await?;

@@ -50,7 +50,11 @@ impl OpenThread {
             Some(keeper) => Some(keeper.stand_by().await?),
             None => None,
         };
-        let thread = Thread::open(server.clone(), plan.clone(), beginning).await.map_err(|mut failure| {
+        // Codex may read the instructions and skills now.
+        plan.mark.reserve_places().await?;
+        let opened = Thread::open(server.clone(), plan.clone(), beginning).await;
+        plan.mark.release_places().await;
+        let thread = opened.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
             failure
         })?;
@@ -79,6 +83,7 @@ impl OpenThread {
         setup.use_executor(&self.thread.plan).await?;
         self.thread.server.renew_login().await;
         let (mut lease, mut events) = self.thread.server.answering(self.thread.lease()).await?;
+        setup.reserve_places(&self.thread.plan).await?;
         let mut model = lease.model().map(str::to_owned);
         match &mut work {
             Work::Prompt(_, choice) => {

@@ -139,7 +139,8 @@ async fn carry_out(
     wire_log.conceal(&plan.redactor);
     let held = plan.prepare().await?;
     if let Some((tools, name)) = tools.as_ref().zip(plan.bridge_name.as_ref()) {
-        tools.settle_in(name, plan.cwd.clone(), plan.user_home.as_deref(), plan.executor().cloned());
+        let (executor, mark) = (plan.executor().cloned(), Some(plan.mark.clone()));
+        tools.settle_in(name, plan.cwd.clone(), plan.user_home.as_deref(), executor, mark);
     }
     if let Some(hooks) = &plan.hooks {
         check_hooks(install, hooks, wire_log).await?;

@@ -9,6 +9,7 @@ use tokio_util::sync::DropGuard;
 use super::{Excludes, Hooks};
 use crate::event::Failure;
 use crate::executor::{Keeper, Step};
+use crate::process::placeholders::Places;
 
 /// Names the folder that it is in, so git behaves as without it.
 const OWN_FOLDER: &str = "./\n";
@@ -24,6 +25,8 @@ pub struct Needs {
     /// In one of `folders`.
     pub excludes: Option<Excludes>,
     pub hooks: Option<Hooks>,
+    /// Here, each turn reserves them.
+    pub places: Places,
 }
 
 /// Keep it for as long as the thread's commands can run.
@@ -76,6 +79,8 @@ impl Needs {
         steps.extend(self.excludes.iter().flat_map(Excludes::steps));
         steps.extend(self.hooks.iter().flat_map(Hooks::steps));
         steps.extend(self.commondir.clone().map(|path| Step::Hold(path, OWN_FOLDER.trim_end())));
+        steps.extend(self.places.files.iter().cloned().map(Step::Reserve));
+        steps.extend(self.places.folders.iter().cloned().map(Step::NoteMissing));
         steps
     }
 }

@@ -12,7 +12,7 @@ pub const READ_ONLY: &str = ":read-only";
 pub const WORKSPACE: &str = ":workspace";
 
 /// Codex keeps these read-only inside every writable root.
-pub const READ_ONLY_FOLDERS: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
+const READ_ONLY_FOLDERS: [&str; 4] = [".git", ".codex", ".agents", ".aws"];
 const LONGEST_LINEAGE: usize = 32;
 
 /// Of two rules for one path, Codex follows the greater.
@@ -117,6 +117,11 @@ impl Rules {
 
     pub fn writable_roots(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().filter(|(_, access)| *access == Access::Write).map(|(root, _)| root.as_path())
+    }
+
+    /// The folders that Codex keeps read-only by itself.
+    pub fn kept_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.writable_roots().flat_map(|root| READ_ONLY_FOLDERS.map(|name| root.join(name)))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::access::{Access, READ_ONLY_FOLDERS};
+use super::access::Access;
 use super::profile::Profile;
 use crate::event::Failure;
 use crate::plan::disk::{Disk, Excludes, Git, Hooks};
@@ -129,7 +129,7 @@ fn ignore_placeholders(profile: &mut Profile) -> Option<String> {
     if users.iter().any(|file| rules.at(file) > Some(Access::Read)) {
         return None;
     }
-    let kept = rules.writable_roots().flat_map(|root| READ_ONLY_FOLDERS.map(|name| root.join(name)));
+    let kept = rules.kept_folders();
     let is_in_tree = |path: &PathBuf| path.starts_with(&checkout) && !path.starts_with(checkout.join(".git"));
     let paths = rules.paths().map(Path::to_owned).chain(kept).filter(|path| is_in_tree(path) && !rules.can_write(path));
     let (hidden, read_only) = paths.partition(|path| rules.at(path) == Some(Access::Deny));

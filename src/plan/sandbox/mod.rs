@@ -135,7 +135,8 @@ pub fn confine(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) -> Res
         leave_to_user(draft, facts, options, base, &roots, &mut confinement);
     }
 
-    let Profile { rules, needs, has_network, .. } = profile;
+    let Profile { rules, mut needs, has_network, .. } = profile;
+    needs.places.folders = rules.kept_folders().collect();
     let can_write = rules.writable_roots().next().is_some();
     if !can_write || !is_trust_open {
         confinement.first_turn = TurnSandbox::default();

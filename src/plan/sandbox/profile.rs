@@ -109,7 +109,10 @@ impl<'a> Profile<'a> {
     fn set(&mut self, path: &Path, access: Access) -> Result<(), Failure> {
         self.table["filesystem"][check_literal(path)?] = access.name().into();
         let is_missing = !self.disk.exists(path) && !self.needs.folders.iter().any(|folder| folder == path);
-        self.has_placeholders |= is_missing && access != Access::Write && self.rules.can_write(path);
+        if access != Access::Write && self.rules.can_write(path) {
+            self.has_placeholders |= is_missing;
+            self.needs.places.files.insert(path.to_owned());
+        }
         self.rules.set(path, access);
         Ok(())
     }
