@@ -142,6 +142,19 @@ inEachHost((host) => {
     assert.equal((await run.send('get_session_stats')).tokens.input, 60_000);
   });
 
+  test('with a dev server running, a changed system prompt holds straight after a compaction', async (t) => {
+    const script = [shell('sleep 600', { yield_time_ms: 250 }), say('Serving.'), shell('true'), say('The gist.')];
+    const world = await createWorld(t, host, (_, index, response) =>
+      streamReply(response, [script[index] ?? say('Done.')], usageOf(index === 2 ? 265_000 : 100)),
+    );
+    const run = world.rpc();
+    await run.prompt('Serve.');
+    assert.equal(await run.prompt('Work, pirate.'), 'Done.');
+
+    assert.deepEqual([count(world.requests[4], 'The gist.'), count(world.requests[4], 'Talk like a parrot')], [1, 1]);
+    assert.doesNotMatch(run.notices.join(), /has been ended/);
+  });
+
   test('a session that outgrows its context goes on, within a turn and between turns', async (t) => {
     const contextWindow = 60_000;
     const ran = [];
