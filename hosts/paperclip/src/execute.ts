@@ -7,6 +7,7 @@ import { gatewayBilling } from './billing.js';
 import { readAllowance } from './budget.js';
 import { acknowledged, failed } from './ending.js';
 import { envForLogs, workspaceFolder } from './environment.js';
+import { keepingIndex } from './git-index.js';
 import { handOver } from './handover.js';
 import { codexOptions, splitOptions, startingState } from './options.js';
 import { asCodexError } from './refusal.js';
@@ -30,7 +31,10 @@ export async function execute(run: AdapterExecutionContext, builtIn: ServerAdapt
   const subject = { companyId: agent.companyId, agentId: agent.id, config, target };
   const route = await chooseRoute(subject).catch((error: unknown) => report(run, error));
   if ('exitCode' in route) return route;
-  if ('reason' in route) return onBuiltIn(run, builtIn, subject, route);
+  if ('reason' in route) {
+    const handOff = () => onBuiltIn(run, builtIn, subject, route);
+    return target?.kind === 'remote' ? keepingIndex(workspaceFolder(run), handOff) : handOff();
+  }
 
   await run.onCancellationReady?.();
   const result = await onCodexHost(run, route).catch((error: unknown) => report(run, error));

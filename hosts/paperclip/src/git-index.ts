@@ -9,11 +9,11 @@ const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'
 const CHANGE = /:\d+ (\d+) \w+ (\w+) \w+\0([^\0]+)\0/g;
 
 /** Runs `restore`, and then gives the index the files that its commits changed. What else is staged stays. */
-export async function keepingIndex(folder: string, restore: () => Promise<void>): Promise<void> {
+export async function keepingIndex<T>(folder: string, restore: () => Promise<T>): Promise<T> {
   // It fails outside a repository, and before the first commit.
   const before = await git(folder, ['rev-parse', '--verify', 'HEAD']).catch(() => undefined);
   try {
-    await restore();
+    return await restore();
   } finally {
     if (before) await followHead(folder, before.trim());
   }
