@@ -1,7 +1,7 @@
 // Codex reads files through sandboxed helpers, which inherit no mark. One that is killed as it starts never ends.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -39,7 +39,7 @@ async function strand(home) {
 }
 
 async function hostTurn(host, options) {
-  await host.runCodexTurn({ ...options, prompt: 'Go.', model: 'gpt-5.5', sandbox: 'read-only' });
+  await host.runCodexTurn({ prompt: 'Go.', model: 'gpt-5.5', sandbox: 'read-only', ...options });
 }
 
 /** Codex starts dozens of helpers to read a skill. */
@@ -70,4 +70,13 @@ describe.runIf(process.platform === 'linux')('a stranded helper', () => {
     host.kill('SIGKILL');
     await expect.poll(isLeft).toBe(false);
   });
+});
+
+test.runIf(process.platform === 'linux')('a host that is killed while helpers run leaves no placeholder', async () => {
+  const { home, options } = await worldWithSkill('default');
+  const host = startHost(hostTurn, { ...options, sandbox: 'workspace-write', protectedPaths: ['STATE.md'] });
+  await vi.waitUntil(() => existsSync(join(home.cwd, '.aws')), { interval: 5, timeout: 20_000 });
+  host.kill('SIGKILL');
+  await expect.poll(() => processes().filter(({ argv }) => argv.includes(home.cwd))).toEqual([]);
+  expect(readdirSync(home.cwd)).toEqual(['.agents']);
 });

@@ -101,9 +101,7 @@ impl Mark {
     /// Whether a sandbox has left something for a sweep to remove. Blocks on the file system.
     pub fn has_placeholders(&self) -> bool {
         #[cfg(unix)]
-        if let Some(found) =
-            self.sandbox.as_ref().and_then(|paths| super::placeholders::Placeholders::find(paths, self.began))
-        {
+        if let Some(found) = os::placeholders_of(self) {
             return found.has_records();
         }
         false

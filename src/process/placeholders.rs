@@ -48,6 +48,18 @@ impl Placeholders {
     pub fn has_records(&self) -> bool {
         self.candidates.iter().any(|(name, _)| self.registry.join(name).exists())
     }
+
+    /// Whether a sandbox has ended without removing its record. Blocks on the file system.
+    pub fn has_abandoned_records(&self) -> bool {
+        let folders = self.candidates.iter().filter_map(|(name, _)| self.registry.join(name).read_dir().ok());
+        folders.flatten().flatten().any(|record| !is_running(&record.file_name()))
+    }
+}
+
+/// A zombie has no command line.
+#[cfg(unix)]
+pub(super) fn is_running(pid: &std::ffi::OsStr) -> bool {
+    std::fs::read(Path::new("/proc").join(pid).join("cmdline")).is_ok_and(|line| !line.is_empty())
 }
 
 /// None where there are no placeholders. Blocks on the file system.

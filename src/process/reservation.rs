@@ -12,7 +12,7 @@ use std::time::UNIX_EPOCH;
 
 use parking_lot::Mutex;
 
-use super::placeholders::{Places, record_name};
+use super::placeholders::{Places, is_running, record_name};
 
 /// What a record says of a path that was missing.
 const WAS_MISSING: &str = "synthetic\n";
@@ -24,42 +24,48 @@ static HOLDERS: Mutex<BTreeMap<PathBuf, usize>> = Mutex::new(BTreeMap::new());
 pub struct Reservation {
     registry: PathBuf,
     places: Places,
-    held: Mutex<BTreeSet<PathBuf>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The places at which nothing real was when it was last taken. Codex may start a sandbox even after a turn.
+    vacant: BTreeSet<PathBuf>,
+    /// The files for which it has a record.
+    held: BTreeSet<PathBuf>,
 }
 
 impl Reservation {
     pub fn new(registry: PathBuf, places: Places) -> Self {
-        Self { registry, places, held: Mutex::default() }
+        Self { registry, places, state: Mutex::default() }
     }
 
     pub fn holds_files(&self) -> bool {
-        !self.held.lock().is_disjoint(&self.places.files)
+        !self.state.lock().held.is_empty()
     }
 
-    /// Holds those of the places at which nothing real is.
     pub fn take(&self) -> io::Result<()> {
         // Without the lock no sandbox starts either. A file's record then fails below.
         let _lock = self.lock();
-        let mut held = self.held.lock();
-        for path in self.places.files.iter().chain(&self.places.folders) {
-            let records = self.records_of(path);
-            let is_missing = path.symlink_metadata().is_err();
-            let is_placeholder = || {
-                HOLDERS.lock().contains_key(&records)
-                    || live_records(&records)
-                        .any(|record| fs::read(record).is_ok_and(|text| text == WAS_MISSING.as_bytes()))
-            };
-            if !is_missing && !is_placeholder() {
-                continue;
+        let mut state = self.state.lock();
+        let is_vacant = |path: &&PathBuf| {
+            if path.symlink_metadata().is_err() {
+                return true;
             }
-            if held.insert(path.clone()) {
-                *HOLDERS.lock().entry(records.clone()).or_default() += 1;
-            }
-            if self.places.files.contains(path) {
-                fs::create_dir_all(&records)?;
-                fs::write(own_record(&records), WAS_MISSING)?;
-                // Unlike Codex's, this one can be written by the host. Any write also changes its time.
-                let _ = File::create_new(path).and_then(|file| file.set_modified(UNIX_EPOCH));
+            let was_missing = |record| fs::read(record).is_ok_and(|text| text == WAS_MISSING.as_bytes());
+            let may_be_placeholder = self.places.folders.contains(*path) || is_placeholder_file(path);
+            may_be_placeholder
+                && (state.vacant.contains(*path) || live_records(&self.records_of(path)).any(was_missing))
+        };
+        state.vacant = self.places.files.iter().chain(&self.places.folders).filter(is_vacant).cloned().collect();
+        for path in &state.vacant & &self.places.files {
+            let records = self.records_of(&path);
+            fs::create_dir_all(&records)?;
+            fs::write(own_record(&records), WAS_MISSING)?;
+            // Unlike Codex's, this one can be written by the host. Any write also changes its time.
+            let _ = File::create_new(&path).and_then(|file| file.set_modified(UNIX_EPOCH));
+            if state.held.insert(path) {
+                *HOLDERS.lock().entry(records).or_default() += 1;
             }
         }
         Ok(())
@@ -67,38 +73,38 @@ impl Reservation {
 
     /// Removes the placeholder files that nobody else holds, until the next sandbox makes them again.
     pub fn vacate(&self) {
+        if !self.holds_files() {
+            return;
+        }
         let _lock = self.lock();
-        for path in self.held.lock().iter().filter(|path| self.places.files.contains(*path)) {
+        for path in &self.state.lock().held {
             let records = self.records_of(path);
-            if HOLDERS.lock().get(&records) == Some(&1) && !is_held_by_others(&records) {
+            let is_shared = live_records(&records).any(|record| record != own_record(&records));
+            if !is_shared && HOLDERS.lock().get(&records) == Some(&1) {
                 remove_placeholder_file(path);
             }
         }
     }
 
-    /// A folder that a sandbox still covers stays held.
+    /// Gives up its records, and removes the placeholders of which nobody else has one.
     pub fn release(&self) {
-        self.release_where(|path| self.places.files.contains(path) || !is_held_by_others(&self.records_of(path)));
-    }
-
-    fn release_where(&self, is_done: impl Fn(&PathBuf) -> bool) {
-        if self.held.lock().is_empty() {
+        if !self.holds_files() && !self.state.lock().vacant.iter().any(|path| path.exists()) {
             return;
         }
         let _lock = self.lock();
-        for path in self.held.lock().extract_if(.., |path| is_done(path)) {
-            let records = self.records_of(&path);
-            if !leave(&records) {
+        let mut state = self.state.lock();
+        for path in std::mem::take(&mut state.held) {
+            leave(&self.records_of(&path));
+        }
+        for path in &state.vacant {
+            let records = self.records_of(path);
+            if live_records(&records).next().is_some() {
                 continue;
             }
-            let _ = fs::remove_file(own_record(&records));
-            if is_held_by_others(&records) {
-                continue;
-            }
-            if self.places.files.contains(&path) {
-                remove_placeholder_file(&path);
+            if self.places.files.contains(path) {
+                remove_placeholder_file(path);
             } else {
-                let _ = fs::remove_dir(&path);
+                let _ = fs::remove_dir(path);
             }
             let _ = fs::remove_dir(records);
         }
@@ -119,40 +125,39 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.release_where(|_| true);
+        self.release();
     }
 }
 
-/// Gives whether that was the last holder in this host.
-fn leave(records: &Path) -> bool {
+/// The last holder in this host removes the record.
+fn leave(records: &Path) {
     let mut holders = HOLDERS.lock();
     if let Some(count) = holders.get_mut(records).filter(|count| **count > 1) {
         *count -= 1;
-        return false;
+        return;
     }
     holders.remove(records);
-    true
+    let _ = fs::remove_file(own_record(records));
 }
 
 fn own_record(records: &Path) -> PathBuf {
     records.join(std::process::id().to_string())
 }
 
-fn live_records(records: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_running = |pid: &std::ffi::OsStr| Path::new("/proc").join(pid).exists();
+fn live_records(records: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = records.read_dir().into_iter().flatten().flatten();
-    entries.filter(move |entry| is_running(&entry.file_name())).map(|entry| entry.path())
+    entries.filter(|entry| is_running(&entry.file_name())).map(|entry| entry.path())
 }
 
-fn is_held_by_others(records: &Path) -> bool {
-    live_records(records).any(|record| record != own_record(records))
-}
-
-/// An empty file that the host has made meanwhile stays. Codex's placeholder is read-only.
-fn remove_placeholder_file(path: &Path) {
-    let Ok(file) = path.symlink_metadata() else { return };
+/// An empty file that the host has made is none. Codex's placeholder is read-only.
+fn is_placeholder_file(path: &Path) -> bool {
+    let Ok(file) = path.symlink_metadata() else { return false };
     let is_untouched = file.modified().is_ok_and(|time| time == UNIX_EPOCH) || file.permissions().readonly();
-    if file.is_file() && file.len() == 0 && is_untouched {
+    file.is_file() && file.len() == 0 && is_untouched
+}
+
+fn remove_placeholder_file(path: &Path) {
+    if is_placeholder_file(path) {
         let _ = fs::remove_file(path);
     }
 }

@@ -52,7 +52,7 @@ impl Group {
             .arg(format!("{:.3}", grace.as_secs_f64()))
             .args(litter.iter().map(|path| labelled("file:", path)))
             .env_clear();
-        let placeholders = mark.sandbox.as_ref().and_then(|sandbox| Placeholders::find(sandbox, mark.began));
+        let placeholders = placeholders_of(mark);
         if let Some(placeholders) = &placeholders {
             command
                 .args(
@@ -60,7 +60,10 @@ impl Group {
                 )
                 .args(missing_folders(mark))
                 .env("REGISTRY", &placeholders.registry)
-                .env("SINCE", placeholders.since.to_string());
+                .env("SINCE", placeholders.since.to_string())
+                .env("AWAITED_HOST", std::process::id().to_string());
+        } else {
+            command.env("WATCHDOG_OF_HOST", std::process::id().to_string());
         }
         let mut watchdog = command
             .env("HELPERS", mark.path_entry())
@@ -90,7 +93,7 @@ impl Group {
     /// Kills the commands with this mark, and blocks until they are gone.
     pub fn sweep(mark: &Mark) -> io::Result<()> {
         release_places(mark);
-        if may_have_commands(mark) || mark.has_placeholders() {
+        if may_have_commands(mark) || placeholders_of(mark).is_some_and(|found| found.has_abandoned_records()) {
             Self::new(mark, Reach::Commands, Duration::ZERO, &[])?.finish();
         }
         Ok(())
@@ -142,7 +145,9 @@ impl Group {
         let mut slot = self.watchdog.lock();
         let Some(mut watchdog) = slot.take() else { return };
         release_places(&self.mark);
-        if is_nowhere(self.mark.variable(), Some(self.id)) && !self.may_have_placeholders() {
+        if is_nowhere(self.mark.variable(), Some(self.id))
+            && !self.placeholders.as_ref().is_some_and(Placeholders::has_abandoned_records)
+        {
             for file in &self.litter {
                 let _ = std::fs::remove_file(file);
             }
@@ -175,6 +180,10 @@ pub fn release_places(mark: &Mark) {
     if let Some(reservation) = idle_reservation_of(mark) {
         reservation.release();
     }
+}
+
+pub(super) fn placeholders_of(mark: &Mark) -> Option<Placeholders> {
+    Placeholders::find(mark.sandbox.as_ref()?, mark.began)
 }
 
 fn reservation_of(mark: &Mark) -> Option<&Reservation> {

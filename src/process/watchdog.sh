@@ -5,9 +5,9 @@
 # $HELPERS is a folder on the PATH of the child's file helpers. The reach "helpers" is for those of the process $OWNER.
 # The first line of stdin is the child's pid; a later one is a manner. The mark's values are those of mark.rs.
 trap '' HUP INT TERM PIPE
-mark=$1 reach=$2 grace=$3 manner=
+mark=$1 reach=$2 grace=$3 manner= is_host_gone=
 shift 3
-read -r child
+read -r child || is_host_gone=1
 while read -r line && [ -n "$line" ]; do manner=$line; done
 if [ "$manner" = spare-group-after-exit ] && ! kill -0 "$child"; then manner=spare-group; fi
 
@@ -129,6 +129,11 @@ elif [ "$manner" = spare-group ]; then
   kill_marked '(1|server)'
 else
   kill_marked ''
+fi
+# A thread's Codex starts sandboxes until the server's watchdog has ended it.
+if [ -n "$is_host_gone" ] && [ -n "$AWAITED_HOST" ]; then
+  sleep 3 &
+  while grep -qszx "WATCHDOG_OF_HOST=$AWAITED_HOST" /proc/[0-9]*/environ && kill -0 $!; do sleep 0.05; done
 fi
 for item; do
   place=${item#*:}
