@@ -133,7 +133,7 @@ fn ignore_placeholders(profile: &mut Profile) -> Option<String> {
     let is_in_tree = |path: &PathBuf| path.starts_with(&checkout) && !path.starts_with(checkout.join(".git"));
     let paths = rules.paths().map(Path::to_owned).chain(kept).filter(|path| is_in_tree(path) && !rules.can_write(path));
     let (hidden, read_only) = paths.partition(|path| rules.at(path) == Some(Access::Deny));
-    let excludes = Excludes { folder: own_caches(disk).join("others"), checkout, users, read_only, hidden };
+    let excludes = Excludes { folder: own_caches(disk), checkout, users, read_only, hidden };
     Some(profile.needs.excludes.insert(excludes).parameter(&git.own))
 }
 
@@ -159,23 +159,21 @@ fn open_git(profile: &mut Profile, git: &Git) -> Result<(), Failure> {
 fn open_caches(profile: &mut Profile, env: &Environment, can_hide: bool) -> Result<Vec<(String, PathBuf)>, Failure> {
     let disk = profile.disk;
     let (all, own) = (disk.real(&disk.codex_home.join(CACHES)), own_caches(disk));
-    // Each is a root, so that no command can swap the folder in which we make links.
-    let (cargo, others) = (own.join("cargo"), own.join("others"));
-    for folder in [&cargo, &others] {
-        profile.open(folder)?;
-        profile.needs.folders.push(folder.clone());
-    }
+    // Cargo's home is the root itself, which no command can swap before we make links in it. A root of its own
+    // would cost each command five more mounts.
+    profile.open(&own)?;
+    profile.needs.folders.push(own.clone());
     if can_hide {
         profile.hide_existing(&all)?;
     }
     for name in CARGO_SETTINGS {
         let target = users_cargo_home(env).join(name);
         if disk.exists(&target) {
-            profile.needs.links.push((cargo.join(name), disk.real(&target)));
+            profile.needs.links.push((own.join(name), disk.real(&target)));
         }
     }
-    let variables = CACHE_VARIABLES.map(|(variable, name)| (variable.to_owned(), others.join(name)));
-    Ok(variables.into_iter().chain([("CARGO_HOME".to_owned(), cargo)]).collect())
+    let variables = CACHE_VARIABLES.map(|(variable, name)| (variable.to_owned(), own.join(name)));
+    Ok(variables.into_iter().chain([("CARGO_HOME".to_owned(), own.clone())]).collect())
 }
 
 /// Apart for each repository, so that no project can read or spoil another's packages.
