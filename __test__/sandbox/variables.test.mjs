@@ -1,4 +1,5 @@
 // Which variables reach a command: those that the host passes, and of the inherited ones, no credentials.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -81,6 +82,14 @@ describe.each(wires)('%s', (transport) => {
     expect((await print([echo, command(echo, { workdir: 'sub' })])).match(/<>/g)).toHaveLength(2);
     expect(filesHolding(home.root, 'value-42')).toEqual([]);
   });
+});
+
+test.runIf(existsSync('/bin/zsh'))('zsh exports no credential from .zshenv, unless the host asks', async () => {
+  const { home, print } = await createShell('default');
+  write(join(home.env.HOME, '.zshenv'), 'export GH_TOKEN=value');
+  const echo = () => command('echo "<$GH_TOKEN>"', { shell: '/bin/zsh' });
+  expect(await print(echo())).toContain('<>');
+  expect(await print(echo(), { config: { allow_login_shell: true } })).toContain('<value>');
 });
 
 test.each([

@@ -23,11 +23,22 @@ pub fn set(draft: &mut Draft, facts: &Facts, options: &ThreadOptions, others_sec
     let wants_profile = draft.config.get(&["allow_login_shell"]) == Some(&Value::Bool(true));
     if !wants_profile && (options.inherit_env != Some(InheritEnv::All) || withholds_a_secret(draft, facts)) {
         draft.skip_shell_profile();
+        skip_zshenv(draft, facts);
     }
     inherit(draft, facts, options);
     pass(draft, facts, options);
     warn_of_copies(draft, facts, options);
     let_through_allowlist(draft, facts);
+}
+
+/// zsh reads that file even without a login, from the folder that this variable names.
+fn skip_zshenv(draft: &mut Draft, facts: &Facts) {
+    let path = [SHELL, "set", "ZDOTDIR"];
+    let is_chosen =
+        facts.passed.contains("ZDOTDIR") || facts.given.get(&path).or(facts.user.values.get(&path)).is_some();
+    if !is_chosen && !facts.disk.is_windows {
+        draft.config.set(&path, "/dev/null");
+    }
 }
 
 fn inherit(draft: &mut Draft, facts: &Facts, options: &ThreadOptions) {
