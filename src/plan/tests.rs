@@ -25,6 +25,7 @@ struct Case {
     options: Value,
     is_guarded: bool,
     is_windows: bool,
+    has_rules: bool,
     others_secrets: BTreeSet<String>,
 }
 
@@ -40,6 +41,7 @@ impl Case {
         let given = Tree::of_options(&options.config, &options.config_overrides)?;
         let disk = Disk {
             is_windows: self.is_windows,
+            has_rules: self.has_rules,
             codex_home: "/home/u/.codex".into(),
             cwd: "/w".into(),
             user_home: Some("/home/u".into()),
@@ -137,12 +139,17 @@ fn a_setting_that_cannot_hold_is_refused_by_name() {
 }
 
 #[test]
-fn windows_gets_a_sandbox_and_hides_paths_only_in_one_that_can() {
+fn windows_gets_a_sandbox_and_refuses_what_that_cannot_keep() {
     let on_windows = |config, options| Case { is_windows: true, config, ..Case::with(options) };
     let plain = on_windows("", json!({ "sandbox": "workspace-write" }));
     assert_eq!(plain.config()["windows"]["sandbox"], "unelevated");
     // Codex would refuse every command.
     assert!(!plain.config().to_string().contains("deny"));
+
+    assert!(on_windows("", json!({ "network": false })).refusal().contains("network: false"));
+    let protecting = on_windows("", json!({ "sandbox": "workspace-write", "protectedPaths": ["a"] }));
+    assert!(protecting.plan(Wire::Server).is_ok());
+    assert!(Case { has_rules: true, ..protecting }.refusal().contains("protectedPaths"));
 
     let hiding = json!({ "hiddenPaths": ["/secret"] });
     assert!(on_windows("", hiding.clone()).refusal().contains("elevated"));

@@ -36,6 +36,8 @@ pub struct Disk {
     pub codex_home_files: Vec<String>,
     /// Whether `cwd` or a folder above it has an AGENTS.md or the like. See [`Self::find_project_docs`].
     pub has_project_docs: bool,
+    /// Whether the user or the project has rules for commands. See [`Self::find_rules`].
+    pub has_rules: bool,
     /// A relative path that exists in `checkout`, and in no folder from there down to `cwd`.
     pub checkout_marker: Option<String>,
     /// Git's config files and hooks. None if they cannot be protected. See [`Self::read_git_settings`].
@@ -88,6 +90,12 @@ impl Disk {
     pub fn find_project_docs(&mut self, names: &[&str]) {
         let has_doc = |folder: &Path| names.iter().any(|name| self.files.is_file(&folder.join(name)));
         self.has_project_docs = self.cwd.ancestors().chain(self.files.follow_links(&self.cwd).ancestors()).any(has_doc);
+    }
+
+    pub fn find_rules(&mut self) {
+        let layers = self.cwd.ancestors().map(|folder| folder.join(".codex")).chain([self.codex_home.clone()]);
+        let mut files = layers.flat_map(|layer| self.files.list(&layer.join("rules")));
+        self.has_rules = files.any(|file| file.extension().is_some_and(|ending| ending == "rules"));
     }
 
     pub fn find_checkout_marker(&mut self) {

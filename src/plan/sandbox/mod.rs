@@ -73,6 +73,9 @@ pub fn survey(disk: &mut Disk, options: &ThreadOptions, user: &UserConfig, env: 
         return;
     }
     disk.list_codex_home();
+    if disk.is_windows {
+        disk.find_rules();
+    }
     disk.find_checkout_marker();
     disk.find_project_docs(&project_docs::names(&user.values));
     disk.resolve(home::secrets(disk, &user.values, env).into_iter().chain([disk.codex_home.clone()]));
@@ -274,10 +277,19 @@ fn enable_windows_sandbox(draft: &mut Draft, facts: &Facts, options: &ThreadOpti
         Some("unelevated") => {}
         Some(_) => return Ok(true),
     }
-    if !options.hidden_paths.is_empty() {
-        return Err(Failure::config(format!("Codex's unelevated Windows sandbox cannot keep hiddenPaths. {CURE}")));
+    let beyond_it = [
+        ("hiddenPaths", !options.hidden_paths.is_empty()),
+        // It only gives commands the address of a proxy that does not exist.
+        ("network: false", options.network == Some(false)),
+        (
+            "protectedPaths from a command that a rule allows",
+            !options.protected_paths.is_empty() && facts.disk.has_rules,
+        ),
+    ];
+    if let Some((option, _)) = beyond_it.iter().find(|(_, is_given)| *is_given) {
+        return Err(Failure::config(format!("Codex's unelevated Windows sandbox cannot keep {option}. {CURE}")));
     }
-    let gaps = "commands can read the Codex home, and those that a rule allows run outside it";
+    let gaps = "commands can read the Codex home and reach the network, and those that a rule allows run outside it";
     draft.warnings.push(format!("In Codex's unelevated Windows sandbox, {gaps}. {CURE}"));
     Ok(false)
 }
