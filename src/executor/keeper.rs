@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -12,6 +14,9 @@ use super::script::Script;
 use super::{Executor, Far, Link, Machine};
 use crate::event::Failure;
 use crate::process::{Mark, WATCHDOG, placeholders};
+
+/// How long the end of a turn waits for its placeholders to go.
+const RELEASE_LIMIT: Duration = Duration::from_secs(3);
 
 /// Something to make before a thread's commands run.
 pub enum Step {
@@ -31,7 +36,7 @@ pub enum Step {
     Program(PathBuf, &'static str),
     /// A file with this one line, which threads share. The last of them removes it.
     Hold(PathBuf, &'static str),
-    /// Keeps sandboxes from removing the placeholder of this file.
+    /// Has each turn keep sandboxes from removing the placeholder of this file, if it needs one.
     Reserve(PathBuf),
     /// Has each sweep remove an empty folder here, if there is nothing now.
     NoteMissing(PathBuf),
@@ -46,6 +51,8 @@ pub struct Keeper {
     steps: Vec<String>,
     state: Arc<Mutex<State>>,
     untold_cut: Arc<parking_lot::Mutex<Option<Failure>>>,
+    /// Whether any `Step::Reserve` has found nothing real.
+    has_places: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -84,6 +91,7 @@ impl Keeper {
             steps,
             state: Arc::default(),
             untold_cut: Arc::default(),
+            has_places: Arc::default(),
         }
     }
 
@@ -118,6 +126,19 @@ impl Keeper {
             keeper.executor.shared.sweeps.lock().retain(|_, swept| !swept.is_cancelled());
         });
         is_over
+    }
+
+    /// As [`Mark::reserve_places`]. It takes a round trip only where a path is missing.
+    pub async fn reserve_places(&self) {
+        if self.has_places.load(Ordering::Relaxed) {
+            self.order("reserve").await;
+        }
+    }
+
+    pub async fn release_places(&self) {
+        if self.has_places.load(Ordering::Relaxed) {
+            let _ = tokio::time::timeout(RELEASE_LIMIT, self.order("release")).await;
+        }
     }
 
     /// The far machine's processes, as `keeper.sh` lists them.
@@ -165,7 +186,8 @@ impl Keeper {
         }
         // Whoever started it may have given up waiting.
         if let Some(script) = state.script.as_mut().filter(|_| !state.is_ready) {
-            script.read_until("ready\n").await?;
+            let said = script.read_until("ready\n").await?;
+            self.has_places.store(said.ends_with(b"reserves\n"), Ordering::Relaxed);
             state.is_ready = true;
         }
         Ok(())

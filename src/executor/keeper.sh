@@ -34,10 +34,16 @@ hold() {
   done
 }
 
-# As Reservation::take in process/reservation.rs, but until the thread ends.
+is_vacant() { [ ! -e "$1" ] || grep -qsx synthetic "$REGISTRY/$2"/*; }
+
+# As Reservation::take in process/reservation.rs.
 reserve() {
-  [ ! -e "$1" ] || grep -qsx synthetic "$2"/* || return 0
-  mkdir -p "$REGISTRY" && (flock 9 && mkdir -p "$2" && echo synthetic >"$2/$$") 9>>"$REGISTRY/lock"
+  for item; do
+    place=${item#*:}
+    [ "${item%%:*}" = reserved ] && is_vacant "${place#*:}" "${place%%:*}" || continue
+    records=$REGISTRY/${place%%:*}
+    mkdir -p "$REGISTRY" && (flock 9 && mkdir -p "$records" && echo synthetic >"$records/$$") 9>>"$REGISTRY/lock"
+  done
 }
 
 # After a cut link, the last keeper may still wait. It would end this one's commands when it finds out.
@@ -53,7 +59,7 @@ while [ "$1" != -- ]; do
     save) save "$2" 600 ;;
     program) [ -x "$2" ] || { add "$3" && save "$2" 700; } ;;
     hold) hold "$2" "$3" ;;
-    reserve) reserve "$2" "$REGISTRY/$3" ;;
+    reserve) ! is_vacant "$2" "$3" || { set -- "$@" "reserved:$3:$2" && echo reserves; } ;;
     note-missing) [ -e "$2" ] || set -- "$@" "folder:$3:$2" ;;
   esac || exit 1
   shift 3
@@ -66,6 +72,9 @@ echo ready
 while read -r order receipt; do
   case $order in
     sweep) sweep "$mark" commands 0 "$@" ;;
+    reserve) LEAVING= && reserve "$@" ;;
+    # While a command runs, this is left to the sweep that ends it.
+    release) export LEAVING=$$ && { grep -qs "$mark=1" /proc/[0-9]*/environ || sweep "$mark" commands 0 "$@"; } ;;
     list)
       {
         grep -ls "$mark=1" /proc/[0-9]*/environ

@@ -192,6 +192,21 @@ impl Plan {
         off_thread(move || needs.make()).await?
     }
 
+    /// Takes charge of the sandbox's placeholders, until [`Self::release_places`].
+    pub async fn reserve_places(&self) -> Result<(), Failure> {
+        if let Some(keeper) = &self.keeper {
+            keeper.reserve_places().await;
+        }
+        self.mark.reserve_places().await
+    }
+
+    pub async fn release_places(&self) {
+        match &self.keeper {
+            Some(keeper) => keeper.release_places().await,
+            None => self.mark.release_places().await,
+        }
+    }
+
     /// Kills the thread's commands, and all that they started.
     pub async fn sweep(&self) {
         match &self.keeper {

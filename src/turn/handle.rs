@@ -85,10 +85,10 @@ impl Setup {
     }
 
     /// Keeps the sandbox's placeholders in place until the turn is over.
-    pub async fn reserve_places(&self, plan: &Plan) -> Result<(), Failure> {
-        let mark = plan.mark.clone();
-        self.at_end(async move { mark.release_places().await });
-        plan.mark.reserve_places().await
+    pub async fn reserve_places(&self, plan: &Arc<Plan>) -> Result<(), Failure> {
+        let released = plan.clone();
+        self.at_end(async move { released.release_places().await });
+        plan.reserve_places().await
     }
 
     /// From now on the calls of these tools belong to this turn.

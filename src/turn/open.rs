@@ -51,9 +51,9 @@ impl OpenThread {
             None => None,
         };
         // Codex may read the instructions and skills now.
-        plan.mark.reserve_places().await?;
+        plan.reserve_places().await?;
         let opened = Thread::open(server.clone(), plan.clone(), beginning).await;
-        plan.mark.release_places().await;
+        plan.release_places().await;
         let thread = opened.map_err(|mut failure| {
             plan.redactor.failure(&mut failure);
             failure

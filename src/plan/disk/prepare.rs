@@ -25,7 +25,7 @@ pub struct Needs {
     /// In one of `folders`.
     pub excludes: Option<Excludes>,
     pub hooks: Option<Hooks>,
-    /// Here, each turn reserves them.
+    /// Each turn reserves them.
     pub places: Places,
 }
 
