@@ -54,5 +54,7 @@ test.each([
   expect(await send({ anyOf: [closed({})] })).toContain('the root');
   expect(await send(closed({ a: { oneOf: [text] } }))).toContain("'oneOf' is not permitted");
   expect(await send(closed({ a: { ...text, format: 'uri' } }))).toContain("'uri'");
+  expect(await send(closed({ a: { ...text, enum: ['5"'] } }))).toContain('string literals');
+  expect(await send(closed({ a: { ...text, const: 'a'.repeat(120_000) } }))).toContain('120000 characters');
   expect(await send(closed({ a: {} }))).toContain("'type'");
 });

@@ -36,6 +36,8 @@ export interface AnthropicBody {
 
 const FIELDS = ['model', 'max_tokens', 'stream', 'system', 'messages', 'tools', 'tool_choice', 'metadata'];
 const BOUND = /"((?:exclusiveM|m)(?:in|ax)imum|multipleOf|(?:min|max)Length|maxItems)":[-\d]/;
+const WORD_BOUNDARY = /"pattern":"[^"]*\\\\[bB]/;
+const MOST_UNIONS = 16;
 const BINDING_BETA = 'thinking-binding-controls-2026-08-01';
 const TAKES_BUDGET = /claude-(3|\w+-4-[015])/;
 
@@ -66,8 +68,12 @@ function checkSettings({ body, headers }: Exchange<AnthropicBody>): void {
   demand(!thinking?.block_binding || mayBind, 'thinking.block_binding: Extra inputs are not permitted');
   const isClosed = !output?.format || output.format.schema.additionalProperties === false;
   demand(isClosed, "output_config.format.schema: 'additionalProperties' must be explicitly set to false");
-  const [, bound] = BOUND.exec(JSON.stringify(output?.format ?? {})) ?? [];
+  const format = JSON.stringify(output?.format ?? {});
+  const [, bound] = BOUND.exec(format) ?? [];
   demand(!bound, `output_config.format.schema: property '${bound}' is not supported`);
+  demand(!WORD_BOUNDARY.test(format), 'output_config.format.schema: a pattern cannot have a word boundary');
+  const unions = format.split('"anyOf":').length - 1;
+  demand(unions <= MOST_UNIONS, `Schemas contains too many parameters with union types (${unions}).`);
   demand(JSON.stringify(body).split('"cache_control":').length <= 5, 'At most 4 blocks may have a breakpoint.');
 
   const names = new Set<string>();

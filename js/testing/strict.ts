@@ -32,6 +32,8 @@ const FORMATS = ['date-time', 'time', 'date', 'duration', 'email', 'hostname', '
 const MOST_PROPERTIES = 5000;
 const MOST_LEVELS = 10;
 const MOST_ENUM_VALUES = 1000;
+const MOST_CHARACTERS = 120_000;
+const LARGE_ENUM = { values: 250, characters: 15_000 };
 
 export function checkFormat(format: Format | undefined): void {
   if (!format?.strict) return;
@@ -42,6 +44,7 @@ export function checkFormat(format: Format | undefined): void {
   const references = new Set(['#', ...definitions.map(([place]) => place)]);
   let properties = 0;
   let enumValues = 0;
+  let characters = Object.keys({ ...root.$defs, ...root.definitions }).join('').length;
 
   function rule(condition: unknown, place: string, problem: string): void {
     demand(condition, `Invalid schema for response_format '${name}': at ${place}, ${problem}.`);
@@ -58,7 +61,13 @@ export function checkFormat(format: Format | undefined): void {
     rule(schema.type ?? schema.anyOf?.length, place, "a schema must have a 'type' key");
     rule(schema.format === undefined || FORMATS.includes(schema.format), place, `'${schema.format}' is not a format`);
     rule(!/\(\?<?[=!]/.test(schema.pattern ?? ''), place, 'regex lookaround is not supported');
-    enumValues += schema.enum?.length ?? 0;
+    const values = schema.enum ?? [];
+    const literals = [...values, schema.const].filter((value) => typeof value === 'string').join('');
+    rule(!/["\n]/.test(literals), place, 'a quote or a line break is not allowed in string literals');
+    const isTooLong = values.length > LARGE_ENUM.values && literals.length > LARGE_ENUM.characters;
+    rule(!isTooLong, place, `a large enum has more than ${LARGE_ENUM.characters} characters`);
+    enumValues += values.length;
+    characters += literals.length + Object.keys(schema.properties ?? {}).join('').length;
     for (const [index, choice] of (schema.anyOf ?? []).entries()) check(choice, `${place}/anyOf/${index}`, level);
 
     const types = [schema.type].flat();
@@ -82,4 +91,5 @@ export function checkFormat(format: Format | undefined): void {
   for (const [place, schema] of [['#', root] as const, ...definitions]) check(schema, place, 1);
   rule(properties <= MOST_PROPERTIES, '#', `there are more than ${MOST_PROPERTIES} properties`);
   rule(enumValues <= MOST_ENUM_VALUES, '#', `there are more than ${MOST_ENUM_VALUES} enum values`);
+  rule(characters <= MOST_CHARACTERS, '#', `names and values have more than ${MOST_CHARACTERS} characters`);
 }

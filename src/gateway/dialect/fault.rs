@@ -178,6 +178,8 @@ const RULES: &[Rule] = &[
     (&[], r"rate.?limit|too many requests|slow_down|resource_exhausted", RateLimited),
     (&[], r"permission_error", Forbidden),
     (&[], r"invalid.?(request|parameter|argument)", InvalidRequest),
+    // The codes of a failed response that no retry can mend.
+    (&[], r"^((invalid|unsupported|empty|failed_to_download)_(base64_)?image|image_|data_residency)", InvalidRequest),
     (&[], r"server_error|api_error", ServerError),
 ];
 

@@ -66,12 +66,17 @@ const ANTHROPIC: &[Lesson] = &[
 ];
 
 /// For a model that stands in for the one that the effort was chosen for. Elsewhere a refused effort is an error.
-const STAND_IN: &[Lesson] = &[(&["effort", "thinking is not", "support thinking"], |quirks| &mut quirks.no_effort)];
+const STAND_IN: &[Lesson] =
+    &[(&["effort", "thinking is not", "thinking.type.disabled", "support thinking"], |quirks| &mut quirks.no_effort)];
 
 const TRANSLATED: &[Lesson] = &[
     (&["parallel_tool"], |quirks| &mut quirks.no_parallel_flag),
     (&["cache_control", "prompt_cache_key"], |quirks| &mut quirks.no_cache_hints),
-    (&["response_format", "json_schema", "json mode", "mime type", ".format"], |quirks| &mut quirks.no_schema),
+    (&["response_format", "json_schema", "json mode", "mime type", ".format", "output_format"], |quirks| {
+        &mut quirks.no_schema
+    }),
+    // Anthropic's limits on a schema, of which 17 optional fields pass the first.
+    (&["with union types", "compiled grammar", "too complex for compilation"], |quirks| &mut quirks.no_schema),
     (&["signature", "encrypted", "`thinking`"], |quirks| &mut quirks.no_reasoning),
     (&["reasoning_content", "reasoning_details", "'reasoning'", ".reasoning"], |quirks| &mut quirks.no_reasoning),
     (&["image", "multimodal"], |quirks| &mut quirks.no_images),
@@ -131,6 +136,8 @@ impl Shape {
             Dialect::Responses if self.is_native => [NATIVE, NATIVE_TOOLS],
             Dialect::Responses => [&[], TRANSLATED],
             Dialect::Chat => [CHAT, TRANSLATED],
+            // It names adaptive thinking as the cure, and not as the fault.
+            Dialect::Anthropic if message.contains("thinking.type.disabled") => [&[], TRANSLATED],
             Dialect::Anthropic => [ANTHROPIC, TRANSLATED],
         };
         let stand_in = if self.is_other_model { STAND_IN } else { &[] };

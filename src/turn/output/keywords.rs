@@ -24,6 +24,8 @@ const FORMATS: [&str; 9] = ["date-time", "time", "date", "duration", "email", "h
 /// Lookarounds, back references and Unicode classes.
 const REFUSED_IN_PATTERNS: [&str; 7] = ["(?=", "(?!", "(?<", r"\1", r"\k<", r"\p{", r"\P{"];
 
+const REFUSED_IN_VALUES: [char; 2] = ['"', '\n'];
+
 /// Whether the keywords do more than annotate.
 pub fn has_rules(keywords: &Keywords) -> bool {
     types_of(keywords).is_some() || ["anyOf", "enum", "not"].iter().any(|keyword| keywords.contains_key(*keyword))
@@ -69,6 +71,10 @@ pub fn pass_on(keywords: &Keywords, kind: &str, mut shape: Shape) -> Shape {
         _ => &[],
     };
     let mut told = Keywords::new();
+    let is_refused = |value: &Value| value.as_str().is_some_and(|text| text.contains(REFUSED_IN_VALUES));
+    if shape.keywords.get("enum").and_then(Value::as_array).is_some_and(|values| values.iter().any(is_refused)) {
+        told.extend(shape.keywords.shift_remove_entry("enum"));
+    }
     for (keyword, value) in keywords {
         if keyword == "title" || (of_kind.contains(&keyword.as_str()) && is_taken(keyword, value, &shape.form)) {
             shape.keywords.insert(keyword.clone(), value.clone());

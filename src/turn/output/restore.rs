@@ -30,6 +30,7 @@ impl Restorer<'_> {
         }
         self.depth += 1;
         let restored = match (&shape.form, value) {
+            (Form::Scalar, value) => respelt(shape, &value),
             (Form::Json, Value::String(text)) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
             (Form::List(item), Value::Array(items)) => items.into_iter().map(|it| self.restore(item, it)).collect(),
             (Form::Object(fields), Value::Object(given)) => self.object(fields, given).into(),
@@ -79,13 +80,37 @@ impl Restorer<'_> {
     }
 
     fn choose<'s>(&mut self, choices: &'s [Shape], value: &Value) -> Option<&'s Shape> {
-        choices.iter().find(|choice| {
-            let validator = self.validators.entry(*choice).or_insert_with(|| {
-                let schema = json!({ "anyOf": [self.shapes.write(choice)], "$defs": self.definitions });
-                jsonschema::validator_for(&schema).ok()
-            });
-            validator.as_ref().is_some_and(|validator| validator.is_valid(value))
-        })
+        let exact = choices.iter().find(|choice| self.fits(choice, value));
+        exact.or_else(|| choices.iter().find(|choice| self.fits(choice, &respelt(choice, value))))
+    }
+
+    fn fits(&mut self, choice: &Shape, value: &Value) -> bool {
+        let validator = self.validators.entry(choice).or_insert_with(|| {
+            let schema = json!({ "anyOf": [self.shapes.write(choice)], "$defs": self.definitions });
+            jsonschema::validator_for(&schema).ok()
+        });
+        validator.as_ref().is_some_and(|validator| validator.is_valid(value))
+    }
+}
+
+/// Claude may change the capitals of an enum's value, also where the schema is enforced.
+fn respelt(shape: &Shape, value: &Value) -> Value {
+    match (&shape.form, value) {
+        (Form::Scalar, Value::String(text)) => {
+            let Some(Value::Array(values)) = shape.keywords.get("enum") else { return value.clone() };
+            let text = text.to_lowercase();
+            let is_alike = |known: &&Value| known.as_str().is_some_and(|known| known.to_lowercase() == text);
+            let mut alike = values.iter().filter(is_alike);
+            alike.next().filter(|_| alike.next().is_none()).unwrap_or(value).clone()
+        }
+        (Form::Object(fields), Value::Object(given)) => {
+            let mut object = given.clone();
+            for field in fields {
+                object.entry(&field.name).and_modify(|value| *value = respelt(&field.shape, value));
+            }
+            object.into()
+        }
+        _ => value.clone(),
     }
 }
 

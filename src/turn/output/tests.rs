@@ -83,3 +83,18 @@ fn a_format_is_checked_unless_the_schema_names_a_draft_in_which_it_only_annotate
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     assert!(is_taken(&schema, "not a url"));
 }
+
+#[test]
+fn an_enums_value_gets_its_capitals_back_unless_that_is_a_guess() {
+    let kinds = |values: Value| object("kind", json!({ "enum": values }));
+    let either = object("one", json!({ "anyOf": [kinds(json!(["In review"])), { "type": "null" }] }));
+    assert_eq!(parsed(either, json!({ "one": { "kind": "In Review" } })), json!({ "one": { "kind": "In review" } }));
+    assert!(OutputSchema::new(&kinds(json!(["ab", "AB"]))).unwrap().parse(r#"{"kind":"Ab"}"#, JsonSchema).is_err());
+}
+
+#[test]
+fn an_enum_with_a_quote_is_only_described() {
+    let schema = OutputSchema::new(&object("size", json!({ "enum": ["5\""] }))).unwrap();
+    assert_eq!(schema.strict()["properties"]["size"].get("enum"), None);
+    assert!(schema.parse(r#"{"size":"6"}"#, JsonSchema).is_err());
+}

@@ -1,4 +1,4 @@
-//! Fits an output schema to Anthropic, which refuses bounds that OpenAI's strict mode takes.
+//! Fits an output schema to Anthropic, which refuses bounds and patterns that OpenAI's strict mode takes.
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -38,6 +38,10 @@ fn narrow(schema: &mut Value) {
         if let Some(value) = keywords.shift_remove(bound) {
             told.insert(bound.to_owned(), value);
         }
+    }
+    let has_word_boundary = |pattern: &str| pattern.contains(r"\b") || pattern.contains(r"\B");
+    if keywords.get("pattern").and_then(Value::as_str).is_some_and(has_word_boundary) {
+        told.extend(keywords.shift_remove_entry("pattern"));
     }
     if told.is_empty() {
         return;

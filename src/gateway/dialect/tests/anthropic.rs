@@ -77,6 +77,9 @@ fn effort_is_adaptive_thinking_or_a_budget_by_the_model() {
     assert_eq!(with_effort(upstream(Anthropic, "claude-sonnet-4-6"), "high")["thinking"]["type"], "adaptive");
     assert_eq!(with_effort(claude(), "none")["thinking"], json!({ "type": "disabled" }));
 
+    let always_thinks = r#""thinking.type.disabled" is not supported for this model. Thinking defaults to adaptive."#;
+    assert!(claude().refusing(always_thinks).is_none());
+
     let alias = upstream(Anthropic, "alias").refusing("adaptive thinking is not supported on this model").unwrap();
     let older = ["claude-3-7-sonnet", "claude-sonnet-4-20250514", "claude-haiku-4-5"];
     for model in older.map(|model| upstream(Anthropic, model)).into_iter().chain([alias]) {

@@ -121,3 +121,12 @@ fn openais_refusal_of_tools_with_an_effort_names_the_cure() {
     let cure = classify_words(Some(400), refusal).cure();
     assert_eq!(cure, Some(r#"Set the provider's wire_api to "responses", or reasoningEffort to "none"."#));
 }
+
+#[test]
+fn a_response_that_fails_for_its_input_is_not_retried() {
+    let code_of = |code| Fault::of_event(&json!({ "code": code, "message": "No." })).code;
+    for code in ["invalid_image", "invalid_base64_image", "image_too_large", "data_residency_mismatch"] {
+        assert_eq!(code_of(code), InvalidRequest, "{code}");
+    }
+    assert_eq!(["bio_policy", "image_content_policy_violation"].map(code_of), [ContentRefused; 2]);
+}
