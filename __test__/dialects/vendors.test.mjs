@@ -33,7 +33,11 @@ test.each(['deepseek', 'gemini', 'mistral'])('%s goes on with a thread that Clau
 test('Anthropic enforces a schema with bounds, which it is told of and which are checked afterwards', async () => {
   const replies = [[say('{"scores":[3]}')], [say('{"scores":[9]}')]];
   const { gateway, run, fail } = await createSetting({ api: 'anthropic' }, replies, { model: 'claude-haiku-4-5' });
-  const bounded = z.object({ scores: z.array(z.int().min(1).max(5)).max(3) });
+  const word = z
+    .string()
+    .regex(/\bok\b/)
+    .optional();
+  const bounded = z.object({ scores: z.array(z.int().min(1).max(5)).max(3), word });
   expect((await run({ outputSchema: bounded })).output).toEqual({ scores: [3] });
   expect(gateway.refusals).toEqual([]);
   const { items } = gateway.requests[0].body.output_config.format.schema.properties.scores;
@@ -59,32 +63,61 @@ test('a thread goes on after its prompt had an image that the model refused', as
   expect(events.filter(({ message }) => message?.includes('takes no images'))).toMatchObject([{ kind: 'warning' }]);
 });
 
-test('a turn warns once if its gateway cannot read the summary of a compacted thread', async () => {
+test('a compacted thread keeps its earlier work on a gateway that cannot read an encrypted summary', async () => {
   let refuses = false;
-  const reply = ({ input }, _, response) => {
+  const reply = ({ input, tools = [] }, _, response) => {
     if (input.at(-1).type === 'compaction_trigger') return [{ type: 'compaction', encrypted_content: 'SUMMARY' }];
+    if (tools.length === 0) return [say('In plain words.')];
     if (refuses && input.some(({ type }) => type === 'compaction')) {
       return refuse(response, 400, { message: 'The encrypted content could not be verified.' });
     }
-    return [input.at(-1).type === 'function_call_output' ? say('Done.') : call('nothing', {})];
+    if (JSON.stringify(input.at(-1)).includes('Again.')) return [say('Done.')];
+    return [input.at(-1).type === 'function_call_output' ? say('An albatross.') : shell('echo sk-the-$((6+1))th-key')];
   };
   const { server, gateway, run } = await createWorld('server', reply);
-  const providers = providersOf(gateway, { name: 'OpenAI' });
-  const thread = await server.openThread({ model: 'gpt-5.5', providers });
-  await thread.runTurn({ prompt: 'Go.' });
-  await thread.compact();
-  await thread.close();
-
-  const warningsOn = async (providers) => {
-    const { events } = await run({ threadId: thread.id, providers });
-    return events.filter(({ kind, message }) => kind === 'warning' && message.includes('encrypted summary')).length;
-  };
-  expect(await warningsOn(providers)).toBe(0);
-  refuses = true;
-  expect(await warningsOn(providers)).toBe(1);
   const chat = await startGateway([[say('Done.')]], { api: 'chat' });
   onTestFinished(() => chat.close());
-  expect(await warningsOn(providersOf(chat, { wire_api: 'chat' }))).toBe(1);
+  const onChat = providersOf(chat, { wire_api: 'chat', experimental_bearer_token: 'sk-the-7th-key' });
+
+  async function compactedOn(settings) {
+    const thread = await server.openThread({ model: 'gpt-5.5', providers: providersOf(gateway, settings) });
+    await thread.runTurn({ prompt: 'Go.' });
+    await thread.compact();
+    await thread.close();
+    return thread.id;
+  }
+  async function resume(threadId, providers, { requests }) {
+    const { events } = await run({ threadId, providers, prompt: 'Again.' });
+    const warnings = events.filter(({ kind, message }) => kind === 'warning' && message.includes('encrypted summary'));
+    return [warnings.length, JSON.stringify(requests.at(-1).body)];
+  }
+
+  const relayed = await compactedOn({ name: 'OpenAI' });
+  expect(await resume(relayed, onChat, chat)).toEqual([0, expect.stringContaining('In plain words.')]);
+
+  const direct = await compactedOn({ name: 'OpenAI', requires_openai_auth: true });
+  expect(await resume(direct, providersOf(gateway), gateway)).toEqual([0, expect.stringContaining('"SUMMARY"')]);
+  expect(await resume(direct, onChat, chat)).toEqual([1, expect.stringMatching(/\[redacted].*An albatross/)]);
+  refuses = true;
+  expect(await resume(direct, providersOf(gateway), gateway)).toEqual([1, expect.stringContaining('An albatross')]);
+});
+
+test("a thread on config.toml's provider keeps its reasoning with the relay and without it", async () => {
+  const reasoning = { ...think('Hmm.'), encrypted_content: 'SIGNED' };
+  const { gateway, run } = await createWorld('server', [[reasoning, say('One.')], [say('Two.')]]);
+  const { threadId } = await run();
+  for (const config of [{}, { 'model_providers.gw.requires_openai_auth': true }]) {
+    await run({ threadId, config });
+    const sent = gateway.requests.at(-1).body.input.filter(({ type }) => type === 'reasoning');
+    expect(sent).toMatchObject([{ id: reasoning.id, encrypted_content: 'SIGNED' }]);
+  }
+});
+
+test('a schema with more optional fields than Anthropic compiles goes in the prompt', async () => {
+  const { gateway, run } = await createSetting({ api: 'anthropic' }, [[say('{"f0":"a"}')]]);
+  const fields = Array.from({ length: 17 }, (_, index) => [`f${index}`, z.string().optional()]);
+  expect((await run({ outputSchema: z.object(Object.fromEntries(fields)) })).output).toEqual({ f0: 'a' });
+  expect(gateway.refusals).toEqual([expect.stringContaining('union types')]);
 });
 
 test.each(Object.keys(APIS))('%s: a cut stream fails the turn, and its call never runs', async (api) => {

@@ -44,7 +44,7 @@ describe.each(models)('an open thread with $name', ({ model }) => {
 
 describe.each(setups)('$transport with $style', ({ transport, model, shell }) => {
   test('the tokens of a remote compaction count', async () => {
-    const editConfig = (config) => config.replace('name = "gw"', 'name = "OpenAI"');
+    const editConfig = (config) => `${config.replace('name = "gw"', 'name = "OpenAI"')}requires_openai_auth = true\n`;
     const replies = [shell('true'), [{ type: 'compaction', id: 'c', encrypted_content: 'x' }], [say('Done.')]];
     const script = (_, index, response) => streamReply(response, replies[index], used([270_000, 51_000, 1000][index]));
     const { run } = await createWorld(transport, script, { editConfig });

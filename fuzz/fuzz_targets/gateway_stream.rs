@@ -12,7 +12,8 @@ const UPSTREAMS: [(Dialect, &str); 4] =
 fn translate((dialect, model): (Dialect, &str), body: Vec<u8>) -> Option<Request> {
     let address = &"http://gateway.test".parse().unwrap();
     let quirks = Quirks::default();
-    let target = Target { dialect, identity: "", address, model: Some(model), max_output_tokens: None, quirks };
+    let storage = Default::default();
+    let target = Target { dialect, identity: "", address, model: Some(model), max_output_tokens: None, quirks, storage };
     translate_request(&body.into(), &target).ok()
 }
 

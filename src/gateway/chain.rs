@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value};
 
-use super::dialect::{self, Dialect};
 use super::upstream::{invalid, names_credential};
 use super::{Gateway, Provider, Providers};
 use crate::event::{Failure, Secret};
@@ -16,10 +15,6 @@ const KEY_SETTINGS: [&str; 3] = ["env_key", "env_key_instructions", "experimenta
 pub const USES_LOGIN: &str = "requires_openai_auth";
 
 const A_DAY_MS: u64 = 24 * 3_600_000;
-
-/// Codex takes an address with one of these for Azure's.
-const AZURE_MARKS: [&str; 6] =
-    ["openai.azure.", "cognitiveservices.azure.", "aoai.azure.", "azure-api.", "azurefd.", "windows.net/openai"];
 
 #[derive(Clone)]
 pub struct Chain {
@@ -94,11 +89,12 @@ impl Chain {
         self.gateways().flat_map(Gateway::secrets)
     }
 
-    /// The provider that Codex is to use for a relay at `base_url`. A `model` of None is Codex's default.
-    pub fn settings_for_codex(&self, base_url: &str, model: Option<&str>) -> Map<String, Value> {
+    /// The provider that Codex is to use for a relay at `base_url`.
+    pub fn settings_for_codex(&self, base_url: &str) -> Map<String, Value> {
         let mut table = self.first.settings.clone();
         table.extend([
-            ("name".to_owned(), self.name_for_codex(model).into()),
+            // Under the names OpenAI and Azure, Codex asks for a summary that no other gateway can read.
+            ("name".to_owned(), "codex-host".into()),
             ("base_url".to_owned(), base_url.into()),
             (USES_LOGIN.to_owned(), false.into()),
             ("supports_websockets".to_owned(), false.into()),
@@ -108,18 +104,5 @@ impl Chain {
             ("stream_idle_timeout_ms".to_owned(), A_DAY_MS.into()),
         ]);
         table
-    }
-
-    /// From the names OpenAI and Azure, Codex expects compaction by the gateway, whose result no other can read.
-    fn name_for_codex(&self, model: Option<&str>) -> &str {
-        let is_native = model.is_none_or(|model| dialect::is_native(self.first.address.url(), model));
-        let address = self.first.address.public().to_lowercase();
-        if self.first.dialect != Dialect::Responses || !is_native || !self.fallbacks.is_empty() {
-            "codex-host"
-        } else if AZURE_MARKS.iter().any(|mark| address.contains(mark)) {
-            "Azure"
-        } else {
-            self.first.settings.get("name").and_then(Value::as_str).unwrap_or("codex-host")
-        }
     }
 }

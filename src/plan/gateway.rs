@@ -79,6 +79,11 @@ impl Route {
         self.selection.as_ref()?.chain()
     }
 
+    /// Whether the thread is stored under an id that a Codex without the relay may know.
+    pub fn may_resume_without_relay(&self) -> bool {
+        !self.is_carried() || self.keeps_id
+    }
+
     pub(super) fn is_carried(&self) -> bool {
         self.selection.as_ref().is_some_and(|selection| selection.is_carried)
     }
@@ -109,13 +114,11 @@ impl Route {
             let message = format!("The provider id {PROVIDER_ID:?} is reserved. Rename it in config.toml.");
             return Err(Failure::config(message));
         }
-        let model = draft.config.text(&["model"]).or(config.text(&["model"])).map(str::to_owned);
-        let model = model.as_deref();
         match (&selection.way, relay) {
-            (Way::Relayed(chain), Some(relay)) => use_relay(draft, id, chain, model, relay, users_table),
+            (Way::Relayed(chain), Some(relay)) => use_relay(draft, id, chain, relay, users_table),
             // Codex still checks the provider's other settings.
             (Way::Relayed(chain), None) => {
-                draft.config.set(&["model_providers", id], chain.settings_for_codex("http://127.0.0.1/v1", model));
+                draft.config.set(&["model_providers", id], chain.settings_for_codex("http://127.0.0.1/v1"));
             }
             (Way::Direct(direct), _) if selection.is_carried => carry(draft, id, direct),
             (Way::Direct(_), _) => {}
@@ -205,22 +208,13 @@ fn withhold(env: &mut Environment, secret_variables: &BTreeSet<String>, config: 
 }
 
 /// A provider of config.toml keeps its id, because Codex has pinned the stored threads to it.
-fn use_relay(
-    draft: &mut Draft,
-    id: &str,
-    chain: &Chain,
-    model: Option<&str>,
-    relay: &RelayAddress,
-    users_table: Option<&Value>,
-) {
-    let mut table = Value::Object(chain.settings_for_codex(&relay.base_url, model));
+fn use_relay(draft: &mut Draft, id: &str, chain: &Chain, relay: &RelayAddress, users_table: Option<&Value>) {
+    let mut table = Value::Object(chain.settings_for_codex(&relay.base_url));
     if users_table.is_some_and(|table| table.get("env_key").is_some()) {
         table["env_key"] = NO_KEY_VARIABLE.into();
     }
     draft.carry_headers(&mut table, [(TOKEN_HEADER.to_owned(), relay.token.clone())]);
     draft.config.set(&["model_providers", id], table);
-    // With a ChatGPT login and a provider named OpenAI, Codex would compress its requests.
-    draft.config.set(&["features", "enable_request_compression"], false);
     draft.redactor.add(&relay.token);
 }
 
@@ -252,8 +246,7 @@ pub fn for_relay_alone(
     env: &Environment,
 ) -> RelaySettings {
     let mut draft = Draft::new(Wire::Exec, config, env.clone(), Mark::unique());
-    // The host may ask for any model.
-    use_relay(&mut draft, PROVIDER_ID, chain, Some(""), relay, None);
+    use_relay(&mut draft, PROVIDER_ID, chain, relay, None);
     draft.config.set(&["model_provider"], PROVIDER_ID);
     bypass_proxy_for_loopback(&mut draft.env);
     // The host lays these over its own variables, so a key can only be blanked.

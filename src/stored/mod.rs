@@ -4,4 +4,5 @@ pub mod failures;
 pub mod instructions;
 pub mod resume;
 pub mod rollout;
+pub mod transcript;
 pub mod unlisted;

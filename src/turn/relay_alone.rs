@@ -2,7 +2,7 @@
 
 use crate::config::Tree;
 use crate::event::Failure;
-use crate::gateway::relay::Relay;
+use crate::gateway::relay::{Relay, Stored};
 use crate::gateway::selection::parse_providers;
 use crate::gateway::{Chain, Models, Provider, Providers, catalog};
 use crate::options::RelayCall;
@@ -21,7 +21,8 @@ impl RelayAlone {
         let providers = parse_providers(providers.as_ref(), &env)?
             .ok_or_else(|| Failure::config("A relay needs a gateway. Give one in providers."))?;
         let chain = Chain::new(selected(&providers)?.gateway(&env)?, Some(&providers), &env)?;
-        let relay = Relay::start(&chain, &models, &[], &env, &std::env::current_dir().unwrap_or_default())?;
+        let relay =
+            Relay::start(&chain, &models, &[], Stored::default(), &env, &std::env::current_dir().unwrap_or_default())?;
         relay.serve_always();
 
         // Which model Codex will be asked to use is not known here.

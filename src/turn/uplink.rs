@@ -5,12 +5,14 @@ use std::sync::Arc;
 use crate::doctor::bundled_models;
 use crate::event::Failure;
 use crate::gateway::client::Client;
-use crate::gateway::relay::Relay;
+use crate::gateway::relay::{Relay, Stored};
 use crate::gateway::{catalog, price};
 use crate::install::Install;
 use crate::options::ThreadOptions;
 use crate::plan::{Facts, Route, Wire, unique_file_name};
 use crate::process::{ScratchFile, off_thread};
+use crate::stored::rollout::Rollout;
+use crate::stored::transcript;
 
 /// It lives as long as its thread.
 #[derive(Clone, Default)]
@@ -30,7 +32,9 @@ impl Uplink {
     ) -> Result<Self, Failure> {
         price::load_ahead(facts.model(options), route.chain().map(|chain| chain.first.address.url()));
         let Some(chain) = route.chain() else { return Ok(Self::default()) };
-        let relay = Relay::start(chain, &options.models, &route.known_keys, &facts.env(options, wire), facts.cwd())?;
+        let stored = stored(install, options, route);
+        let relay =
+            Relay::start(chain, &options.models, &route.known_keys, stored, &facts.env(options, wire), facts.cwd())?;
         let mut uplink = Self { relay: Some(relay.into()), catalog: None };
 
         let has_own_catalog = facts.config().get(&["model_catalog_json"]).is_some();
@@ -55,6 +59,16 @@ impl Uplink {
             relay.close().await;
         }
     }
+}
+
+fn stored(install: &Install, options: &ThreadOptions, route: &Route) -> Stored {
+    let (home, resumed) = (install.home.clone(), options.thread_id.clone());
+    let retell = move |asking: Option<&str>, room| {
+        // An ephemeral fork has no file of its own.
+        let mut rollouts = asking.into_iter().chain(resumed.as_deref()).filter_map(|id| Rollout::find(&home, id));
+        rollouts.find_map(|rollout| transcript::before_encrypted_summary(&rollout, room))
+    };
+    Stored { is_unsealed: route.may_resume_without_relay(), retell: Some(Box::new(retell)) }
 }
 
 /// A Codex that cannot list its catalog is left to its own idea of the model.

@@ -91,6 +91,7 @@ impl Target {
                 model: None,
                 max_output_tokens: None,
                 quirks,
+                storage: dialect::Storage::default(),
             };
             let Request { path, headers, body, shape, reader, is_native, .. } =
                 dialect::translate_request(&turn_request(&self.model, self.effort.as_deref()), &target)

@@ -11,10 +11,9 @@ use super::json::{Text, is_object};
 use super::request::{Body, ContentPart, Item};
 use super::seal::Seal;
 use super::tools::{SEARCH, Tools};
-use super::{Fault, Omission, Quirks};
+use super::{Fault, Omission, Target};
 use crate::event::ErrorCode;
 
-pub const LOST_SUMMARY: &str = "[Another model summarized the conversation so far, in a form that only it can read.]";
 /// How OpenAI's ciphertext starts.
 const CIPHERTEXT: &str = "gAAAAA";
 
@@ -88,14 +87,15 @@ pub struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn of(body: &'a Body<'a>, tools: &Tools, seal: &Seal, quirks: Quirks) -> Result<Self, Fault> {
+    pub fn of(body: &'a Body<'a>, tools: &Tools, seal: &Seal, target: &Target) -> Result<Self, Fault> {
+        let quirks = target.quirks;
         let mut builder = Builder::default();
         builder.done.system.extend(body.instructions.iter().filter(|text| !text.is_blank()).map(Text::borrowed));
         for item in &body.input {
             if item.kind != "reasoning" {
-                builder.add(item, tools)?;
+                builder.add(item, tools, target)?;
             } else if !quirks.no_reasoning {
-                builder.reasoning.extend(seal.open_reasoning(item.encrypted_content.as_ref()));
+                builder.reasoning.extend(seal.open_reasoning(item));
             }
         }
         let mut conversation = builder.finish();
@@ -134,7 +134,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn add(&mut self, item: &'a Item<'a>, tools: &Tools) -> Result<(), Fault> {
+    fn add(&mut self, item: &'a Item<'a>, tools: &Tools, target: &Target) -> Result<(), Fault> {
         let content = || item.content.iter().filter_map(part_of);
         let texts = || item.content.iter().filter_map(text_of);
         let is_at_start = self.done.turns.is_empty() && !self.turn.has_reply() && self.turn.user.is_empty();
@@ -156,7 +156,7 @@ impl<'a> Builder<'a> {
             ("function_call_output" | "custom_tool_call_output", _) => self.result(item, content().collect()),
             ("tool_search_output", _) => self.result(item, vec![found(item.tools, tools)?]),
             ("compaction" | "context_compaction", _) if item.encrypted_content.is_some() => {
-                self.tell([Part::note(LOST_SUMMARY)]);
+                self.tell([Part::note(target.in_place_of_summary())]);
                 self.done.omissions.push(Omission::Summary);
             }
             ("compaction_trigger", _) => {

@@ -36,6 +36,8 @@ use request::{Body, Format};
 use seal::Seal;
 use tools::Tools;
 
+const LOST_SUMMARY: &str = "[Another model summarized the conversation so far, in a form that only it can read.]";
+
 /// The API that a gateway speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -79,9 +81,23 @@ pub struct Target<'a> {
     pub model: Option<&'a str>,
     pub max_output_tokens: Option<u64>,
     pub quirks: Quirks,
+    pub storage: Storage<'a>,
+}
+
+/// What the request's thread is like on disk.
+#[derive(Clone, Copy, Default)]
+pub struct Storage<'a> {
+    /// Codex may resume it on this gateway by itself, so reasoning is stored as the gateway gave it.
+    pub is_unsealed: bool,
+    /// Takes the place of an encrypted summary that the gateway cannot read.
+    pub transcript: Option<&'a str>,
 }
 
 impl Target<'_> {
+    fn in_place_of_summary(&self) -> &str {
+        self.storage.transcript.unwrap_or(LOST_SUMMARY)
+    }
+
     fn is_at(&self, domain: &str) -> bool {
         let subdomain = self.address.host_str().and_then(|host| host.strip_suffix(domain));
         subdomain.is_some_and(|subdomain| subdomain.is_empty() || subdomain.ends_with('.'))
@@ -97,13 +113,6 @@ impl Target<'_> {
             || self.is_at("openai.com")
             || self.is_at("openai.azure.com")
     }
-}
-
-/// Whether a Responses gateway at `address` is sent Codex's own variant for `model`.
-pub fn is_native(address: &Url, model: &str) -> bool {
-    let quirks = Quirks::default();
-    Target { dialect: Dialect::Responses, identity: "", address, model: None, max_output_tokens: None, quirks }
-        .is_openai(model)
 }
 
 /// A part of the thread for which the model gets only a note.
@@ -201,7 +210,7 @@ pub fn translate_request(body: &Bytes, target: &Target) -> Result<Request, Fault
         let (written, omissions) = responses::native::write(body, &parsed, target, &seal)?;
         (written, Calls::native(&tools), omissions)
     } else {
-        let conversation = Conversation::of(&parsed, &tools, &seal, target.quirks)?;
+        let conversation = Conversation::of(&parsed, &tools, &seal, target)?;
         let capacity = body.len() + body.len() / 4;
         let source = Source { target, model, body: &parsed, tools: &tools, conversation: &conversation, capacity };
         shape.may_block_calls = source.has_schema_beside_tools() && source.schema().is_some();

@@ -187,7 +187,9 @@ impl Reply {
         for place in 0..self.pieces.len() {
             let piece = &mut self.pieces[place];
             let has_ended = place < speaker || self.active == Some(place);
-            if piece.is_finished && Some(place) <= settled && !matches!(piece.kind, Kind::Call | Kind::Other) {
+            // Unsealed reasoning cannot be shown now and completed later, as its id would be there twice.
+            let is_due = Some(place) <= settled || (self.seal.is_off && has_ended && piece.kind == Kind::Reasoning);
+            if piece.is_finished && is_due && !matches!(piece.kind, Kind::Call | Kind::Other) {
                 self.tell(place, out);
             } else if has_ended && piece.kind == Kind::Reasoning && piece.told == Told::Nothing {
                 let shown = piece.reasoning();
@@ -242,7 +244,11 @@ impl Reply {
                 if let Some(encrypted) = piece.item.get("encrypted_content").filter(|data| data.is_string()) {
                     whole["encrypted_content"] = encrypted.clone();
                 }
-                if told == Told::Nothing {
+                if self.seal.is_off {
+                    if told == Told::Nothing || whole != shown {
+                        write_done(whole, out);
+                    }
+                } else if told == Told::Nothing {
                     if piece.is_finished {
                         shown["encrypted_content"] = self.seal.close(&whole.to_string()).into();
                     }

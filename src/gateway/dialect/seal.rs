@@ -3,13 +3,18 @@
 use sha2::{Digest, Sha256};
 
 use super::json::Text;
+use super::request::Item;
 use super::{Dialect, Target};
 
 /// Threads on disk hold this, then a tag, then `END`, then the upstream's own data.
 const START: &str = "codex-host.1.";
 const END: &str = ":";
 
-pub struct Seal(String);
+pub struct Seal {
+    tag: String,
+    /// What is stored bears no mark, and what bears none is taken to be this upstream's.
+    pub is_off: bool,
+}
 
 pub enum Opened<'a> {
     Own(Text<'a>),
@@ -24,11 +29,12 @@ impl Seal {
         let is_shared = target.dialect == Dialect::Responses && target.is_openai(model);
         let reader = if is_shared { "" } else { model };
         let digest = Sha256::digest(format!("{}\n{}\n{reader}", target.dialect.name(), target.identity));
-        Self(format!("{START}{}", hex::encode(&digest[..12])))
+        let is_off = target.storage.is_unsealed && target.dialect == Dialect::Responses;
+        Self { tag: format!("{START}{}", hex::encode(&digest[..12])), is_off }
     }
 
     pub fn close(&self, data: &str) -> String {
-        format!("{}{END}{data}", self.0)
+        if self.is_off { data.to_owned() } else { format!("{}{END}{data}", self.tag) }
     }
 
     pub fn open<'a>(&self, stored: &'a Text) -> Opened<'a> {
@@ -36,17 +42,20 @@ impl Seal {
             return Opened::Unsealed;
         }
         match stored.split_once(END) {
-            Some((tag, data)) if tag.escaped() == self.0 => Opened::Own(data),
+            Some((tag, data)) if tag.escaped() == self.tag => Opened::Own(data),
             _ => Opened::Foreign,
         }
     }
 
-    /// The JSON that this upstream's reasoning item was sealed around.
-    pub fn open_reasoning(&self, stored: Option<&Text>) -> Option<String> {
-        let Opened::Own(data) = self.open(stored?) else {
-            return None;
-        };
-        Some(data.decode().into_owned()).filter(|json| super::json::is_object(json))
+    /// The JSON that this upstream is sent for a reasoning item.
+    pub fn open_reasoning(&self, item: &Item) -> Option<String> {
+        match item.encrypted_content.as_ref().map(|stored| self.open(stored)) {
+            Some(Opened::Own(data)) => Some(data.decode().into_owned()).filter(|json| super::json::is_object(json)),
+            Some(Opened::Foreign) => None,
+            // A summary alone is only for show.
+            None if item.content.is_empty() => None,
+            Some(Opened::Unsealed) | None => self.is_off.then(|| item.json.to_owned()),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use hyper::Response;
 use hyper::body::Incoming;
+use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use super::booking::book;
@@ -14,7 +15,7 @@ use super::outlet::Outlet;
 use super::{Report, Upstream, headers};
 use crate::event::{Destination, ErrorCode, NoticeKind, Span};
 use crate::gateway::client;
-use crate::gateway::dialect::{self, Dialect, Fault, Omission, Quirks, Reader, Request, Target};
+use crate::gateway::dialect::{self, Dialect, Fault, Omission, Quirks, Reader, Request, Storage, Target};
 
 const LONGEST_ERROR: usize = 64 << 10;
 const ERROR_PATIENCE: Duration = Duration::from_secs(5);
@@ -164,6 +165,10 @@ impl<'a> Attempt<'a> {
                 continue;
             }
             let message = match omission {
+                Omission::Summary if self.exchange.transcript().is_some() => format!(
+                    "provider {provider:?} cannot read the encrypted summary of this thread's earlier work, so the \
+                     model gets a shortened transcript of that work."
+                ),
                 Omission::Summary => format!(
                     "provider {provider:?} cannot read the encrypted summary of this thread's earlier work, so the \
                      model does not know that work. Resume the thread where it was compacted, or repeat what matters."
@@ -182,16 +187,24 @@ impl<'a> Attempt<'a> {
         let gateway = &self.upstream.gateway;
         let model = self.upstream.model.as_deref();
         let limits = shared.models.get(model.unwrap_or(self.requested_model));
-        let target = Target {
+        let mut target = Target {
             dialect: gateway.dialect,
             identity: &gateway.address.public(),
             address: gateway.address.url(),
             model,
             max_output_tokens: limits.and_then(|limits| limits.max_output_tokens).map(u64::from),
             quirks,
+            storage: Storage { is_unsealed: shared.stored.is_unsealed && self.is_first(), transcript: None },
         };
         let translate = || dialect::translate_request(body, &target);
-        if body.len() < LARGE_REQUEST { translate() } else { tokio::task::block_in_place(translate) }
+        let request = if body.len() < LARGE_REQUEST { translate() } else { block_in_place(translate) }?;
+        if !request.omissions.contains(&Omission::Summary) {
+            return Ok(request);
+        }
+        block_in_place(|| {
+            target.storage.transcript = self.exchange.transcript();
+            dialect::translate_request(body, &target)
+        })
     }
 
     async fn send(&self, request: &Request) -> Result<Response<Incoming>, Miss> {

@@ -25,6 +25,9 @@ const MOST_ASKED_WAITING: Duration = Duration::from_secs(60);
 /// How long a spent budget waits for the requests in flight, whose usage is lost if they are cut.
 const SETTLING: Duration = Duration::from_secs(5);
 
+/// About 15,000 tokens.
+const LONGEST_TRANSCRIPT: u64 = 60_000;
+
 pub struct Exchange {
     pub shared: Arc<Shared>,
     pub turn: Arc<Turn>,
@@ -99,6 +102,18 @@ impl Exchange {
     /// Codex also sends this header for a review and a compaction, which are the thread's own work.
     pub fn is_subagent(&self) -> bool {
         self.headers.get("x-openai-subagent").is_some_and(|kind| kind == "collab_spawn")
+    }
+
+    /// The work behind the thread's encrypted summary, in a quarter of the smallest window at most. It blocks.
+    pub fn transcript(&self) -> Option<&str> {
+        let read = || {
+            let windows = self.shared.models.values().filter_map(|model| model.context_window.map(u64::from));
+            let room = windows.fold(LONGEST_TRANSCRIPT, u64::min) as usize;
+            let asking = self.headers.get("thread-id").and_then(|id| id.to_str().ok());
+            let text = self.shared.stored.retell.as_ref()?(asking, room)?;
+            serde_json::from_slice(&self.shared.scrubber.scrub(serde_json::to_vec(&text).ok()?.into())).ok()
+        };
+        self.turn.transcript.get_or_init(read).as_deref()
     }
 
     /// Returns when nobody waits for the answer any more.

@@ -67,7 +67,19 @@ pub struct RelayAddress {
     pub token: Secret,
 }
 
+/// How the relay's thread is stored.
+#[derive(Default)]
+pub struct Stored {
+    /// Whether Codex may resume it on the first gateway by itself.
+    pub is_unsealed: bool,
+    pub retell: Option<Box<Retell>>,
+}
+
+/// Gives the work behind an encrypted summary, by the id of the thread that asks and a size in bytes. It blocks.
+pub type Retell = dyn Fn(Option<&str>, usize) -> Option<String> + Send + Sync;
+
 struct Shared {
+    stored: Stored,
     token: Secret,
     /// The first gateway, then its fallbacks.
     upstreams: Vec<Upstream>,
@@ -93,6 +105,7 @@ impl Relay {
         chain: &Chain,
         models: &Models,
         other_keys: &[Secret],
+        stored: Stored,
         env: &Environment,
         cwd: &Path,
     ) -> Result<Self, Failure> {
@@ -120,6 +133,7 @@ impl Relay {
         }
         let keys = chain.gateways().flat_map(Gateway::keys).chain(other_keys.iter().cloned());
         let shared = Arc::new(Shared {
+            stored,
             token: token.clone(),
             upstreams,
             models: models.clone(),

@@ -1,8 +1,8 @@
 //! The time in which a relay serves one turn, and what it tells that turn.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -56,6 +56,8 @@ pub(super) struct Turn {
     pub failure: Mutex<Option<Failure>>,
     /// Those that the host has been warned of. Every request of the turn has them again.
     pub omissions: Mutex<HashSet<Omission>>,
+    /// Read when a gateway first needs it in place of an encrypted summary.
+    pub transcript: OnceLock<Option<String>>,
 }
 
 impl Turn {
@@ -94,6 +96,7 @@ impl Turn {
             current: AtomicUsize::new(0),
             failure: Mutex::default(),
             omissions: Mutex::default(),
+            transcript: OnceLock::new(),
         })
     }
 

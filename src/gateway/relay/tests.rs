@@ -19,7 +19,7 @@ async fn a_token_is_worth_nothing_between_turns_and_the_port_closes_with_the_rel
     let (env, settings) = (Environment::default(), json!({ "base_url": "http://127.0.0.1/v1" }));
     let first = Gateway::read("gw", serde_json::from_value(settings).unwrap(), &env).unwrap();
     let chain = Chain { first, fallbacks: Vec::new() };
-    let relay = Relay::start(&chain, &Models::new(), &[], &env, Path::new(".")).unwrap();
+    let relay = Relay::start(&chain, &Models::new(), &[], super::Stored::default(), &env, Path::new(".")).unwrap();
     assert_eq!(status(&relay).await, Some(403));
 
     let serving = relay.serve(Budget::default(), Duration::MAX, None);

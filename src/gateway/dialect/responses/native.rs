@@ -6,7 +6,6 @@ use std::ops::Range;
 use bytes::Bytes;
 use serde_json::json;
 
-use crate::gateway::dialect::conversation::LOST_SUMMARY;
 use crate::gateway::dialect::cursor::Cursor;
 use crate::gateway::dialect::json::{Text, Writer};
 use crate::gateway::dialect::request::{Body, Item, unreadable};
@@ -15,11 +14,17 @@ use crate::gateway::dialect::{Fault, Omission, Target};
 
 /// `body` must have been read from `bytes`.
 pub fn write(bytes: &Bytes, body: &Body, target: &Target, seal: &Seal) -> Result<(Bytes, Vec<Omission>), Fault> {
-    let mut history = History { drops_compaction: target.quirks.no_compaction, ..History::default() };
+    let mut history = History {
+        drops_compaction: target.quirks.no_compaction,
+        in_place_of_summary: target.in_place_of_summary(),
+        ..History::default()
+    };
     for item in &body.input {
         if item.kind == "reasoning" {
-            let stored = item.encrypted_content.as_ref().filter(|_| !target.quirks.no_reasoning);
-            history.add_reasoning(seal.open_reasoning(stored));
+            // OpenAI refuses reasoning in plain text, which another model may have left unsealed.
+            let is_anothers = |json: &String| json == item.json && !item.content.is_empty();
+            let own = seal.open_reasoning(item).filter(|json| !target.quirks.no_reasoning && !is_anothers(json));
+            history.add_reasoning(own);
         } else {
             history.add(item, seal).ok_or_else(unreadable)?;
         }
@@ -44,6 +49,7 @@ struct History<'a> {
     items: Vec<Cow<'a, str>>,
     is_changed: bool,
     drops_compaction: bool,
+    in_place_of_summary: &'a str,
     omissions: Vec<Omission>,
     /// How many of the last items are reasoning.
     trailing_reasoning: usize,
@@ -109,7 +115,7 @@ impl<'a> History<'a> {
 
     fn lose_summary(&mut self) -> String {
         self.omissions.push(Omission::Summary);
-        json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": LOST_SUMMARY }] })
+        json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": self.in_place_of_summary }] })
             .to_string()
     }
 }

@@ -42,8 +42,15 @@ impl Upstream {
 
     fn translate(self, body: &str) -> Result<Request, Fault> {
         let Self { dialect, address: identity, replacement: model, max_output_tokens, quirks, .. } = self;
-        let target =
-            Target { dialect, identity, address: &identity.parse().unwrap(), model, max_output_tokens, quirks };
+        let target = Target {
+            dialect,
+            identity,
+            address: &identity.parse().unwrap(),
+            model,
+            max_output_tokens,
+            quirks,
+            storage: Storage::default(),
+        };
         translate_request(&body.to_owned().into(), &target)
     }
 
