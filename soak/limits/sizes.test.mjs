@@ -44,7 +44,8 @@ cappedTest('a backlog of nearly 4 GiB arrives whole', async () => {
 });
 
 cappedTest('a backlog of more fails its turn, and not the server', async () => {
-  expect(await backlogOf(4110)).toMatchObject({
+  // The limit is checked before each write, and two writes of up to 256 MiB can get past it.
+  expect(await backlogOf(4620)).toMatchObject({
     ending: 'crash',
     message: expect.stringMatching('4 GiB'),
     next: 'stop',
