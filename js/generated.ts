@@ -647,7 +647,7 @@ export interface TurnResult {
   costUsd?: number;
   /** Only when several models or gateways served the turn. */
   usageByModel?: ModelUsage[];
-  /** True when a provider did not count some request, as after a cut reply. Absent when the figures are exact. */
+  /** True when a provider did not count some request, as after a cut reply, or its own tools' fees. Absent when the figures are exact. */
   isEstimate?: boolean;
   /** The size of the last model request. */
   contextTokens?: number;

@@ -121,6 +121,13 @@ test("the price is the host's, else the gateway's, else the table's, and an unkn
   expect(await costOf({ model: 'free', models: { free: { price: { input: 0, output: 0 } } } })).toBe(0);
 });
 
+test("a web search adds the table's fee, which is an estimate", async () => {
+  const searched = { type: 'web_search_call', id: 'ws_1', action: { type: 'search', query: 'birds' } };
+  const reply = (_, __, response) => streamReply(response, [searched, say('Done.')], usageOf());
+  const { run } = await createWorld('server', reply);
+  expect(await run()).toMatchObject({ costUsd: near(0.0108), isEstimate: true });
+});
+
 test('several models give a breakdown, and one without a price leaves the total unknown', async () => {
   const { run } = await createWorld('server', [[]]);
   const first = await gatewayOn('responses', (_, index, response) => (index < 2 ? [idle()] : refuse(response, 503)));

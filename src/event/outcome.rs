@@ -33,7 +33,7 @@ pub struct Outcome {
     /// Only when several models or gateways served the turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage_by_model: Option<Vec<ModelUsage>>,
-    /// True when a provider did not count some request, as after a cut reply. Absent when the figures are exact.
+    /// True when a provider did not count some request, as after a cut reply, or its own tools' fees. Absent when the figures are exact.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_estimate: Option<bool>,
     /// The size of the last model request.

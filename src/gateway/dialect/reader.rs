@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::calls::Calls;
 use super::fault::start_of;
-use super::reply::Reply;
+use super::reply::{Kind, Reply};
 use super::seal::Seal;
 use super::sse::{self, Splitter};
 use super::{Dialect, Fault, anthropic, chat, classify_words, responses};
@@ -45,6 +45,9 @@ pub struct Ending {
     pub is_usage_final: bool,
     /// Of the text, the reasoning and the calls' arguments that came.
     pub bytes_written: usize,
+    /// Whether the upstream ran a tool of its own, for which it may charge a fee.
+    pub has_hosted_call: bool,
+    pub searches: usize,
     /// As the upstream names it.
     pub model: Option<String>,
     /// The gateway's own figure.
@@ -87,10 +90,12 @@ impl Events {
     }
 
     fn ending(self, fault: Option<Fault>) -> Ending {
-        let Reply { report, model, is_refusal, bytes_written, .. } = self.reply;
+        let Reply { report, model, is_refusal, bytes_written, pieces, .. } = self.reply;
+        let has_hosted_call = pieces.iter().any(|piece| piece.kind == Kind::Hosted);
+        let searches = pieces.iter().filter(|piece| piece.item["action"]["type"] == "search").count();
         let (usage, cost_usd) = (report.usage(self.dialect), report.cost_usd());
         let is_usage_final = fault.is_none() || self.stream.is_usage_final();
-        Ending { usage, is_usage_final, bytes_written, model, cost_usd, is_refusal, fault }
+        Ending { usage, is_usage_final, bytes_written, has_hosted_call, searches, model, cost_usd, is_refusal, fault }
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Bill {
     /// It may be the real name behind an alias.
     pub model: Option<String>,
     pub cost_usd: Option<f64>,
+    /// Of the web, by the gateway.
+    pub searches: usize,
 }
 
 /// Starts to decode a model's part of the table, so that the first reply of the process need not wait for it.
@@ -35,7 +37,7 @@ pub fn load_ahead(model: Option<&str>, gateway: Option<&Url>) {
     STARTED.call_once(|| {
         // Codex's default is one of OpenAI's.
         let (model, gateway) = (model.unwrap_or("gpt-").to_owned(), gateway.cloned());
-        tokio::task::spawn_blocking(move || look_up(&model, gateway.as_ref(), Usage::default()));
+        tokio::task::spawn_blocking(move || look_up(&model, gateway.as_ref(), Usage::default(), 0));
     });
 }
 
@@ -53,7 +55,11 @@ impl<'a> Tariff<'a> {
             return Some(cost);
         }
         let usage = bill.usage?;
-        bill.model.as_deref().into_iter().chain([self.model]).find_map(|name| from_table(name, self.gateway, usage))
+        bill.model
+            .as_deref()
+            .into_iter()
+            .chain([self.model])
+            .find_map(|name| from_table(name, self.gateway, usage, bill.searches))
     }
 
     /// Whether the host or the table has one.
@@ -81,13 +87,14 @@ fn at_price(price: Price, usage: Usage) -> f64 {
 
 /// Blocks while the table loads.
 pub fn context_window(model: &str) -> Option<u64> {
-    table::context_window(&look_up(model, None, Usage::default())?)
+    table::context_window(&look_up(model, None, Usage::default(), 0)?)
 }
 
 /// The maker's price for a short request. Blocks while the table loads.
 pub fn list_price(model: &str) -> Option<Price> {
     const TOKENS: u64 = 1000;
-    let rate = |usage| from_table(model, None, usage).map(|cost| Dollars((cost / TOKENS as f64 * 1e12).round() / 1e6));
+    let rate =
+        |usage| from_table(model, None, usage, 0).map(|cost| Dollars((cost / TOKENS as f64 * 1e12).round() / 1e6));
     let input = Usage { input_tokens: TOKENS, ..Usage::default() };
     let uncached = rate(input)?;
     Some(Price {
@@ -98,18 +105,19 @@ pub fn list_price(model: &str) -> Option<Price> {
     })
 }
 
-fn from_table(model: &str, gateway: Option<&Url>, usage: Usage) -> Option<f64> {
+fn from_table(model: &str, gateway: Option<&Url>, usage: Usage, searches: usize) -> Option<f64> {
     // The table also lists models for which it has no price.
-    look_up(model, gateway, usage).map(|price| price.total_price).filter(|cost| *cost > 0.0)
+    look_up(model, gateway, usage, searches).map(|price| price.total_price).filter(|cost| *cost > 0.0)
 }
 
-fn look_up(model: &str, gateway: Option<&Url>, usage: Usage) -> Option<PriceCalculation> {
+fn look_up(model: &str, gateway: Option<&Url>, usage: Usage, searches: usize) -> Option<PriceCalculation> {
     let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
     let counts = genai_prices::Usage::from([
         (UsageKey::INPUT_TOKENS, usage.input_tokens.max(cached) as f64),
         (UsageKey::CACHE_READ_TOKENS, usage.cache_read_tokens as f64),
         (UsageKey::CACHE_WRITE_TOKENS, usage.cache_write_tokens as f64),
         (UsageKey::OUTPUT_TOKENS, usage.output_tokens as f64),
+        (UsageKey::WEB_SEARCHES, searches as f64),
     ]);
     let address = gateway.map(super::address::public);
     let seller = address.as_deref().and_then(table::seller_at);
@@ -138,7 +146,7 @@ mod tests {
     fn cost(model: &str, hosts_price: Option<Price>, cost_usd: Option<f64>) -> Option<f64> {
         let gateway = "http://localhost:4000/v1".parse().unwrap();
         let tariff = Tariff { model, hosts_price, gateway: Some(&gateway) };
-        let cost = tariff.cost(&Bill { usage: Some(USAGE), model: None, cost_usd });
+        let cost = tariff.cost(&Bill { usage: Some(USAGE), cost_usd, ..Bill::default() });
         cost.map(|cost| (cost * 1e9).round() / 1e9)
     }
 

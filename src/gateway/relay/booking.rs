@@ -21,7 +21,8 @@ pub fn book(exchange: &Exchange, upstream: &Upstream, requested_model: &str, end
     }
 
     let is_cut = ending.fault.is_some() && !is_counted;
-    let mut bill = Bill { usage: reported, model: ending.model.clone(), cost_usd: ending.cost_usd };
+    let mut bill =
+        Bill { usage: reported, model: ending.model.clone(), cost_usd: ending.cost_usd, searches: ending.searches };
     if is_cut {
         let cached = upstream.cached_tokens.load(Ordering::Relaxed);
         bill.usage = Some(dialect::estimate(reported.unwrap_or_default(), body, cached, ending.bytes_written));
@@ -44,7 +45,7 @@ pub fn book(exchange: &Exchange, upstream: &Upstream, requested_model: &str, end
         // The gateway's own figure would have come last, and its lack must not make the whole turn's cost unknown.
         used.cost_usd = account.spending().at_rate_so_far(&used).or(tariff.is_reported_by_gateway().then_some(0.0));
     }
-    if is_cut || reported.is_none() {
+    if is_cut || reported.is_none() || (ending.has_hosted_call && ending.cost_usd.is_none()) {
         account.note_estimate();
     }
     if bill.usage.is_none() && ending.fault.is_none() {

@@ -61,6 +61,8 @@ pub async fn answer(shared: &Arc<Shared>, request: Request<Incoming>) -> Reply {
         Err(refusal) => return refusal,
     };
     let reply = if is_tool {
+        // Its fee is not known.
+        turn.account.lock().note_estimate();
         turn.over.run_until_cancelled(call_tool(shared, path, &head.headers, body)).await
     } else {
         let (outlet, reply) = Outlet::new();

@@ -83,6 +83,10 @@ impl Direct {
         }
         for event in &mut progress.events {
             match event {
+                Event::ToolCallStart { tool_name, .. } if tool_name == "web_search" => {
+                    self.has_called = true;
+                    self.account.note_estimate();
+                }
                 Event::ToolCallStart { .. } | Event::Compaction => self.has_called = true,
                 // It comes when the reply's calls have returned.
                 Event::Usage { usage, model, cost_usd } => {
