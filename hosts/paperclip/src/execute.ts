@@ -7,7 +7,7 @@ import { gatewayBilling } from './billing.js';
 import { readAllowance } from './budget.js';
 import { acknowledged, failed } from './ending.js';
 import { envForLogs, workspaceFolder } from './environment.js';
-import { keepingIndex } from './git-index.js';
+import { followHead, readHead, readShipped } from './git-index.js';
 import { handOver } from './handover.js';
 import { codexOptions, splitOptions, startingState } from './options.js';
 import { asCodexError } from './refusal.js';
@@ -19,7 +19,7 @@ import { linkSkills } from './skills.js';
 import { bookOldTabs, dropTab, keepTab } from './tab.js';
 import { isOnPlan, logNotes, takeTurn } from './turn.js';
 import { leaseCodex } from './warm.js';
-import { enterLocal, type Workplace } from './workplace.js';
+import { enterLocal } from './workplace.js';
 
 type Result = AdapterExecutionResult;
 
@@ -32,8 +32,11 @@ export async function execute(run: AdapterExecutionContext, builtIn: ServerAdapt
   const route = await chooseRoute(subject).catch((error: unknown) => report(run, error));
   if ('exitCode' in route) return route;
   if ('reason' in route) {
-    const handOff = () => onBuiltIn(run, builtIn, subject, route);
-    return target?.kind === 'remote' ? keepingIndex(workspaceFolder(run), handOff) : handOff();
+    if (target?.kind !== 'remote') return onBuiltIn(run, builtIn, subject, route);
+    const folder = workspaceFolder(run);
+    const [before, shipped] = await Promise.all([readHead(folder), readShipped(folder)]);
+    const result = await onBuiltIn(run, builtIn, subject, route);
+    return bringBack(run, result, () => followHead(folder, before, shipped));
   }
 
   await run.onCancellationReady?.();
@@ -100,13 +103,14 @@ async function onCodexHost(run: AdapterExecutionContext, route: Ours): Promise<R
     return await takeTurn(run, { route, place, folder, lease, thread, allowance, notes, timeoutSec });
   }
 
-  return leave(run, place, await work().catch((error: unknown) => report(run, error)));
+  const result = await work().catch((error: unknown) => report(run, error));
+  return bringBack(run, result, () => place.leave());
 }
 
 /** A run whose work cannot be brought back has failed, and is still booked. */
-async function leave(run: AdapterExecutionContext, place: Workplace, result: Result): Promise<Result> {
+async function bringBack(run: AdapterExecutionContext, result: Result, bring: () => Promise<void>): Promise<Result> {
   try {
-    await place.leave();
+    await bring();
     return result;
   } catch (error) {
     const failure = await report(run, error);

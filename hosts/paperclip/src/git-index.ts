@@ -5,24 +5,44 @@ import { promisify } from 'node:util';
 /** The workspace's hooks may be files that the target has just written. */
 const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
-/** Of `git diff --raw -z`: a file's new mode, its new object and its path. */
+const DIFF = ['diff', '--raw', '-z', '--no-abbrev', '--no-renames', '--no-relative', '--ignore-submodules=none'];
+
+/** Of that diff: a file's new mode and object, and its path. */
 const CHANGE = /:\d+ (\d+) \w+ (\w+) \w+\0([^\0]+)\0/g;
 
-/** Runs `restore`, and then gives the index the files that its commits changed. What else is staged stays. */
-export async function keepingIndex<T>(folder: string, restore: () => Promise<T>): Promise<T> {
-  // It fails outside a repository, and before the first commit.
-  const before = await git(folder, ['rev-parse', '--verify', 'HEAD']).catch(() => undefined);
-  try {
-    return await restore();
-  } finally {
-    if (before) await followHead(folder, before.trim());
-  }
+/** A mode and an object for each path. */
+export type Entries = Map<string, string>;
+
+/** What is staged just as it is on disk, and so reaches the target with the workspace. Read it before that is sent. */
+export async function readShipped(folder: string): Promise<Entries> {
+  // It fails outside a repository.
+  const staged: Entries = await diff(folder, ['--cached']).catch(() => new Map());
+  if (staged.size === 0) return staged;
+  for (const path of (await diff(folder, [])).keys()) staged.delete(path);
+  return staged;
 }
 
-async function followHead(folder: string, before: string): Promise<void> {
-  const format = ['--raw', '-z', '--no-abbrev', '--no-renames', '--no-relative', '--ignore-submodules=none'];
-  const changes = await git(folder, ['diff', ...format, before, 'HEAD', '--']);
-  if (changes) await git(folder, ['update-index', '-z', '--index-info'], changes.replace(CHANGE, '$1 $2\t$3\0'));
+/** There is none outside a repository, and before the first commit. */
+export async function readHead(folder: string): Promise<string | undefined> {
+  const head = await git(folder, ['rev-parse', '--verify', 'HEAD']).catch(() => undefined);
+  return head?.trim();
+}
+
+/** Gives the index the files that commits have changed since `before`. Staged work that the target never had stays. */
+export async function followHead(folder: string, before: string | undefined, shipped: Entries): Promise<void> {
+  if (!before) return;
+  const committed = await diff(folder, [before, 'HEAD']);
+  if (committed.size === 0) return;
+  for (const [path, entry] of await diff(folder, ['--cached', before])) {
+    if (shipped.get(path) !== entry) committed.delete(path);
+  }
+  const lines = [...committed].map(([path, entry]) => `${entry}\t${path}\0`);
+  await git(folder, ['update-index', '-z', '--index-info'], lines.join(''));
+}
+
+async function diff(folder: string, sides: string[]): Promise<Entries> {
+  const changes = (await git(folder, [...DIFF, ...sides, '--'])).matchAll(CHANGE);
+  return new Map([...changes].map(([, mode, object, path]) => [path!, `${mode} ${object}`]));
 }
 
 /** In Latin-1, a name that is not UTF-8 keeps its bytes. */

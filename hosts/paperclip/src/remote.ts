@@ -17,7 +17,7 @@ import { asString, parseObject } from '@paperclipai/adapter-utils/server-utils';
 
 import { openExecutor, type RemoteTarget } from './channel.js';
 import { runEnvironment } from './environment.js';
-import { keepingIndex } from './git-index.js';
+import { type Entries, followHead, readHead, readShipped } from './git-index.js';
 import type { Skills } from './skills.js';
 import { logNotes } from './turn.js';
 import type { Workplace } from './workplace.js';
@@ -91,6 +91,7 @@ async function shipWorkspace(run: AdapterExecutionContext, errand: Errand, leavi
   const staged = await mkdtemp(join(tmpdir(), 'codex-host-skills-'));
   try {
     for (const [name, source] of skills.sources) await symlink(source, join(staged, name));
+    const shipped = await readShipped(folder);
     const workspace = await prepareAdapterExecutionTargetRuntime({
       runId: run.runId,
       target,
@@ -103,7 +104,7 @@ async function shipWorkspace(run: AdapterExecutionContext, errand: Errand, leavi
       onProgress,
       onRuntimeProgress: run.onRuntimeProgress,
     });
-    leaving.defer(() => keepingIndex(folder, () => workspace.restoreWorkspace(onProgress)));
+    leaving.defer(() => keepingIndex(folder, shipped, () => workspace.restoreWorkspace(onProgress)));
     return workspace;
   } finally {
     await rm(staged, { recursive: true, force: true });
@@ -120,6 +121,7 @@ async function shipAgentHome(
   const local = asString(parseObject(run.context.paperclipWorkspace).agentHome, '');
   if (!local) return undefined;
   if (resolve(local) === resolve(folder)) return cwd;
+  const shipped = await readShipped(local);
   const home = await prepareAdapterExecutionTargetRuntime({
     runId: run.runId,
     target,
@@ -128,8 +130,17 @@ async function shipAgentHome(
     workspaceLocalDir: local,
     workspaceRemoteDir: posix.join(runtimeRootDir, 'agent-home'),
   });
-  leaving.defer(() => keepingIndex(local, () => home.restoreWorkspace()));
+  leaving.defer(() => keepingIndex(local, shipped, () => home.restoreWorkspace()));
   return home.workspaceRemoteDir!;
+}
+
+async function keepingIndex(folder: string, shipped: Entries, restore: () => Promise<void>): Promise<void> {
+  const before = await readHead(folder);
+  try {
+    await restore();
+  } finally {
+    await followHead(folder, before, shipped);
+  }
 }
 
 /** Each run has a copy of its own, and what the model wrote to an earlier one would never come back. */
