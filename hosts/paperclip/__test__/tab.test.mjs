@@ -15,11 +15,11 @@ import { formEnv, until } from './harness/world.mjs';
 
 test('what a run had spent at a crash is booked once, by the first later run that reaches Paperclip', async (t) => {
   const booked = [];
-  let isUp = false;
+  let status = 503;
   const api = createServer(async (request, response) => {
     if (request.method === 'GET') return response.end('{"policies":[]}');
-    if (isUp) booked.push(await json(request));
-    response.writeHead(isUp ? 201 : 503).end('{}');
+    if (status !== 503) booked.push(await json(request));
+    response.writeHead(status).end('{}');
   });
   await once(api.listen(0, '127.0.0.1'), 'listening');
   t.after(() => api.close());
@@ -41,10 +41,17 @@ test('what a run had spent at a crash is booked once, by the first later run tha
   assert.deepEqual(tabs(), [], 'Paperclip books a run that ends');
   writeFileSync(join(folder, 'an-earlier-server_crashed.json'), atCrash);
   assert.match((await run('second')).log, /is not booked yet/);
-  isUp = true;
+  status = 201;
   await Promise.all([run('third'), run('fourth')]);
 
   assert.deepEqual([booked.length, tabs()], [1, []]);
   const biller = new URL(host.gateway.url).host;
   assert.partialDeepStrictEqual(booked[0], { heartbeatRunId: 'crashed', issueId: 'issue', biller, outputTokens: 14 });
+
+  // Paperclip stores a cost before it does the rest, which may fail.
+  status = 500;
+  writeFileSync(join(folder, 'an-earlier-server_another.json'), atCrash);
+  assert.match((await run('fifth')).log, /is not sent again/);
+  await run('sixth');
+  assert.equal(booked.length, 2);
 });

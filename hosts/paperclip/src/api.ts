@@ -17,6 +17,12 @@ export async function callCompanyApi<T>(run: AdapterExecutionContext, path: stri
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
     },
   );
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  if (!response.ok) throw new Error(`HTTP ${response.status}`, { cause: { status: response.status } });
   return (await response.json()) as T;
+}
+
+/** Whether a call that failed has surely changed nothing. */
+export function wasRefused(error: unknown): boolean {
+  const { code, status } = ((error as Error).cause ?? {}) as { code?: string; status?: number };
+  return code === 'ECONNREFUSED' || (status !== undefined && (status < 500 || status === 503));
 }

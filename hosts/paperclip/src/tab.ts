@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 import type { AdapterExecutionContext } from '@paperclipai/adapter-utils';
 import { asString } from '@paperclipai/adapter-utils/server-utils';
 
-import { callCompanyApi } from './api.js';
+import { callCompanyApi, wasRefused } from './api.js';
 import type { Billing } from './billing.js';
 import { agentFolder } from './home.js';
 
@@ -50,24 +50,32 @@ export async function bookOldTabs(run: AdapterExecutionContext, isOnPlan: () => 
   const names = run.authToken ? await readdir(folder).catch(() => []) : [];
   const notes: string[] = [];
   for (const name of names.filter((each) => !each.startsWith(BOOT) && each.endsWith('.json'))) {
-    const [path, claimed] = [join(folder, name), join(folder, BOOT + name)];
+    const path = join(folder, name);
+    // Paperclip would book it twice, so no later run takes one that may have arrived.
+    const claimed = `${path}.sent`;
     try {
       await rename(path, claimed);
     } catch {
       // Another run of the agent has taken it.
       continue;
     }
+    let isSent = false;
     try {
       const event = JSON.parse(await readFile(claimed, 'utf8'));
       // A turn tells only at its end whether it ran on a login.
       if (event.billingType === 'unknown' && (await isOnPlan())) Object.assign(event, ON_PLAN);
+      isSent = true;
       await callCompanyApi(run, '/cost-events', event);
       notes.push(`Run ${event.heartbeatRunId} was cut short by a restart, and is now booked.`);
+      await rm(claimed, { force: true });
     } catch (error) {
-      notes.push(`The run in ${path} is not booked yet (${error}). The next run tries again.`);
-      await rename(claimed, path);
+      if (isSent && !wasRefused(error)) {
+        notes.push(`Paperclip did not say whether it booked the run in ${claimed} (${error}). It is not sent again.`);
+      } else {
+        notes.push(`The run in ${path} is not booked yet (${error}). The next run tries again.`);
+        await rename(claimed, path);
+      }
     }
-    await rm(claimed, { force: true });
   }
   return notes;
 }
