@@ -47,15 +47,30 @@ describe.each(setups)('$transport, $style', ({ transport, model, ...act }) => {
 const hookToml = (command) =>
   `\n[[hooks.PreToolUse]]\nhooks = [{ type = "command", command = "${command}", timeout = 60 }]\n`;
 
+function addUsersHook(codexHome) {
+  const config = join(codexHome, 'config.toml');
+  const handler = { async: false, command: 'touch by-user', timeout: 60, type: 'command' };
+  const hash = createHash('sha256').update(JSON.stringify({ event_name: 'pre_tool_use', hooks: [handler] }));
+  const trust = `[hooks.state."${config}:pre_tool_use:0:0"]\ntrusted_hash = "sha256:${hash.digest('hex')}"\n`;
+  appendFileSync(config, hookToml(handler.command) + trust);
+}
+
+test('a tool ends the turn when the user has turned hooks off, and theirs stay off', async () => {
+  const editConfig = (config) => config.replace('[features]', '[features]\nhooks = false');
+  const reply = [shell('touch by-model'), call('stop', {}, { namespace: 'mcp__host_tools' })];
+  const { run, home } = await createWorld('server', [reply], { editConfig });
+  addUsersHook(home.codexHome);
+  const stop = { name: 'stop', description: 'Stops.', inputSchema: { type: 'object' }, execute: () => 'Stopped.' };
+  const { stopReason } = await run({ sandbox, tools: [{ ...stop, endsTurn: true }] });
+  expect([stopReason, readdirSync(home.cwd)]).toEqual(['tool', ['by-model']]);
+});
+
 describe.each(transports)('%s', (transport) => {
   test("the user's own hook still runs, and a repository's untrusted hook still does not", async () => {
     const world = await createWorld(transport, [[shell('touch by-model')], done]);
     const { cwd, codexHome } = world.home;
-    const config = join(codexHome, 'config.toml');
-    const handler = { async: false, command: 'touch by-user', timeout: 60, type: 'command' };
-    const hash = createHash('sha256').update(JSON.stringify({ event_name: 'pre_tool_use', hooks: [handler] }));
-    const trust = `[hooks.state."${config}:pre_tool_use:0:0"]\ntrusted_hash = "sha256:${hash.digest('hex')}"\n`;
-    appendFileSync(config, `${hookToml(handler.command)}${trust}[projects."${cwd}"]\ntrust_level = "trusted"\n`);
+    addUsersHook(codexHome);
+    appendFileSync(join(codexHome, 'config.toml'), `[projects."${cwd}"]\ntrust_level = "trusted"\n`);
     mkdirSync(join(cwd, '.codex'));
     writeFileSync(join(cwd, '.codex/config.toml'), hookToml('touch by-repository'));
 
@@ -65,9 +80,10 @@ describe.each(transports)('%s', (transport) => {
     expect(guard).toHaveBeenCalledOnce();
   });
 
-  test('the guard holds when the user has turned hooks off', async () => {
+  test('the guard holds when the user has turned hooks off, and theirs stay off', async () => {
     const editConfig = (config) => config.replace('[features]', '[features]\nhooks = false');
     const world = await createWorld(transport, [[shell('touch any.md')], done], { editConfig });
+    addUsersHook(world.home.codexHome);
     const guard = vi.fn(() => ({ block: true }));
     const refused = await world.fail({ sandbox, guard, config: { 'features.hooks': false } });
     expect(refused.message).toContain('features.hooks must be true');

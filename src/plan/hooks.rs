@@ -74,6 +74,20 @@ pub(super) fn allow_ending(draft: &mut Draft, server: &str, is_guarded: bool) ->
     Ok(())
 }
 
+/// Our hooks turn the feature on. If the user has it off, this turns off each hook that they trust, and gives its key.
+pub(super) fn keep_users_off<'a>(draft: &mut Draft, users_config: &'a Tree) -> Vec<&'a String> {
+    let is_off = |config: &Tree| config.get(&["features", "hooks"]).map(|is_on| *is_on == false);
+    if is_off(&draft.config).or(is_off(users_config)) != Some(true) {
+        return Vec::new();
+    }
+    let records = users_config.get(&["hooks", "state"]).and_then(Value::as_object);
+    let keys = Vec::from_iter(records.into_iter().flat_map(|records| records.keys()));
+    for key in &keys {
+        draft.config.set(&["hooks", "state", key, "enabled"], false);
+    }
+    keys
+}
+
 fn prompt_handler(server: &str) -> Value {
     handler(server, PROOF_TOOL, json!({ "cwd": "${cwd}" }))
 }

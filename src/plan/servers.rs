@@ -66,7 +66,12 @@ pub(super) fn add(
         add_server(draft, name, server, options.on_approval.is_some(), &mut taken)?;
     }
     let Some(bridge) = bridge else { return Ok((None, None)) };
-    let (name, hooks) = add_bridge(draft, bridge, &facts.hooks, &mut taken)?;
+    let mut users_hooks = facts.hooks.clone();
+    if bridge.is_guarded || bridge.can_end_turn {
+        let turned_off = hooks::keep_users_off(draft, &facts.user.values);
+        users_hooks.retain(|hook| !turned_off.contains(&&hook.key));
+    }
+    let (name, hooks) = add_bridge(draft, bridge, &users_hooks, &mut taken)?;
     Ok((Some(name), hooks))
 }
 

@@ -98,7 +98,7 @@ pub struct HooksOfFolder {
     pub errors: Vec<Message>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Hook {
     pub key: String,
