@@ -219,7 +219,27 @@ describe('on a provider that only Codex can reach', () => {
       index === 0 ? [idle()] : cutReply(response, [say('Half a')]),
     );
     const spent = { isEstimate: true, usage: { inputTokens: 100 + 2 * 107 } };
-    expect(await fail({ models })).toMatchObject({ ...spent, costUsd: near(REPLY_COST + 2 * 0.071) });
+    const replies = [];
+    const error = await fail(
+      { models, replyEvents: true },
+      (event) => event.type === 'reply_end' && replies.push(event),
+    );
+    expect(error).toMatchObject({ ...spent, costUsd: near(REPLY_COST + 2 * 0.071) });
+    expect(replies.map(({ costUsd }) => costUsd)).toEqual([REPLY_COST, 0.071, 0.071].map(near));
+  });
+
+  test.each(wires)('%s books nothing for an error that comes in place of a reply', async (transport) => {
+    const errors = [
+      { code: 'rate_limit_exceeded', message: 'Rate limit reached for gpt-5.5. Please try again in 10ms.' },
+      { code: 'context_length_exceeded', message: 'Your input exceeds the context window of this model.' },
+    ];
+    const { fail } = await directWorld(transport, (_, index, response) => {
+      if (index === 0) return [idle()];
+      sendEvent(response, 'response.failed', { response: { error: errors[index - 1] } });
+      response.end();
+    });
+    const { code, usage, isEstimate } = await fail({ models });
+    expect([code, usage.inputTokens, isEstimate]).toEqual(['context_window', 100, undefined]);
   });
 
   test('a budget stops the turn with at most one more request, and spares one that is done', async () => {

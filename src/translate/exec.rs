@@ -83,12 +83,16 @@ impl Translator {
             }
             Line::UnknownStarted { item } => self.item(item.into(), Stage::Started, progress),
             Line::UnknownCompleted { item } => self.item(item.into(), Stage::Completed, progress),
-            Line::Error { message } if message.starts_with("Reconnecting...") => {
-                self.requests.retrying();
-                progress.replies.append(&mut self.requests.replies);
-                progress.events.push(Event::Notice { kind: NoticeKind::Retry, message });
+            Line::Error { message } => {
+                self.requests.note_error(&message);
+                if message.starts_with("Reconnecting...") {
+                    self.requests.retrying();
+                    progress.replies.append(&mut self.requests.replies);
+                    progress.events.push(Event::Notice { kind: NoticeKind::Retry, message });
+                } else {
+                    self.undecided = Some(message);
+                }
             }
-            Line::Error { message } => self.undecided = Some(message),
             Line::TurnCompleted { usage } => {
                 self.requests.count_thread(usage.unwrap_or_default().into());
                 self.ending = Some(Ok(()));

@@ -1,6 +1,7 @@
 //! Follows a turn's model requests: whether one is awaited, and what they have used.
 
-use crate::event::{Credential, Event, Usage};
+use super::failure;
+use crate::event::{Credential, ErrorCategory, ErrorCode, Event, Usage};
 use crate::operation::{Activity, Reply, Uncounted};
 use crate::protocol::notification::Count;
 
@@ -43,6 +44,18 @@ impl Requests {
         let Usage { input_tokens, output_tokens, cache_read_tokens, .. } = self.latest;
         let input_tokens = if input_tokens == 0 { LEAST_INPUT } else { input_tokens.saturating_add(output_tokens) };
         Usage { input_tokens, cache_read_tokens, ..Usage::default() }
+    }
+
+    /// OpenAI sends these errors in a stream, in place of a reply, and does not bill them.
+    pub fn note_error(&mut self, message: &str) {
+        let retried = message.strip_prefix("Reconnecting...").and_then(|rest| rest.split_once('('));
+        let cause = retried.map_or(message, |(_, cause)| cause);
+        let code = failure::of_turn(Some(cause), None).code;
+        let is_refusal = matches!(code.category(), ErrorCategory::RateLimit | ErrorCategory::ContextWindow)
+            || matches!(code, ErrorCode::Overloaded | ErrorCode::InvalidRequest);
+        if is_refusal && self.uncounted.latest.take().is_some() {
+            self.uncounted.replies = self.uncounted.replies.saturating_sub(1);
+        }
     }
 
     pub fn retrying(&mut self) {

@@ -158,6 +158,7 @@ impl Translator {
             Plan { plan, .. } => self.items.plan(plan, out),
             Error { error, will_retry, .. } => {
                 self.items.abandon_speech(out);
+                self.requests.note_error(&error.describe());
                 // A review that cannot begin has no `turn/completed`.
                 if self.reviewer.as_ref().is_some_and(|reviewer| !reviewer.has_begun) {
                     let message = format!("The review cannot begin: {}", error.describe());

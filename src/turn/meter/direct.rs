@@ -66,9 +66,10 @@ impl Direct {
     /// Gives the budget's failure once it is spent and the work is seen to go on.
     pub fn count(&mut self, progress: &mut Progress) -> Option<Failure> {
         let mut goes_on = false;
+        let mut of_guesses = Vec::new();
         for reply in std::mem::take(&mut progress.replies) {
             if reply.is_cut {
-                self.book_guess(reply.usage);
+                of_guesses.extend(self.book_guess(reply.usage));
                 self.spent = self.spent.take().or(self.account.check_funds().err());
                 goes_on = true;
                 continue;
@@ -101,6 +102,7 @@ impl Direct {
                 _ => {}
             }
         }
+        progress.events.append(&mut of_guesses);
         self.spent.clone().filter(|_| goes_on)
     }
 
@@ -122,7 +124,7 @@ impl Direct {
             progress.events.push(Event::ReplyEnd { usage: rest, model, cost_usd, is_subagent: false });
         }
         if let Some(guess) = summary.uncounted.latest.filter(|_| !is_whole) {
-            self.book_guess(guess);
+            progress.events.extend(self.book_guess(guess));
         }
         if may_have_asked || summary.uncounted.replies > 0 {
             self.account.note_estimate();
@@ -131,10 +133,15 @@ impl Direct {
         Summary { usage: summary.usage.plus(self.guessed), spending, ..summary }
     }
 
-    fn book_guess(&mut self, usage: Usage) {
+    /// Gives the events that any other reply has, as a host's ledger may be their sum.
+    fn book_guess(&mut self, usage: Usage) -> [Event; 2] {
         self.guessed = self.guessed.plus(usage);
         self.account.note_estimate();
-        self.book(self.model.clone(), usage, true);
+        let model = self.model.clone();
+        self.book(model.clone(), usage, true);
+        let cost_usd = model.as_deref().and_then(|model| self.cost(model, usage));
+        let end = Event::ReplyEnd { usage, model: model.clone(), cost_usd, is_subagent: false };
+        [end, Event::Usage { usage, model, cost_usd }]
     }
 
     fn book(&mut self, model: Option<String>, usage: Usage, is_own: bool) {
