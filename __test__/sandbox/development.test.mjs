@@ -217,6 +217,25 @@ test('git commits no change that is only the work of the sandbox', async () => {
   expect(outside('git log -2 --format=%s')).toBe('state\nsecond\n');
 });
 
+test('git commits what was really staged for a hidden or protected file', async () => {
+  const { print, outside } = await inRepository('server');
+  outside('echo 1 | tee .env key STATE.md; git add .; git commit -qm second');
+  outside('echo 2 > key; git add key; git rm -q STATE.md');
+  const paths = { hiddenPaths: ['.env', 'key'], protectedPaths: ['STATE.md'] };
+  await print('git rm -q --cached .env; git commit -qm third', { sandbox, ...paths });
+  expect(outside('git show --name-status --format=%s')).toBe('third\n\nD\t.env\nD\tSTATE.md\nM\tkey\n');
+});
+
+test("a hook of the user's finds its own folder, and can refuse a commit", async () => {
+  const { home, print, outside } = await inRepository('server');
+  const dispatcher = '#!/bin/sh\nfor check in "$(git rev-parse --git-path hooks)"/checks/*; do . "$check"; done';
+  write(join(home.cwd, "my 'hooks'/pre-commit"), dispatcher, { mode: 0o755 });
+  write(join(home.cwd, "my 'hooks'/checks/lint"), 'echo lint has failed; exit 1');
+  outside(`git config core.hooksPath "my 'hooks'"`);
+  expect(await print('git commit --allow-empty -m second', { sandbox })).toContain('lint has failed');
+  expect(outside('git log --format=%s')).toBe('first\n');
+});
+
 test('notices tell of a hidden file that git tracks, and of an old Husky', async () => {
   const { home, run, outside } = await inRepository('server');
   for (const file of ['secrets/key', 'sub/.env', '.husky/_/husky.sh']) write(join(home.cwd, file), 'text');

@@ -42,8 +42,13 @@ refuse_false_changes() {
   paths=$(changed --cached --diff-filter=DM | while IFS= read -r path; do
     find_place "$path"
     [ -w "$place" ] && continue
-    if [ -d "$place" ]; then [ -n "$(ls -A "$place" 2>/dev/null)" ]; else [ -s "$place" ]; fi || printf '%s\n' "$path"
-  done)
+    if [ -d "$place" ]; then
+      [ -n "$(ls -A "$place")" ] && continue
+    else
+      [ "$(git cat-file -s ":./$path")" = 0 ] || continue
+    fi
+    printf '%s\n' "$path"
+  done 2>/dev/null)
   [ -n "$paths" ] || return 0
   printf '%s\n' 'error: these files only look changed, as the sandbox hides them or holds their place:' "$paths" >&2
   echo 'Leave them out of the commit.' >&2
@@ -55,5 +60,7 @@ case $name in
   post-checkout) [ "$3" = 0 ] || [ -d "$(git rev-parse --git-path rebase-merge)" ] || undo_incomplete_switch "$1" ;;
   pre-commit) refuse_false_changes ;;
 esac
-users_hook=$(GIT_CONFIG_PARAMETERS= command git rev-parse --git-path "hooks/$name") || exit
+# The user's hook may ask git for its folder. git skips an include that is missing.
+GIT_CONFIG_PARAMETERS=$(printf '%s\n' "$GIT_CONFIG_PARAMETERS" | sed 's/codex-host-hooks\.gitconfig/missing/g')
+users_hook=$(command git rev-parse --git-path "hooks/$name") || exit
 [ ! -x "$users_hook" ] || exec "$users_hook" "$@"

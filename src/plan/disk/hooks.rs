@@ -59,8 +59,9 @@ impl Hooks {
         &self.folder
     }
 
+    /// The script knows this name.
     fn config_file(&self) -> PathBuf {
-        self.folder.join("hooks.gitconfig")
+        self.folder.join("codex-host-hooks.gitconfig")
     }
 
     fn config(&self) -> String {
