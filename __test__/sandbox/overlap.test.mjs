@@ -1,5 +1,5 @@
 // On Linux a missing path is kept by a placeholder, which sandboxes that run at the same time must share.
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { call, shell } from 'codex-host/testing';
@@ -46,5 +46,17 @@ describe.runIf(process.platform === 'linux')('a missing path', () => {
       await print(['true', call('make', {}, { namespace: 'mcp__host_tools' }), 'true'], { ...confined, tools }),
     ).toContain('made');
     expect(readdirSync(home.cwd)).toEqual(['STATE.md']);
+  });
+
+  test('can be written by the host after a tool and a command, for its owner alone', async () => {
+    const { home, print, run } = await createShell('default');
+    const path = join(home.cwd, '.env');
+    const onEvent = ({ type, toolName }) => {
+      if (type === 'tool_result' && toolName !== 'idle') writeFileSync(path, 'KEY=1', { mode: 0o600 });
+    };
+    const turn = () => run({ ...confined, tools: [tool('idle', () => 'done')] }, onEvent);
+    await print([call('idle', {}, { namespace: 'mcp__host_tools' }), 'true'], turn);
+    expect(readFileSync(path, 'utf8')).toBe('KEY=1');
+    expect(statSync(path).mode & 0o777).toBe(0o600);
   });
 });

@@ -149,15 +149,15 @@ impl Served<'_> {
                 return ToolResult::error(reason);
             }
         }
-        // The tool may look for a protected path, or make it.
-        if let Some(mark) = &self.place.mark {
-            mark.vacate_places().await;
-        }
         // The tool runs inside its call's span.
         if let Some(tracer) = self.turn.as_ref().and_then(|turn| turn.tracer.as_ref()) {
             tracer.caught_up().await;
         }
-        self.service.host.execute(self.caller(), id, &call.name, &call.arguments).await
+        let tool = async { self.service.host.execute(self.caller(), id, &call.name, &call.arguments).await };
+        match &self.place.mark {
+            Some(mark) => mark.without_placeholder_files(tool).await,
+            None => tool.await,
+        }
     }
 
     /// Codex must know before the call returns, or it could ask the model again.

@@ -70,11 +70,16 @@ impl Mark {
         })
     }
 
-    /// Removes the placeholder files for now, unless a command runs.
-    pub async fn vacate_places(&self) {
-        if let Some(mark) = self.with_places() {
-            let _ = off_thread(move || os::vacate_places(&mark)).await;
+    /// A host's tool may look for a protected path, or make it. The files stay while a command runs.
+    pub async fn without_placeholder_files<T>(&self, tool: impl Future<Output = T>) -> T {
+        if self.sandbox.as_ref().is_none_or(|sandbox| sandbox.places.files.is_empty()) {
+            return tool.await;
         }
+        let (before, after) = (self.clone(), self.clone());
+        let _ = off_thread(move || os::begin_tool(&before)).await;
+        let result = tool.await;
+        let _ = off_thread(move || os::end_tool(&after)).await;
+        result
     }
 
     /// While a command runs, this is left to the sweep that ends it.

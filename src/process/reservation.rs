@@ -12,6 +12,7 @@ use std::time::UNIX_EPOCH;
 
 use parking_lot::Mutex;
 
+use super::os::create_private;
 use super::placeholders::{Places, is_running, record_name};
 
 /// What a record says of a path that was missing.
@@ -33,6 +34,8 @@ struct State {
     vacant: BTreeSet<PathBuf>,
     /// The files for which it has a record.
     held: BTreeSet<PathBuf>,
+    /// How many of the host's tools are running.
+    tools: usize,
 }
 
 impl Reservation {
@@ -48,6 +51,8 @@ impl Reservation {
         // Without the lock no sandbox starts either. A file's record then fails below.
         let _lock = self.lock();
         let mut state = self.state.lock();
+        // A cancelled tool does not report its end.
+        state.tools = 0;
         let is_vacant = |path: &&PathBuf| {
             if path.symlink_metadata().is_err() {
                 return true;
@@ -62,8 +67,7 @@ impl Reservation {
             let records = self.records_of(&path);
             fs::create_dir_all(&records)?;
             fs::write(own_record(&records), WAS_MISSING)?;
-            // Unlike Codex's, this one can be written by the host. Any write also changes its time.
-            let _ = File::create_new(&path).and_then(|file| file.set_modified(UNIX_EPOCH));
+            make_placeholder_file(&path);
             if state.held.insert(path) {
                 *HOLDERS.lock().entry(records).or_default() += 1;
             }
@@ -71,7 +75,22 @@ impl Reservation {
         Ok(())
     }
 
-    /// Removes the placeholder files that nobody else holds, until the next sandbox makes them again.
+    pub fn begin_tool(&self) {
+        self.state.lock().tools += 1;
+    }
+
+    /// After the last tool, puts back what [`Self::vacate`] removed. Codex's own file would stay for the whole turn.
+    pub fn end_tool(&self) {
+        let mut state = self.state.lock();
+        state.tools = state.tools.saturating_sub(1);
+        if state.tools == 0 {
+            for path in &state.held {
+                make_placeholder_file(path);
+            }
+        }
+    }
+
+    /// Removes the placeholder files that nobody else holds.
     pub fn vacate(&self) {
         if !self.holds_files() {
             return;
@@ -147,6 +166,11 @@ fn own_record(records: &Path) -> PathBuf {
 fn live_records(records: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = records.read_dir().into_iter().flatten().flatten();
     entries.filter(|entry| is_running(&entry.file_name())).map(|entry| entry.path())
+}
+
+/// Unlike Codex's, the host can write it, which also changes its time. It keeps its mode, and may then hold a key.
+fn make_placeholder_file(path: &Path) {
+    let _ = create_private(path).and_then(|file| file.set_modified(UNIX_EPOCH));
 }
 
 /// An empty file that the host has made is none. Codex's placeholder is read-only.

@@ -170,9 +170,18 @@ pub fn reserve_places(mark: &Mark) -> io::Result<()> {
         .take()
 }
 
-pub fn vacate_places(mark: &Mark) {
+pub fn begin_tool(mark: &Mark) {
+    if let Some(reservation) = reservation_of(mark) {
+        reservation.begin_tool();
+    }
     if let Some(reservation) = idle_reservation_of(mark) {
         reservation.vacate();
+    }
+}
+
+pub fn end_tool(mark: &Mark) {
+    if let Some(reservation) = reservation_of(mark) {
+        reservation.end_tool();
     }
 }
 

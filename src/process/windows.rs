@@ -74,7 +74,9 @@ pub fn reserve_places(_mark: &Mark) -> io::Result<()> {
     Ok(())
 }
 
-pub fn vacate_places(_mark: &Mark) {}
+pub fn begin_tool(_mark: &Mark) {}
+
+pub fn end_tool(_mark: &Mark) {}
 
 pub fn release_places(_mark: &Mark) {}
 
