@@ -201,9 +201,12 @@ impl Plan {
     }
 
     pub async fn release_places(&self) {
-        match &self.keeper {
-            Some(keeper) => keeper.release_places().await,
-            None => self.mark.release_places().await,
+        if let Some(keeper) = &self.keeper {
+            return keeper.release_places().await;
+        }
+        // A command's sandbox may still be ending, and the host must not find its placeholders after the turn.
+        if !self.mark.release_places().await && !self.keeps_background {
+            self.mark.sweep().await;
         }
     }
 

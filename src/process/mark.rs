@@ -82,11 +82,10 @@ impl Mark {
         result
     }
 
-    /// While a command runs, this is left to the sweep that ends it.
-    pub async fn release_places(&self) {
-        if let Some(mark) = self.with_places() {
-            let _ = off_thread(move || os::release_places(&mark)).await;
-        }
+    /// Gives false if a command still runs. This is then left to the sweep that ends it.
+    pub async fn release_places(&self) -> bool {
+        let Some(mark) = self.with_places() else { return true };
+        off_thread(move || os::release_places(&mark)).await.unwrap_or(false)
     }
 
     fn with_places(&self) -> Option<Self> {

@@ -92,9 +92,10 @@ impl Group {
 
     /// Kills the commands with this mark, and blocks until they are gone.
     pub fn sweep(mark: &Mark) -> io::Result<()> {
-        release_places(mark);
         if may_have_commands(mark) || placeholders_of(mark).is_some_and(|found| found.has_abandoned_records()) {
             Self::new(mark, Reach::Commands, Duration::ZERO, &[])?.finish();
+        } else if let Some(reservation) = reservation_of(mark) {
+            reservation.release();
         }
         Ok(())
     }
@@ -185,10 +186,12 @@ pub fn end_tool(mark: &Mark) {
     }
 }
 
-pub fn release_places(mark: &Mark) {
+/// Gives whether no placeholder file is held any more.
+pub fn release_places(mark: &Mark) -> bool {
     if let Some(reservation) = idle_reservation_of(mark) {
         reservation.release();
     }
+    reservation_of(mark).is_none_or(|reservation| !reservation.holds_files())
 }
 
 pub(super) fn placeholders_of(mark: &Mark) -> Option<Placeholders> {

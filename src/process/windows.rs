@@ -78,7 +78,9 @@ pub fn begin_tool(_mark: &Mark) {}
 
 pub fn end_tool(_mark: &Mark) {}
 
-pub fn release_places(_mark: &Mark) {}
+pub fn release_places(_mark: &Mark) -> bool {
+    true
+}
 
 /// The file inherits the access list of its folder, which is in the user's profile.
 pub fn create_private(path: &Path) -> io::Result<File> {
