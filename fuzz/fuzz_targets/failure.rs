@@ -1,8 +1,8 @@
 //! Whatever Codex or a gateway says about a failure is classified, and a turn's failure keeps its words.
 #![no_main]
 
-use codex_host::translate::failure::{of_exit, of_request, of_turn};
 use codex_host::process::Exit;
+use codex_host::translate::failure::{of_exit, of_request, of_turn};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let input = String::from_utf8_lossy(input);

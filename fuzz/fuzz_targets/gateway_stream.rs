@@ -13,7 +13,8 @@ fn translate((dialect, model): (Dialect, &str), body: Vec<u8>) -> Option<Request
     let address = &"http://gateway.test".parse().unwrap();
     let quirks = Quirks::default();
     let storage = Default::default();
-    let target = Target { dialect, identity: "", address, model: Some(model), max_output_tokens: None, quirks, storage };
+    let target =
+        Target { dialect, identity: "", address, model: Some(model), max_output_tokens: None, quirks, storage };
     translate_request(&body.into(), &target).ok()
 }
 

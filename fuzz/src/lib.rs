@@ -45,7 +45,7 @@ pub fn check_events(events: &[Event]) {
             Event::TextEnd { .. } => assert!(std::mem::take(&mut is_saying)),
             Event::ThinkingEnd => assert!(std::mem::take(&mut is_thinking)),
             Event::Completion { .. } | Event::Error { .. } => panic!("only the supervisor ends a turn"),
-            Event::ThreadStarted { .. } | Event::Notice { .. } | Event::Usage { .. } => {}
+            _ => {}
         }
     }
     serde_json::to_string(events).expect("events can cross to JavaScript");
