@@ -1,12 +1,12 @@
 //! Makes what a plan needs on disk before Codex starts.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use tokio_util::sync::DropGuard;
 
-use super::{Excludes, Hooks};
+use super::{Excludes, Hooks, git_config};
 use crate::event::Failure;
 use crate::executor::{Keeper, Step};
 use crate::process::placeholders::Places;
@@ -126,12 +126,7 @@ impl Drop for Commondir {
 
 /// In one step, so that git never sees it empty.
 fn create(path: &Path) -> io::Result<()> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
-    let mut file = builder.tempfile_in(path.with_file_name(""))?;
-    file.write_all(OWN_FOLDER.as_bytes())?;
-    match file.persist_noclobber(path) {
+    match git_config::draft_of(path, OWN_FOLDER, 0o644)?.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
         _ => Ok(()),
     }
