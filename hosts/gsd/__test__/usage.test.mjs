@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 
-import { call, code, refuse, say, shell, streamReply } from 'codex-host/testing';
+import { call, code, cutReply, refuse, say, shell, streamReply } from 'codex-host/testing';
 
 import { byPrompt, createWorld, GSD, hostTool, inEachHost, put, threadOf } from './world.mjs';
 
@@ -29,6 +29,22 @@ const stored = (world, sessionFile) =>
     .flatMap((entry) => entry.message?.usage ?? entry.usage ?? []);
 
 inEachHost((host) => {
+  test('a cut reply is booked by itself, and does not swell the context', async (t) => {
+    const script = (_, index, response) => {
+      if (index % 2 === 0) return cutReply(response, [say('Half a')]);
+      streamReply(response, [index === 1 ? shell('true') : say('Done.')], usageOf(1000));
+    };
+    const world = await createWorld(t, host, script, {
+      editConfig: (config) => config.replace('stream_max_retries = 0', 'stream_max_retries = 1'),
+    });
+    const run = world.rpc();
+    assert.equal(await run.prompt('Go.'), 'Done.');
+    const { sessionFile } = await run.send('get_session_stats');
+    const inputs = stored(world, sessionFile).map(({ input }) => input);
+    const kinds = inputs.filter(Boolean).map((input) => (input > 1000 ? 'estimate' : input));
+    assert.deepEqual(kinds, ['estimate', 1000, 'estimate', 1000]);
+  });
+
   test('ten prompts, a reload, a restart and a new file: one system prompt, and the totals of the gateway', async (t) => {
     const steps = byPrompt({
       'Work.': () => [shell('echo one'), hostTool('add', { a: 1, b: 2 })],

@@ -59,5 +59,5 @@ pub fn book(exchange: &Exchange, upstream: &Upstream, requested_model: &str, end
             span.set("codex_host.is_estimate", is_cut.then_some(true));
         }
     }
-    turn.report(Report::Used { used, is_subagent: exchange.is_subagent() });
+    turn.report(Report::Used { used, is_subagent: exchange.is_subagent(), has_failed: ending.fault.is_some() });
 }

@@ -24,7 +24,7 @@ pub enum Report {
     /// A reply has grown, though Codex may show nothing of it yet.
     Alive,
     /// What one attempt used, also one that failed.
-    Used { used: ModelUsage, is_subagent: bool },
+    Used { used: ModelUsage, is_subagent: bool, has_failed: bool },
     /// With `follows_text`, Codex is sent an [`super::ABANDONED_MARK`] where the notice belongs.
     Notice { kind: NoticeKind, message: String, follows_text: bool },
     /// The budget has refused a sub-agent's request, so the turn must end with this.

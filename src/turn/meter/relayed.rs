@@ -56,9 +56,14 @@ impl Relayed {
             match report {
                 Report::Asked => {}
                 Report::Alive => progress.has_advanced = true,
-                Report::Used { used, is_subagent } => {
+                Report::Used { used, is_subagent, has_failed } => {
                     let (usage, model, cost_usd) = (used.usage, Some(used.model), used.cost_usd);
                     let end = Event::ReplyEnd { usage, model: model.clone(), cost_usd, is_subagent };
+                    // Codex will not count it, and a host must not take it for a part of the next reply.
+                    if has_failed && !is_subagent && self.usage_events.is_empty() {
+                        ahead.extend([end, Event::Usage { usage, model, cost_usd }]);
+                        continue;
+                    }
                     // Codex says nothing of a reply that has no usage.
                     if is_subagent || usage == Usage::default() {
                         ahead.push(end);
