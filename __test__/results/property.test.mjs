@@ -32,7 +32,7 @@ const scripts = fc.array(step, { minLength: 2, maxLength: 4, size: 'max' });
 
 /** Plays one turn, and keeps a record of what it has sent. */
 function createModel({ model, ...act }, steps, prefix) {
-  const sent = { calls: [], inputTokens: 0, compactions: 0 };
+  const sent = { calls: [], inputTokens: 0, compactions: 0, cuts: 0 };
   const perform = (names) =>
     names.flatMap((name) => {
       const id = `${prefix}x${sent.calls.length}x`;
@@ -47,13 +47,14 @@ function createModel({ model, ...act }, steps, prefix) {
       streamReply(response, items, { input_tokens, output_tokens: 1, total_tokens: input_tokens + 1 });
     };
   const cut = (response) => {
+    sent.cuts++;
     const item = say('');
     sendEvent(response, 'response.output_item.added', { output_index: 0, item: { ...item, content: [] } });
     sendEvent(response, 'response.output_text.delta', {
       item_id: item.id,
       output_index: 0,
       content_index: 0,
-      delta: 'Half',
+      delta: 'Half a reply',
     });
     response.end();
   };
@@ -85,6 +86,7 @@ test.each(setups)('$transport with $style: a turn reports just what the gateway 
   const { run, gateway } = await createWorld(setup.transport, (body, _, response) => current.script(body, response));
   const options = {
     model: setup.model,
+    replyEvents: true,
     sandbox: 'workspace-write',
     providers: providersOf(gateway, { stream_max_retries: 2 }),
     config: { model_auto_compact_token_limit: 200_000 },
@@ -96,7 +98,7 @@ test.each(setups)('$transport with $style: a turn reports just what the gateway 
   for (const [index, steps] of fc.sample(scripts, { seed, numRuns: Number(process.env.RUNS ?? 3) }).entries()) {
     current = createModel(setup, steps, `t${index}`);
     const { sent } = current;
-    const { events, text, usage } = await run(options);
+    const { events, text, usage, isEstimate = false } = await run(options);
     current = { script: () => expect.unreachable('A request came after the ending.') };
 
     const story = JSON.stringify(steps);
@@ -106,7 +108,11 @@ test.each(setups)('$transport with $style: a turn reports just what the gateway 
       const shown = calls.filter(({ args }) => JSON.stringify(args).includes(id));
       expect(shown, story).toMatchObject([{ name, text: expect.stringContaining(output), result: { isError } }]);
     }
-    expect([text, usage.inputTokens], story).toEqual([`Answer t${index}.`, sent.inputTokens]);
+    // The gateway counts one token for each reply, and a cut one is estimated at more.
+    const estimates = events.filter((event) => event.type === 'reply_end' && event.usage.outputTokens > 1);
+    const estimated = estimates.reduce((sum, event) => sum + event.usage.inputTokens, 0);
+    expect([estimates.length, isEstimate], story).toEqual([sent.cuts, sent.cuts > 0]);
+    expect([text, usage.inputTokens - estimated], story).toEqual([`Answer t${index}.`, sent.inputTokens]);
     const compactions = events.filter(({ type }) => type === 'compaction');
     expect(compactions, story).toHaveLength(setup.transport === 'exec' ? 0 : sent.compactions);
   }
