@@ -161,14 +161,14 @@ impl Visit {
         scopeguard::guard(self.greeted.clone(), |greeted| _ = greeted.fetch_sub(1, Ordering::AcqRel))
     }
 
-    /// A command waits for its own thread's sweep, which would end it. Its variables hold that thread's mark.
+    /// A command waits for its own thread's orders, as a sweep would end it. Its variables hold that thread's mark.
     async fn start_command(&self, envelope: &Envelope<'_>, message: &str, codex: &ToCodex) {
-        let is_its_own = |(mark, swept): (&String, &CancellationToken)| message.contains(mark).then(|| swept.clone());
-        let sweep = self.shared.sweeps.lock().iter().find_map(is_its_own);
-        let Some(swept) = sweep else { return forward(self.far_link(), envelope, message, codex).await };
+        let is_its_own = |(mark, done): (&String, &CancellationToken)| message.contains(mark).then(|| done.clone());
+        let order = self.shared.open_orders.lock().iter().find_map(is_its_own);
+        let Some(done) = order else { return forward(self.far_link(), envelope, message, codex).await };
         let (visit, message, codex) = (self.clone(), message.to_owned(), codex.clone());
         tokio::spawn(async move {
-            swept.cancelled().await;
+            done.cancelled().await;
             if let Ok(envelope) = serde_json::from_str(&message) {
                 forward(visit.far_link(), &envelope, &message, &codex).await;
             }

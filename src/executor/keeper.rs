@@ -102,8 +102,8 @@ impl Keeper {
     /// Makes sure of the link, and that the keeper runs behind it. It takes no round trip if both are there.
     pub async fn stand_by(&self) -> Result<Arc<Link>, Failure> {
         let far = self.executor.reach().await?;
-        // A sweep shows that the keeper runs, and only a command has to wait for it.
-        if !self.executor.shared.sweeps.lock().contains_key(&self.mark) {
+        // An open order shows that the keeper runs, and only a command has to wait for it.
+        if !self.executor.shared.open_orders.lock().contains_key(&self.mark) {
             self.start_unless_running(&mut *self.state.lock().await, &far).await?;
         }
         Ok(far.link)
@@ -115,30 +115,39 @@ impl Keeper {
         self.untold_cut.lock().take().or(executors)
     }
 
-    /// Ends the commands that run now. One that Codex starts later waits for that, so the caller need not.
+    /// Ends the commands that run now.
     pub fn sweep(&self) -> impl Future<Output = ()> + use<> {
-        let (keeper, swept) = (self.clone(), CancellationToken::new());
-        self.executor.shared.sweeps.lock().insert(self.mark.clone(), swept.clone());
-        let is_over = swept.clone().cancelled_owned();
-        tokio::spawn(async move {
-            keeper.order("sweep").await;
-            swept.cancel();
-            keeper.executor.shared.sweeps.lock().retain(|_, swept| !swept.is_cancelled());
-        });
-        is_over
+        self.order_before_commands("sweep")
     }
 
-    /// As [`Mark::reserve_places`]. It takes a round trip only where a path is missing.
-    pub async fn reserve_places(&self) {
+    /// As [`Mark::reserve_places`].
+    pub fn reserve_places(&self) {
         if self.has_places.load(Ordering::Relaxed) {
-            self.order("reserve").await;
+            drop(self.order_before_commands("reserve"));
         }
     }
 
+    /// It takes a round trip only where a path is missing.
     pub async fn release_places(&self) {
         if self.has_places.load(Ordering::Relaxed) {
-            let _ = tokio::time::timeout(RELEASE_LIMIT, self.order("release")).await;
+            let _ = tokio::time::timeout(RELEASE_LIMIT, self.order_before_commands("release")).await;
         }
+    }
+
+    /// These are carried out in turn. A command that Codex starts later waits for them, so the caller need not.
+    fn order_before_commands(&self, order: &'static str) -> impl Future<Output = ()> + use<> {
+        let (keeper, done) = (self.clone(), CancellationToken::new());
+        let earlier = self.executor.shared.open_orders.lock().insert(self.mark.clone(), done.clone());
+        let is_over = done.clone().cancelled_owned();
+        tokio::spawn(async move {
+            if let Some(earlier) = earlier {
+                earlier.cancelled().await;
+            }
+            keeper.order(order).await;
+            done.cancel();
+            keeper.executor.shared.open_orders.lock().retain(|_, done| !done.is_cancelled());
+        });
+        is_over
     }
 
     /// The far machine's processes, as `keeper.sh` lists them.

@@ -77,8 +77,8 @@ pub struct Executor {
 struct Shared {
     /// The latest link, which may have been cut.
     far: watch::Sender<Option<Far>>,
-    /// By a thread's mark: fires when its sweep is over, before which none of its commands may start.
-    sweeps: Mutex<HashMap<String, CancellationToken>>,
+    /// By a thread's mark: fires when its keeper has done its orders, before which none of its commands may start.
+    open_orders: Mutex<HashMap<String, CancellationToken>>,
     mcp_servers: McpServers,
 }
 

@@ -195,7 +195,7 @@ impl Plan {
     /// Takes charge of the sandbox's placeholders, until [`Self::release_places`].
     pub async fn reserve_places(&self) -> Result<(), Failure> {
         if let Some(keeper) = &self.keeper {
-            keeper.reserve_places().await;
+            keeper.reserve_places();
         }
         self.mark.reserve_places().await
     }
