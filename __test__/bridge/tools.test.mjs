@@ -129,7 +129,7 @@ test("the token is not in argv or the model's shell, and the bridge is gone when
   await expect(fetch(url)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } });
 });
 
-test('a tool with endsTurn ends the turn once it succeeds, also in a full thread, and the thread goes on', async () => {
+test('a tool with endsTurn ends the turn once it succeeds, also in a full, guarded thread, which goes on', async () => {
   const full = { input_tokens: 260_000, output_tokens: 1, total_tokens: 260_001 };
   const { run, gateway } = await createWorld('server', (_, index, response) => {
     if (index === 0) return [hostCall('add', { a: 'one' })];

@@ -26,9 +26,11 @@ test.each([false, true])('a turn changes those of an open thread (ephemeral: %s)
   expect(toldTo(gateway)).toEqual(CHANGES);
 });
 
-test.each([false, true])("a turn's instructions still hold after a compaction (ephemeral: %s)", async (ephemeral) => {
+const GUARDED = { guard() {} };
+
+test.each([{}, { ephemeral: true }, GUARDED])("a turn's instructions hold after a compaction (%o)", async (options) => {
   const { open, gateway } = await createStage();
-  const thread = await open({ instructions: ending('apples'), ephemeral, guard() {} });
+  const thread = await open({ instructions: ending('apples'), ...options });
   await thread.runTurn({ prompt: 'Go.', instructions: ending('pears') });
   await thread.compact();
   await thread.runTurn({ prompt: 'Go.' });
@@ -36,7 +38,7 @@ test.each([false, true])("a turn's instructions still hold after a compaction (e
   expect(toldTo(gateway)).toEqual(CHANGES.slice(0, 4));
 });
 
-test.each([() => {}, undefined])("a turn's instructions come back after a compaction in it (%o)", async (guard) => {
+test.each([{}, GUARDED])("a turn's instructions come back after a compaction in it (%o)", async ({ guard }) => {
   const full = { input_tokens: 265_000, output_tokens: 1, total_tokens: 265_001 };
   const replies = [shell('true'), say('The gist.'), shell('true')];
   const { server, gateway } = await createWorld('server', (_, index, response) =>
