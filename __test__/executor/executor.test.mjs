@@ -29,14 +29,18 @@ async function atAnAddress(machine, token) {
 /** An executor that keeps all that is sent to `machine`. */
 function tapped(machine) {
   const streams = [];
+  const ended = vi.fn();
   let sent = '';
   async function executor() {
     const [far, tap] = [machine.stream(), new PassThrough()];
     tap.on('data', (chunk) => (sent += chunk)).pipe(far);
     streams.push(far);
-    return Duplex.from({ readable: far, writable: tap });
+    const near = Duplex.from({ readable: far, writable: tap });
+    const end = near.end.bind(near);
+    near.end = (...args) => (ended(), end(...args));
+    return near;
   }
-  return { executor, streams, sent: () => sent };
+  return { executor, streams, ended, sent: () => sent };
 }
 
 describe.runIf(process.platform === 'linux')('an executor', () => {
@@ -60,12 +64,14 @@ describe.runIf(process.platform === 'linux')('an executor', () => {
 
   test('a function is called again after its stream breaks, and no key or variable is sent', async () => {
     const machine = await nearbyMachine();
-    const { executor, streams, sent } = tapped(machine);
+    const { executor, streams, ended, sent } = tapped(machine);
     const env = { GW_KEY: 'the-gateways-key', OPENAI_API_KEY: 'the-login' };
     const editConfig = (config) => `${config}env_key = "GW_KEY"\n`;
     const { run, home, server } = await createWorld('server', askPlace, { executor, env, editConfig });
     const first = await run({ guard: () => {}, env: { GIVEN: 'on-purpose' } });
     streams[0].destroy(new Error('The cable broke.'));
+    // A turn that starts before the core has heard of the cut is itself cut.
+    await expect.poll(() => ended).toHaveBeenCalled();
     const leftThere = () => processes().filter(({ env }) => env.includes(machine.home.root));
     await expect.poll(leftThere).toEqual([]);
     const { events } = await run({ threadId: first.threadId });
